@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+# Small tensors gain nothing from threads, so the cores go to two test processes.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+.PHONY: install demo test test-slow lint bench
+
+install: $(READY)
+
+$(READY): setup.cfg pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cogrel needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	sh tools/install-cairo.sh $(BIN)/python
+	$(BIN)/cogrel doctor
+	touch $@
+
+demo: $(READY)
+	$(BIN)/cogrel evaluate --model small-cnn --model object-files --task mts --out demo
+	$(BIN)/cogrel report demo
+
+test: $(READY)
+	$(PYTEST)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/generation.py
+	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/stats.py
+	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/controls.py
