@@ -1,0 +1,81 @@
+"""The public function that runs a study, and then its probes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from cogrel.models.factory import ModelLike
+from cogrel.models.recipe import Scale
+from cogrel.results.store import load_results
+from cogrel.specs.library import Reference, References
+from cogrel.studies.request import Request
+from cogrel.studies.running import run_study
+
+
+def evaluate(
+    study: Reference | None = None,
+    *,
+    out: str | os.PathLike[str],
+    models: ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] = (),
+    tasks: References = (),
+    suites: References = (),
+    seeds: int | None = None,
+    scale: Scale | None = None,
+    train_families: References = (),
+    test_families: References = (),
+    test_folders: References = (),
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    dry_run: bool = False,
+) -> xr.Dataset:
+    """Train and test every model on every task of every suite, doing only what `out` still lacks.
+
+    Parameters
+    ----------
+    study
+        A study file, which may also list probes. Arguments replace its keys, but settings are merged.
+    out
+        A folder that is new, is empty, or holds earlier results.
+    models
+        Names, `file.py:Name`, modules (each run trains a copy) or their classes. A dict gives them names.
+    tasks, train_families, test_families
+        Replace those of the suites.
+    suites
+        By default, "premack".
+    seeds
+        N means seeds 0 to N - 1. By default, 1.
+    scale
+        "quick" (the default) or "paper".
+    test_folders
+        Folders of labelled images to add as conditions, each as "DIR" or "NAME=DIR".
+    settings
+        Changes to the recipes, such as `{"epochs": 3, "train_size": 500, "model.pretrained": False}`.
+    device
+        "auto", "cpu", "cuda", "cuda:N" or "mps".
+    dry_run
+        Check everything and report what is left to do, but write nothing and return an empty dataset.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `load_results(out)` returns.
+
+    Raises
+    ------
+    CogrelError
+        For any mistake in the input, before training starts.
+    """
+    lists = {"models": models, "tasks": tasks, "suites": suites, "test_folders": test_folders}
+    lists |= {"train_families": train_families, "test_families": test_families}
+    request = Request(study, {**lists, "seeds": seeds, "scale": scale, "settings": settings})
+    runs = run_study(request, Path(out), device, dry_run=dry_run)
+    if dry_run:
+        return xr.Dataset()
+    if request.spec.probes:
+        from cogrel.probes.api import run_probes
+
+        run_probes(request.spec.probes, {run.folder: run.design.architecture.own for run in runs}, device)
+    return load_results(out)

@@ -1,0 +1,1 @@
+"""Private: YAML files as typed, frozen objects, with errors that give file and line."""

@@ -1,0 +1,125 @@
+"""What all kinds of spec share, and pydantic's errors in a user's words."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from cogrel._errors import CogrelError, suggest
+from cogrel.specs.source import Map, locate
+
+SPEC_VERSION = 1
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _doubled(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value, value]
+
+
+class _OrOneItem:
+    """Tells the JSON Schema that one item will do for a list."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        array = handler(schema)
+        return {"anyOf": [array["prefixItems"][0] if "prefixItems" in array else array["items"], array]}
+
+
+T = TypeVar("T")
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed), _OrOneItem()]
+Pair = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem()]
+AnyCase = Annotated[T, BeforeValidator(_lower)]
+
+
+class Section(BaseModel):
+    """A mapping in a spec: frozen, and with no unknown keys."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+    shorthand: ClassVar[str | None] = None
+    """The field that takes a value written in place of the whole mapping."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        if not isinstance(data, dict):
+            return {cls.shorthand: data} if cls.shorthand and not isinstance(data, cls) else data
+        for key in data:
+            if key not in cls.model_fields:
+                raise mistake(f"'{key}' is not a known key. {suggest(key, cls.model_fields)}", key)
+        # A key that is left empty takes its default.
+        return {k: v for k, v in data.items() if v is not None or cls.model_fields[k].is_required()}
+
+
+class Spec(Section):
+    """The keys of every spec file."""
+
+    version: int = Field(SPEC_VERSION, ge=1, le=SPEC_VERSION)
+    """The version of the spec language."""
+    description: str = ""
+    extends: str | None = None
+    """The name or path of a spec whose keys this one inherits."""
+
+
+def mistake(message: str, *keys: str | int) -> PydanticCustomError:
+    """Return a finished message for a validator to raise about the value under `keys`."""
+    return PydanticCustomError("mistake", "{message}", {"message": message, "keys": keys})
+
+
+def explain(error: ErrorDetails, name: str) -> str:
+    """Say what is wrong with the value of `name`, and what would be right."""
+    value, kind, context = error["input"], error["type"], error.get("ctx", {})
+    if kind == "mistake":
+        return context["message"]
+    if kind == "missing":
+        lacks = "has too few values. Add the rest." if isinstance(value, list) else "is missing. Add it."
+        return f"{name} {lacks}"
+    shown = "empty" if value is None else _shorten(repr(value))
+    if kind == "literal_error":
+        valid = [option.strip("'") for option in context["expected"].replace(" or ", ", ").split(", ")]
+        return f"{name} cannot be {shown}. {suggest(value, valid)}"
+    if kind in ("model_type", "dict_type"):
+        return f"{name} cannot be {shown}. It should be a set of `key: value` entries."
+    rule = error["msg"].removeprefix("Value error, ").replace("valid tuple", "list in [brackets]")
+    for subject in ("Input", "Tuple", "Dictionary", "String", "List"):
+        rule = rule.replace(f"{subject} should", "It should")
+    return f"{name} cannot be {shown}. {rule.replace(' after validation', '').rstrip('.')}."
+
+
+S = TypeVar("S", bound=Section)
+
+
+def parse(model: type[S], data: dict[str, Any]) -> S:
+    """Validate data, and report every mistake, with its line if the data came from a file."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        messages = []
+        for error in failure.errors():
+            keys = (*error["loc"], *error.get("ctx", {}).get("keys", ()))
+            where = f"{locate(data, keys)}: " if isinstance(data, Map) else ""
+            messages.append(where + explain(error, f"'{_last_name(keys)}'"))
+        raise CogrelError("\n".join(list(dict.fromkeys(messages))[:10])) from None
+
+
+def _last_name(keys: Iterable[str | int]) -> str:
+    names = [key for key in keys if isinstance(key, str) and not key.startswith(("<", "["))]
+    return names[-1] if names else "the spec"
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."

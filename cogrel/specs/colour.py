@@ -1,0 +1,31 @@
+"""Colours as people write them."""
+
+from typing import Annotated, Any
+
+from PIL import ImageColor
+from pydantic import BeforeValidator, Field
+
+from cogrel._errors import suggest
+from cogrel.specs.base import mistake
+
+RGB = tuple[int, int, int]
+Channel = Annotated[int, Field(ge=0, le=255)]
+
+
+def _channels(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        channels = ImageColor.getrgb(value.replace(" ", ""))
+    except ValueError:
+        hint = suggest(value, ImageColor.colormap)
+        hint = hint if hint.startswith("Did") else 'Use a CSS name, "#rrggbb" or [red, green, blue].'
+        raise mistake(f"'{value}' is not a colour. {hint}") from None
+    if len(channels) > 3:
+        raise mistake(f"The colour '{value}' has transparency. Give an opaque one.")
+    return channels
+
+
+Colour = Annotated[
+    tuple[Channel, Channel, Channel], BeforeValidator(_channels, json_schema_input_type=str | RGB)
+]

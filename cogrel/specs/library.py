@@ -1,0 +1,165 @@
+"""Finding a spec by name or path, and loading it with all that it extends."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from cogrel._errors import CogrelError, suggest
+from cogrel.specs.base import SPEC_VERSION, Spec, parse
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.inheritance import overlay
+from cogrel.specs.source import Location, Map, locate, placed, read_yaml
+from cogrel.specs.study import StudySpec
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+
+KINDS: dict[str, type[Spec]] = {
+    "family": FamilySpec,
+    "task": TaskSpec,
+    "suite": SuiteSpec,
+    "study": StudySpec,
+}
+PLURALS = {"family": "families", "task": "tasks", "suite": "suites", "study": "studies"}
+_KIND_NAMES = {model: kind for kind, model in KINDS.items()}
+FILE_KEYS = ("source", "font")
+_MAX_ANCESTORS = 32
+
+Reference = str | os.PathLike[str]
+"""A built-in name, or a path that ends in .yaml or .yml."""
+References = Reference | Sequence[Reference]
+
+S = TypeVar("S", bound=Spec, covariant=True)
+M = TypeVar("M", bound=Spec)
+
+
+@dataclass(frozen=True)
+class Document(Generic[S]):
+    """A validated spec, with its name and the resolved data that it was parsed from."""
+
+    name: str
+    spec: S
+    data: Map
+
+    def at(self, *keys: str | int) -> Location:
+        """Return where a value was written, which may be in a spec that this one extends."""
+        return locate(self.data, keys)
+
+    def resolved(self) -> dict[str, Any]:
+        """Return the spec as plain data that extends nothing."""
+        return {"version": SPEC_VERSION, **_with_whole_paths(self.data, None)}
+
+
+def _with_whole_paths(value: Any, folder: Path | None) -> Any:
+    """Copy data, making absolute each name of a file that lies beside the spec which has it."""
+    if isinstance(value, Map):
+        return {
+            key: _with_whole_paths(item, value.locations[key].path.parent if key in FILE_KEYS else folder)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_whole_paths(item, folder) for item in value]
+    if folder is not None and isinstance(value, str) and os.path.exists(path := folder / value):  # noqa: PTH110
+        return str(path.absolute())
+    return value
+
+
+def is_path(reference: Reference) -> bool:
+    """Tell a path from a built-in name."""
+    return os.fspath(reference).lower().endswith((".yaml", ".yml"))
+
+
+@cache
+def built_in(kind: str) -> dict[str, Path]:
+    """Return the built-in specs of one kind, by name."""
+    package = Path(__file__).parents[1]
+    # A wheel holds the specs inside the package; a checkout holds them beside it.
+    root = (
+        package / "stimuli_specs"
+        if (package / "stimuli_specs").is_dir()
+        else package.parent / "stimuli_specs"
+    )
+    folder = root / PLURALS[kind]
+    paths = {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.yaml")}
+    return {name: paths[name] for name in sorted(paths, key=lambda name: (name.count("/"), name))}
+
+
+def load(model: type[M], reference: Reference, origin: Location | None = None) -> Document[M]:
+    """Load a spec. A reference written in another spec has an `origin`, to which its path is relative."""
+    kind = _KIND_NAMES[model]
+    name, path = _find(kind, reference, origin)
+    data = _resolve(kind, path, ())
+    return Document(name, parse(model, data), data)
+
+
+def load_stored(model: type[M], name: str, resolved: dict[str, Any], record: Path) -> Document[M]:
+    """Load a resolved spec that is stored in the file `record`."""
+    data = placed(resolved, Location(record, 1))
+    return Document(name, parse(model, data), data)
+
+
+def load_any(reference: Reference) -> Document[Spec]:
+    """Load a spec of whatever kind it says it is."""
+    if is_path(reference):
+        return load(KINDS[_kind(read_yaml(Path(reference).expanduser()))], reference)
+    for kind, model in KINDS.items():
+        if _standard_name(reference) in built_in(kind):
+            return load(model, reference)
+    names = [name for kind in KINDS for name in built_in(kind)]
+    raise CogrelError(
+        f"'{reference}' is neither a .yaml file nor a built-in spec. {suggest(reference, names)}"
+    )
+
+
+def _standard_name(reference: Reference) -> str:
+    return os.fspath(reference).strip().lower().replace("_", "-").replace(" ", "-").replace("colour", "color")
+
+
+def _find(kind: str, reference: Reference, origin: Location | None) -> tuple[str, Path]:
+    fail = origin.error if origin else CogrelError
+    if is_path(reference):
+        path = (origin.path.parent if origin else Path()) / Path(reference).expanduser()
+        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
+            raise fail(f"There is no file {path}. Check the path.")
+        return path.stem, path
+    name = _standard_name(reference)
+    if name not in built_in(kind):
+        raise fail(
+            f"There is no {kind} '{reference}'. {suggest(name, built_in(kind))} "
+            "A spec of your own is named by its path, ending in .yaml."
+        )
+    return name, built_in(kind)[name]
+
+
+def _kind(data: Map) -> str:
+    if "kind" not in data:
+        raise data.location.error(
+            f"'kind' is missing. Add one of: {', '.join(f'`kind: {k}`' for k in KINDS)}."
+        )
+    kind = str(data["kind"]).strip().lower()
+    if kind not in KINDS:
+        raise data.locations["kind"].error(f"'kind' cannot be '{data['kind']}'. {suggest(kind, KINDS)}")
+    return kind
+
+
+def _resolve(kind: str, path: Path, children: tuple[Path, ...]) -> Map:
+    data = read_yaml(path)
+    if (found := _kind(data)) != kind:
+        raise data.locations["kind"].error(
+            f"is a {found}, but a {kind} is needed here. Check the order of names."
+        )
+    if isinstance(version := data.get("version"), int) and version > SPEC_VERSION:
+        raise data.locations["version"].error(
+            f"is in version {version} of the spec language; this cogrel reads {SPEC_VERSION}. Upgrade cogrel."
+        )
+    if data.get("extends") is None:
+        return data
+    origin = data.locations["extends"]
+    _, parent = _find(kind, str(data["extends"]), origin)
+    chain = (*children, path.resolve())
+    if parent.resolve() in chain or len(chain) > _MAX_ANCESTORS:
+        names = " -> ".join(link.name for link in (*chain, parent))
+        raise origin.error(f"'extends' goes round in a circle or too far: {names}. Remove one link.")
+    return overlay(_resolve(kind, parent, chain).without("description"), data.without("extends"))

@@ -1,0 +1,67 @@
+"""A suite: the protocol of training and testing."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec
+
+
+class SplitSizes(Section):
+    """The number of trials in each split, for each family, at the paper scale."""
+
+    train: PositiveInt = 28_000
+    validation: PositiveInt = 5_600
+    test: PositiveInt = 11_200
+
+
+class ConditionSpec(Section):
+    """A test condition. A family's name alone is short for `{family: NAME}`."""
+
+    shorthand = "family"
+    family: str | None = None
+    """By default, the first training family."""
+    items: AnyCase[Literal["novel", "trained"]] = "novel"
+    """In a suite with stages: the items of each stage, or items that no stage has."""
+    task: str | None = None
+    """By default, the task that was trained."""
+    name: str | None = None
+    """By default, the family's name, after the task's if one is given."""
+
+
+class Stage(Section):
+    """A stage of training. A number alone is short for `{items: N}`."""
+
+    shorthand = "items"
+    items: Annotated[int, Field(ge=2, le=100_000)]
+    """How many distinct objects of each family the trials are made from."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.items}-items"
+
+
+class SuiteSpec(Spec):
+    """A protocol: tasks, training families, test conditions and split sizes."""
+
+    kind: AnyCase[Literal["suite"]]
+    tasks: Annotated[OneOrMore[str], Field(min_length=1)]
+    """Each task is trained in a run of its own."""
+    train: Annotated[OneOrMore[str], Field(min_length=1)]
+    """The training families. They take turns, one batch each."""
+    test: Annotated[OneOrMore[ConditionSpec], Field(min_length=1)]
+    stages: tuple[Stage, ...] = ()
+    """One learner goes through these in order, and is tested in every condition after each."""
+    trials: SplitSizes = SplitSizes()
+    trials_by_task: dict[str, SplitSizes] = Field(default_factory=dict)
+    """Split sizes of particular tasks, by name. Sizes that are left out are those of `trials`."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Training settings that replace every model's own."""
+    paper_settings: dict[str, Any] = Field(default_factory=dict)
+    """The same, at the paper scale only."""
+    stimulus_seed: NonNegativeInt = 0
+
+    def sizes(self, task: str) -> SplitSizes:
+        """Return the split sizes of a task."""
+        own = self.trials_by_task.get(task, SplitSizes())
+        return self.trials.model_copy(update=own.model_dump(exclude_unset=True))

@@ -1,0 +1,1 @@
+"""Private: shapes, relations, placement, rendering and trial sets."""

@@ -1,0 +1,92 @@
+"""A task's objects as places on the canvas, in pixels."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from cogrel._errors import suggest
+from cogrel.specs.library import Document
+from cogrel.specs.source import Location
+from cogrel.specs.task import MAX_CANVAS, MAX_OBJECTS, Slot, TaskSpec
+from cogrel.stimuli.sprite import Canvas
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom edges, in pixels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where one object may go."""
+
+    name: str
+    group: str
+    location: Location
+    regions: tuple[Box, ...]
+    """Its ink stays within one of these. The members of a grid share them out."""
+    anchors: Box | None
+    """The lowest and highest positions of its anchor, if the task gives one."""
+
+
+class Layout:
+    """The canvas of a task, and the place of each of its objects."""
+
+    def __init__(self, document: Document[TaskSpec]) -> None:
+        self._spec = spec = document.spec
+        width, height = spec.canvas
+        zoom = (spec.resolution or width) / width
+        if not 1 <= round(height * zoom) <= MAX_CANVAS:
+            raise document.at("resolution").error(f"The image's height must be 1 to {MAX_CANVAS:,} pixels.")
+        self.canvas = Canvas(
+            width=round(width * zoom),
+            height=round(height * zoom),
+            zoom=zoom,
+            antialias=spec.antialias,
+            background=spec.background,
+        )
+        self.gap = math.ceil(spec.gap * zoom)
+        self.places: list[Place] = []
+        self.members: dict[str, list[int]] = {}
+        """The indices in `places` that each object's or group's name stands for."""
+        for name, slot in spec.objects.items():
+            self._add(name, slot, document)
+
+    def find(self, name: str, location: Location) -> list[int]:
+        """Return the indices of an object, of a group, or of some members of one, such as `items.1-4`."""
+        if name in self.members:
+            return self.members[name]
+        if (span := re.fullmatch(r"(.+)\.(\d+)-(\d+)", name)) and span[1] in self.members:
+            members, first, last = self.members[span[1]], int(span[2]), int(span[3])
+            if 1 <= first <= last <= len(members):
+                return members[first - 1 : last]
+        raise location.error(f"There is no object '{name}'. {suggest(name, self.members)}")
+
+    def _add(self, group: str, slot: Slot, document: Document[TaskSpec]) -> None:
+        location, (width, height) = document.at("objects", group), self._spec.canvas
+        x, y, w, h = slot.region or (0, 0, width, height)
+        at_x, at_y = slot.at or (0, 0)
+        if x + w > width or y + h > height or not (0 <= at_x <= width and 0 <= at_y <= height):
+            raise document.at("objects", group, "region", "at").error(
+                f"'{group}' reaches outside the {width} x {height} canvas. "
+                "A region is [x, y, width, height], and `at` is [x, y]."
+            )
+        columns, rows = slot.grid or (1, 1)
+        w, h, margin = w / columns, h / rows, self._spec.margin
+        corners = [(x + column * w, y + row * h) for row in range(rows) for column in range(columns)]
+        regions = tuple(self._box(x + margin, y + margin, x + w - margin, y + h - margin) for x, y in corners)
+        dx, dy = slot.jitter or (0, 0)
+        anchors = self._box(at_x - dx, at_y - dy, at_x + dx, at_y + dy) if slot.at else None
+        names = [group] if slot.count is None else [f"{group}.{k}" for k in range(1, slot.count + 1)]
+        if clash := self.members.keys() & {group, *names}:
+            raise location.error(f"Two objects are named '{clash.pop()}'. Rename one.")
+        if len(self.places) + len(names) > MAX_OBJECTS:
+            raise location.error(f"A task may have at most {MAX_OBJECTS} objects. Use fewer.")
+        self.members[group] = list(range(len(self.places), len(self.places) + len(names)))
+        for name in names:
+            self.members[name] = [len(self.places)]
+            self.places.append(
+                Place(name=name, group=group, location=location, regions=regions, anchors=anchors)
+            )
+
+    def _box(self, left: float, top: float, right: float, bottom: float) -> Box:
+        zoom = self.canvas.zoom
+        return round(left * zoom), round(top * zoom), round(right * zoom), round(bottom * zoom)

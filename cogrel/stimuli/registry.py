@@ -1,0 +1,177 @@
+"""The shapes and relations that specs can name, each one registered function."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from cogrel._errors import CogrelError, suggest
+from cogrel._files import file_digest
+from cogrel._plugins import describe_failure
+from cogrel.specs.base import explain
+from cogrel.specs.source import Location, standard_key
+
+REQUIRED = inspect.Parameter.empty
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Suffixes:
+    """Marks a `Path` parameter: a folder given for it stands for its files with these endings."""
+
+    endings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A parameter that a spec may set."""
+
+    annotation: Any
+    default: Any = REQUIRED
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation, config={"allow_inf_nan": False, "coerce_numbers_to_str": True})
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return next((part.endings for part in _parts(self.annotation) if isinstance(part, Suffixes)), ())
+
+    def check(self, name: str, value: Any, location: Location) -> Any:
+        """Return the value in its declared type."""
+        try:
+            return self.adapter.validate_python(value)
+        except ValidationError as error:
+            raise location.error(explain(error.errors()[0], f"'{name}'")) from None
+
+
+def _parts(annotation: Any) -> list[Any]:
+    return [annotation, *(part for argument in get_args(annotation) for part in _parts(argument))]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A registered function. Its keyword-only parameters are what a spec may set."""
+
+    name: str
+    function: Callable[..., Any]
+    style: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def arguments(self) -> dict[str, Argument]:
+        hints = get_type_hints(self.function, include_extras=True)
+        return {
+            name: Argument(hints.get(name, Annotated[Any, None]), parameter.default)
+            for name, parameter in inspect.signature(self.function).parameters.items()
+            if parameter.kind is parameter.KEYWORD_ONLY and name not in ("rng", "zoom")
+        }
+
+    @cached_property
+    def source_digest(self) -> str | None:
+        """What identifies a user's function, so that editing it outdates what was cached."""
+        if self.function.__module__.startswith("cogrel."):
+            return None
+        file = getattr(sys.modules.get(self.function.__module__), "__file__", None)
+        if file and Path(file).is_file():
+            return file_digest(Path(file))
+        code = self.function.__code__
+        constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
+        return repr((code.co_code, code.co_names, constants, self.function.__kwdefaults__))
+
+    def takes(self, name: str) -> bool:
+        return name in inspect.signature(self.function).parameters
+
+
+class Registry:
+    """Functions by name. The built-in ones register themselves when first needed."""
+
+    def __init__(self, noun: str, *modules: str) -> None:
+        self.noun = noun
+        self._modules = modules
+        self._entries: dict[str, Entry] = {}
+
+    def register(self, name: str, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:
+        def add(function: F) -> F:
+            if not function.__module__.startswith("cogrel."):
+                self._import_built_in()
+            key = standard_key(name)
+            old = self._entries.get(key)
+            # Running a notebook cell again, or loading an edited file, redefines a function.
+            if old and (old.source_digest is None or old.function.__qualname__ != function.__qualname__):
+                raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
+            self._entries[key] = Entry(name, function, style or {})
+            return function
+
+        return add
+
+    def find(self, name: str, location: Location) -> Entry:
+        self._import_built_in()
+        if name not in self._entries:
+            _load_installed_plugins()
+        if name not in self._entries:
+            hint = suggest(name, (entry.name for entry in self))
+            raise location.error(f"There is no {self.noun} '{name}'. {hint} Your own are loaded by --plugin.")
+        return self._entries[name]
+
+    def __iter__(self) -> Iterator[Entry]:
+        self._import_built_in()
+        return iter(self._entries.values())
+
+    def _import_built_in(self) -> None:
+        for module in self._modules:
+            importlib.import_module(module)
+
+
+@cache
+def _load_installed_plugins() -> None:
+    for point in entry_points(group="cogrel.plugins"):
+        try:
+            point.load()
+        except Exception as error:
+            raise CogrelError(
+                f"The plugin '{point.name}' cannot be loaded: {describe_failure(error)}"
+            ) from error
+
+
+SHAPES = Registry("shape", "cogrel.stimuli.shapes", "cogrel.stimuli.outlines", "cogrel.stimuli.pictures")
+RELATIONS = Registry("relation", "cogrel.stimuli.relations")
+
+
+def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:
+    """Make a function available to families as a shape.
+
+    The function returns a Shapely geometry around the origin, with y running down, or a Pillow image.
+    Its keyword-only parameters can be set in YAML and are checked against their annotations. It gets a
+    NumPy generator if it has a parameter `rng`, and must use no other source of randomness. A function
+    that returns an image takes `zoom`, the number of pixels to a unit of length.
+
+    Parameters
+    ----------
+    name
+        The key under `shape:`.
+    style
+        Defaults for `line_width`, `colour` and `fill`.
+    """
+    return SHAPES.register(name, style)
+
+
+def register_relation(name: str) -> Callable[[F], F]:
+    """Make a function available to tasks as a relation.
+
+    The function takes placed objects as positional arguments, and tells whether the relation holds.
+    Scenes are built by drawing positions and shapes until it does. Its keyword-only parameters can be
+    set in YAML and are checked against their annotations.
+
+    Parameters
+    ----------
+    name
+        The key in an answer's list.
+    """
+    return RELATIONS.register(name)

@@ -1,0 +1,92 @@
+"""A JSON Schema of the spec language, with every registered shape and relation, for editors."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from cogrel.specs.library import KINDS
+from cogrel.stimuli.controls import CHANGES
+from cogrel.stimuli.registry import RELATIONS, SHAPES, Argument, Entry
+from cogrel.stimuli.variant import STYLE, TRANSFORMS
+
+_Schema = dict[str, Any]
+
+
+def json_schema() -> _Schema:
+    """Return one schema for all kinds of spec file."""
+    _, top = models_json_schema([(model, "validation") for model in KINDS.values()])
+    definitions = top["$defs"]
+    shapes = {
+        entry.name: _entry(entry, _values(TRANSFORMS | entry.arguments, random=True)) for entry in SHAPES
+    }
+    for name in ("FamilySpec", "Form", "Variant"):
+        properties = definitions[name]["properties"]
+        properties["shape"] = _described(
+            properties["shape"], anyOf=[{"enum": list(shapes)}, _mapping(shapes, 1)]
+        )
+        properties["style"] = _described(properties["style"], **_mapping(_values(STYLE, random=True)))
+    family = definitions["FamilySpec"]["properties"]
+    family["up_to"] = _described(family["up_to"], **_mapping(_values(CHANGES, random=True)))
+
+    names = _one_or_more({"type": ["string", "integer"]})
+    relations = {
+        entry.name: {"anyOf": [names, _entry(entry, {"objects": names, **_values(entry.arguments)})]}
+        for entry in RELATIONS
+    }
+    constraints = _one_or_more({"anyOf": [_mapping(relations, 1), _reference("OneOf")]})
+    definitions["Constraints"] = constraints
+    definitions["OneOf"]["properties"]["one_of"] = {"type": "array", "items": _reference("Constraints")}
+    task = definitions["TaskSpec"]["properties"]
+    task["always"] = _described(task["always"], **_reference("Constraints"))
+    task["answers"] = _described(
+        task["answers"],
+        type="object",
+        additionalProperties={"anyOf": [_reference("Constraints"), {"type": "null"}]},
+    )
+    definitions["Slot"]["type"] = ["object", "null"]
+    definitions["Stage"]["type"] = ["object", "integer"]
+    definitions["ConditionSpec"]["type"] = ["object", "string"]
+
+    cases = []
+    for kind, model in KINDS.items():
+        # A spec that extends another may leave out what it inherits.
+        required = definitions[model.__name__].pop("required")
+        definitions[model.__name__]["anyOf"] = [{"required": required}, {"required": ["extends"]}]
+        cases.append({"if": {"properties": {"kind": {"const": kind}}}, "then": _reference(model.__name__)})
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "cogrel spec",
+        "type": "object",
+        "required": ["kind"],
+        "properties": {"kind": {"enum": list(KINDS)}},
+        "allOf": cases,
+        "$defs": definitions,
+    }
+
+
+def _reference(name: str) -> _Schema:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _described(original: _Schema, **schema: Any) -> _Schema:
+    return {"description": original["description"], **schema}
+
+
+def _one_or_more(item: _Schema) -> _Schema:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+def _mapping(properties: _Schema, limit: int | None = None) -> _Schema:
+    size = {"minProperties": limit, "maxProperties": limit} if limit else {}
+    return {"type": "object", "properties": properties, "additionalProperties": False, **size}
+
+
+def _entry(entry: Entry, properties: _Schema) -> _Schema:
+    return {"description": inspect.getdoc(entry.function) or "", **_mapping(properties)}
+
+
+def _values(arguments: Mapping[str, Argument], random: bool = False) -> _Schema:
+    drawn = [_reference("Distribution")] if random else []
+    return {name: {"anyOf": [argument.adapter.json_schema(), *drawn]} for name, argument in arguments.items()}

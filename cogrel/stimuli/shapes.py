@@ -1,0 +1,144 @@
+"""Shapes made from numbers. Lengths are in canvas units, angles in degrees, and y runs down."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+import shapely
+from numpy.random import Generator
+from numpy.typing import NDArray
+from pydantic import Field
+from shapely import Geometry
+
+from cogrel.stimuli.registry import register_shape
+
+Length = Annotated[float, Field(gt=0, le=4096)]
+Corners = Annotated[int, Field(ge=3, le=1000)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Point = tuple[float, float]
+
+
+def _around(radii: list[float], phase: float = 0) -> list[Point]:
+    """Return evenly spaced points, anticlockwise from the top."""
+    start, step = math.radians(phase), math.tau / len(radii)
+    return [(-r * math.sin(start + k * step), -r * math.cos(start + k * step)) for k, r in enumerate(radii)]
+
+
+def _path(vertices: list[Point], closed: bool = True) -> Geometry:
+    array = np.array(vertices, dtype=float)
+    return shapely.linearrings(array) if closed and len(array) > 2 else shapely.linestrings(array)
+
+
+def _circle(radius: float, y: float = 0) -> Geometry:
+    return _path([(px, py + y) for px, py in _around([radius] * 8 * max(8, math.ceil(radius)))])
+
+
+@register_shape("polygon")
+def polygon(*, sides: Corners = 5, radius: Length = 18) -> Geometry:
+    """A regular polygon with a corner at the top."""
+    return _path(_around([radius] * sides))
+
+
+@register_shape("irregular-polygon")
+def irregular_polygon(
+    *,
+    rng: Generator,
+    sides: Corners = 5,
+    radius: Length = 18,
+    phase: float = 0,
+    jitter: Fraction = 0.5,
+    closed: bool = True,
+) -> Geometry:
+    """A regular polygon turned by `phase`, with each corner moved diagonally by up to `jitter` radii.
+
+    Unless it is `closed`, it lacks the side at the top.
+    """
+    reach = jitter * radius
+    corners = []
+    for (x, y), draw in zip(_around([radius] * sides, phase), rng.random(sides).tolist(), strict=True):
+        shift = (2 * draw - 1) * reach
+        corners.append((x + shift, y + shift))
+    mean_x, mean_y = (sum(axis) / sides for axis in zip(*corners, strict=True))
+    corners.sort(key=lambda corner: math.atan2(corner[0] - mean_x, corner[1] - mean_y))
+    return _path(corners, closed)
+
+
+@register_shape("star")
+def star(*, points: Corners = 5, radius: Length = 18, inner: Fraction = 0.5) -> Geometry:
+    """A star whose notches lie at `inner` times its radius."""
+    return _path(_around([radius, radius * inner] * points))
+
+
+@register_shape("rectangle")
+def rectangle(*, width: Length = 36, height: Length = 24) -> Geometry:
+    """An upright rectangle."""
+    x, y = width / 2, height / 2
+    return _path([(-x, -y), (x, -y), (x, y), (-x, y)])
+
+
+@register_shape("ellipse")
+def ellipse(*, radius: Length = 18, aspect: Annotated[float, Field(gt=0, le=1)] = 1) -> Geometry:
+    """An ellipse whose height is `aspect` times its width: by default a circle."""
+    return shapely.transform(_circle(radius), lambda xy: xy * (1, aspect))
+
+
+@register_shape("line")
+def line(*, length: Length = 36) -> Geometry:
+    """A horizontal line."""
+    return _path([(-length / 2, 0), (length / 2, 0)])
+
+
+@register_shape("points")
+def point_list(*, points: Annotated[tuple[Point, ...], Field(min_length=2)], closed: bool = True) -> Geometry:
+    """A path through a list of [x, y] points."""
+    return _path(list(points), closed)
+
+
+@register_shape("stacked-circles")
+def stacked_circles(*, upper: Length = 10, lower: Length = 14) -> Geometry:
+    """Two touching circles of the given radii, one above the other."""
+    return shapely.geometrycollections([_circle(upper, -lower), _circle(lower, upper)])
+
+
+@register_shape("arrow")
+def arrow(
+    *,
+    head: Length = 7,
+    ends: Literal["lower", "upper", "both"] = "upper",
+    sense: Literal["outward", "inward"] = "outward",
+) -> Geometry:
+    """An upright shaft with a triangle at one or both ends. `head` is the triangle's radius."""
+    near, far, half_base = 1.5 * head, 3 * head, 0.866 * head
+    tip, base = (far, near) if sense == "outward" else (near, far)
+    signs = {"lower": (1,), "upper": (-1,), "both": (1, -1)}[ends]
+    heads = [_path([(0, s * tip), (-half_base, s * base), (half_base, s * base)]) for s in signs]
+    return shapely.geometrycollections([_path([(0, -near), (0, near)]), *heads])
+
+
+@register_shape("contour")
+def contour(*, rng: Generator, radius: Length = 26.25, hole: Fraction = 0.095) -> Geometry:
+    """The random outline of the SVRT (Fleuret et al., 2011), between `hole` x `radius` and `radius`."""
+    for _ in range(1000):
+        draws = rng.random(9)
+        distances = radius * np.sqrt(hole**2 + draws[:4] * (1 - hole**2))
+        vertices = distances * np.exp(0.5j * np.pi * (np.arange(4) + draws[4:8]))
+        vertices = np.append(vertices, vertices[0])
+        for _ in range(max(2, math.ceil(math.log2(np.abs(np.diff(vertices)).max())))):
+            vertices = _roughen(vertices, radius, rng)
+        if np.abs(vertices).min() >= hole * radius:
+            turned = vertices[:-1] * np.exp(2j * np.pi * draws[8])
+            return shapely.linearrings(turned.view(float).reshape(-1, 2))
+    raise ValueError(f"no contour stays clear of a hole of {hole}; make it smaller")
+
+
+def _roughen(vertices: NDArray[np.complex128], radius: float, rng: Generator) -> NDArray[np.complex128]:
+    """Split each side at its midpoint, moved within a disc a fifth as wide as the side is long."""
+    middles, reach = (vertices[:-1] + vertices[1:]) / 2, np.abs(vertices[1:] - vertices[:-1]) / 5
+    result = np.empty(2 * len(vertices) - 1, dtype=complex)
+    result[::2] = vertices
+    moved, pending = result[1::2], np.arange(len(middles))
+    while len(pending):
+        distance, angle = rng.random((2, len(pending)))
+        moved[pending] = middles[pending] + reach[pending] * np.sqrt(distance) * np.exp(2j * np.pi * angle)
+        pending = (np.abs(moved) > radius).nonzero()[0]
+    return result

@@ -1,0 +1,1 @@
+"""The built-in specs, installed as package data."""

@@ -1,0 +1,4 @@
+kind: family
+description: Irregular polygons filled with black.
+extends: irregular
+style: {fill: true}

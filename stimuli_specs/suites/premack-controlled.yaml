@@ -1,0 +1,19 @@
+kind: suite
+description: The premack protocol on the controlled families, in which no crude measure tells the answer.
+extends: premack
+train: [controlled/original]
+test:
+  - controlled/original
+  - controlled/irregular
+  - controlled/regular
+  - controlled/open
+  - controlled/wider
+  - controlled/scrambled
+  - controlled/random-color
+  - controlled/filled
+  - controlled/lines
+  - controlled/arrows
+  - controlled/rectangles
+  - controlled/straight-lines
+  - controlled/connected-squares
+  - controlled/connected-circles

@@ -1,0 +1,5 @@
+kind: task
+description: Are the 8 items of an array all the same, or all different?
+extends: arrays/sd-16
+objects:
+  items: {count: 8}

@@ -1,0 +1,9 @@
+kind: task
+description: "Match-to-sample: which lower object is a copy of the upper one?"
+objects:
+  sample: {at: [64, 32], jitter: 6}
+  left: {at: [32, 96], jitter: 6}
+  right: {at: [96, 96], jitter: 6}
+answers:
+  left: [{same: [sample, left]}, {different: [sample, right]}]
+  right: [{same: [sample, right]}, {different: [sample, left]}]

@@ -1,0 +1,9 @@
+kind: task
+description: "Same-different: are the two objects copies?"
+size: pair
+objects:
+  pair: {count: 2}
+answers:
+  same: [{same: pair}]
+  different: [{different: pair}]
+augment: [flip-horizontal, flip-vertical]
