@@ -1,0 +1,1 @@
+"""Private: the model contract, the architectures and their recipes."""

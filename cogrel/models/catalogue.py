@@ -1,0 +1,77 @@
+"""Model cards: each built-in model's class and recipes, as data. Loads no torch."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from cogrel.models.recipe import Scale
+
+OPTION = "model."
+"""Prefix of the settings that go to a model's constructor."""
+
+ENTRY_POINTS = "cogrel.models"
+_CARDS = Path(__file__).parent / "cards"
+_QUICK = {"train_size": 2000, "validation_size": 200, "test_size": 200, "epochs": 5}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """One file of `cards/`. Settings are `Recipe` fields, or constructor options under `model`."""
+
+    description: str
+    source: str
+    """`module:Class`."""
+    version: int = 1
+    """Raise this whenever the same settings would train another network: it outdates stored runs."""
+    argument: str | None = None
+    """For names such as `timm:NAME`: the constructor option that takes what follows the colon."""
+    head: str | None = None
+    """The final layer, if what precedes it can serve as a frozen backbone."""
+    recipe: Mapping[str, Any] = field(default_factory=dict)
+    """Settings at every scale; those under `tasks.NAME` apply to that task alone."""
+    quick: Mapping[str, Any] = field(default_factory=dict)
+    """What changes at the quick scale, laid out like `recipe`."""
+    tiny: Mapping[str, Any] = field(default_factory=dict)
+    """Settings of a form small enough for tests, laid out like `recipe`."""
+
+    def settings(self, task: str, scale: Scale) -> dict[str, Any]:
+        """Return the flat settings for one task at one scale."""
+        settings = for_task(self.recipe, task)
+        return settings | _QUICK | for_task(self.quick, task) if scale == "quick" else settings
+
+
+def for_task(section: Mapping[str, Any], task: str) -> dict[str, Any]:
+    """Flatten a card's section to dotted keys, with the task's own settings on top."""
+    flat: dict[str, Any] = {}
+    for layer in (section, section.get("tasks", {}).get(task, {})):
+        flat |= {key: value for key, value in layer.items() if key not in ("tasks", "model")}
+        flat |= {OPTION + key: value for key, value in layer.get("model", {}).items()}
+    return flat
+
+
+def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Separate flat settings into `Recipe` fields and constructor options."""
+    training = {key: value for key, value in settings.items() if not key.startswith(OPTION)}
+    options = {key.removeprefix(OPTION): value for key, value in settings.items() if key not in training}
+    return training, options
+
+
+def read_card(name: str) -> Card:
+    return Card(**tomllib.loads((_CARDS / f"{name}.toml").read_text(encoding="utf-8")))
+
+
+@cache
+def cards() -> dict[str, Card]:
+    """Return the cards of the built-in models, by name."""
+    return {path.stem: read_card(path.stem) for path in sorted(_CARDS.glob("*.toml"))}
+
+
+def model_descriptions() -> dict[str, str]:
+    """Describe every model that has a name: the built-in ones, then those of installed packages."""
+    own = {f"{name}:NAME" if card.argument else name: card.description for name, card in cards().items()}
+    others = {point.name: f"Installed, from {point.value}." for point in entry_points(group=ENTRY_POINTS)}
+    return own | {name: text for name, text in others.items() if name not in own}

@@ -1,0 +1,179 @@
+"""From a model's name, file or Python object to a `Network`."""
+
+import copy
+import hashlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from cogrel._errors import CogrelError, suggest
+from cogrel._files import file_digest
+from cogrel._plugins import describe_failure, import_file
+from cogrel.models.backbone import with_linear_head
+from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_descriptions
+from cogrel.models.contract import TaskInfo
+from cogrel.models.network import Network
+from cogrel.models.validation import check_declarations
+
+ModelLike = str | nn.Module | Callable[..., nn.Module]
+"""A name, `file.py:Name`, a module, or a class or function that returns one."""
+
+_ANSWER_COUNTS = ("n_answers", "num_classes", "n_classes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """A named way to build a model."""
+
+    name: str
+    card: Card
+    constructor: Callable[..., nn.Module]
+    bound: Mapping[str, Any] = field(default_factory=dict)
+    built_in_name: str | None = None
+    own: ModelLike | None = None
+    """A user's model, as `find_architecture` would take it again."""
+    source_digest: str | None = None
+    """Identifies the code of a user's model. A built-in one is identified by its card's version."""
+
+    @property
+    def options(self) -> dict[str, inspect.Parameter]:
+        """The constructor's parameters that `model.NAME` can set."""
+        given = {"task", *_ANSWER_COUNTS, *self.bound}
+        return {
+            name: parameter
+            for name, parameter in inspect.signature(self.constructor).parameters.items()
+            if name not in given and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        }
+
+    @property
+    def can_be_backbone(self) -> bool:
+        return self.built_in_name is None or bool(self.card.head or self.card.argument)
+
+    def build(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
+        """Construct the model with fresh or pretrained weights, as `options` say."""
+        accepted = inspect.signature(self.constructor).parameters
+        facts = {"task": task, **dict.fromkeys(_ANSWER_COUNTS, task.n_answers)}
+        arguments = {key: value for key, value in facts.items() if key in accepted} | dict(options)
+        backbone = None if "backbone" in accepted else arguments.pop("backbone", None)
+        try:
+            model = self.constructor(**self.bound, **arguments)
+            check_declarations(self.name, model)
+            if backbone and self.card.head:
+                model.set_submodule(self.card.head, nn.Identity())
+            network = Network(model, task)
+            return with_linear_head(network, frozen=backbone == "frozen") if backbone else network
+        except CogrelError:
+            raise
+        except Exception as error:
+            raise CogrelError(
+                f"{self.name} cannot be built: {describe_failure(error)}. Its constructor is given `task` or "
+                "`n_answers` if it names them, and anything else by --set model.NAME=VALUE."
+            ) from error
+
+    def rebuild(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
+        """Construct the model to receive stored weights, without fetching its initial ones."""
+        if "pretrained" in self.options:
+            options = {key: value for key, value in options.items() if key != "weights"} | {
+                "pretrained": False
+            }
+        return self.build(task, options)
+
+
+def find_architecture(model: ModelLike, name: str | None = None) -> Architecture:
+    """Resolve anything that `--model` or `evaluate` takes. `name` replaces the name it would get."""
+    if not isinstance(model, str):
+        return _own(model, name or getattr(model, "__name__", type(model).__name__))
+    file, _, attribute = model.rpartition(":")
+    if model.lower().endswith(".py"):
+        raise CogrelError(f"{model}: name the class or function too, as in {model}:MyModel.")
+    if file.lower().endswith(".py"):
+        return _from_file(Path(file).expanduser(), attribute, name)
+    installed = entry_points(group=ENTRY_POINTS)
+    if model not in installed.names or model in cards():
+        return built_in_architecture(model, name)
+    try:
+        return _own(installed[model].load(), name or model)
+    except (ImportError, AttributeError) as error:
+        raise CogrelError(
+            f"The installed model '{model}' cannot be loaded: {describe_failure(error)}."
+        ) from error
+
+
+def built_in_architecture(model: str, name: str | None = None) -> Architecture:
+    """Resolve the name of a card, such as `gamr` or `timm:resnet18`."""
+    head, colon, argument = model.strip().partition(":")
+    head = head.lower().replace("_", "-")
+    if head not in cards() or bool(argument) != bool(cards()[head].argument):
+        hint = suggest(model, model_descriptions())
+        raise CogrelError(
+            f"There is no model '{model}'. {hint} A model of your own is named as file.py:Name."
+        )
+    card, standard = cards()[head], head + colon + argument
+    return Architecture(
+        name=name or standard,
+        built_in_name=standard,
+        card=card,
+        constructor=pkgutil.resolve_name(card.source),
+        bound={card.argument: argument} if card.argument else {},
+    )
+
+
+def _from_file(path: Path, attribute: str, name: str | None) -> Architecture:
+    module = import_file(path)
+    if not hasattr(module, attribute):
+        own = [
+            key for key, value in vars(module).items() if getattr(value, "__module__", 0) == module.__name__
+        ]
+        raise CogrelError(f"{path}: defines no '{attribute}'. {suggest(attribute, own)}")
+    return _own(getattr(module, attribute), name or f"{path.name}:{attribute}", file_digest(path))
+
+
+def _own(model: Any, name: str, origin: str = "") -> Architecture:
+    if not callable(model):
+        raise CogrelError(
+            f"{name} is a {type(model).__name__}. Give an nn.Module, or a class or function for one."
+        )
+    recipe = getattr(model, "recipe", {})
+    if not isinstance(recipe, Mapping):
+        raise CogrelError(f"{name}: `recipe` must be a dict of settings, such as {{'learning_rate': 1e-4}}.")
+    fingerprint = hashlib.sha256(
+        (origin + _code(type(model) if isinstance(model, nn.Module) else model)).encode()
+    )
+    if isinstance(model, nn.Module):
+        plain = [
+            (k, v) for k, v in vars(model).items() if isinstance(v, int | float | str) and k != "training"
+        ]
+        fingerprint.update(repr((model, plain, getattr(model, "preprocessing", None))).encode())
+        fingerprint.update(bytes(parameter.requires_grad for parameter in model.parameters()))
+        for value in model.state_dict().values():
+            if isinstance(value, torch.Tensor) and not nn.parameter.is_lazy(value):
+                fingerprint.update(value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return Architecture(
+        name=name,
+        # What the user asks for holds at both scales.
+        card=Card(description="", source="", recipe=recipe, quick=recipe),
+        # Each run trains a copy, so the module that was passed in stays as it is.
+        constructor=(lambda: copy.deepcopy(model)) if isinstance(model, nn.Module) else model,
+        own=model,
+        source_digest=fingerprint.hexdigest(),
+    )
+
+
+def _code(definition: Any) -> str:
+    """Return text that changes when a class or function is edited, even in a notebook."""
+    module = inspect.getmodule(definition)
+    try:
+        # A script also holds the call to `evaluate`, and editing that must not outdate its runs.
+        return inspect.getsource(definition if module is None or module.__name__ == "__main__" else module)
+    except (OSError, TypeError):
+        members = vars(definition).values() if inspect.isclass(definition) else [definition]
+        codes = [member.__code__ for member in members if inspect.isfunction(member)]
+        parts = [(c.co_code, c.co_names, [k for k in c.co_consts if not inspect.iscode(k)]) for c in codes]
+        return repr(parts or definition)

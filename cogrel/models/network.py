@@ -1,0 +1,77 @@
+"""The wrapper that gives every model one interface: pixels in, logits out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cogrel._presentation import Presentation
+from cogrel.models.contract import Preprocessing, TaskInfo
+
+_LUMA = (0.299, 0.587, 0.114)
+
+
+class Preprocessor(nn.Module):
+    """Applies a `Preprocessing` to whole batches, on their device."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, steps: Preprocessing) -> None:
+        super().__init__()
+        self.steps = steps
+        for name, values in (("mean", steps.mean), ("std", steps.std)):
+            column = torch.tensor(values, dtype=torch.float32).view(-1, 1, 1)
+            self.register_buffer(name, column, persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """Map RGB (..., 3, y, x), as uint8 or as floats in [0, 1], to model inputs."""
+        steps = self.steps
+        x = pixels.flatten(0, -4)
+        white = 255 if x.dtype == torch.uint8 else 1
+        if steps.grey:
+            red, green, blue = (channel.to(self.mean.dtype) for channel in x.split(1, dim=1))
+            # The same sum as the usual luma, arranged so that every grey stays exact.
+            x = green.add(red - green, alpha=_LUMA[0]).add(blue - green, alpha=_LUMA[2])
+        x = x.to(self.mean.dtype) / white
+        if steps.size is not None and x.shape[-2:] != tuple(steps.size):
+            # Bicubic filters overshoot, which an 8-bit resize would clip.
+            x = functional.interpolate(x, steps.size, mode=steps.interpolation, antialias=True).clamp(0, 1)
+        if steps.standardise:
+            std, mean = torch.std_mean(x, dim=(2, 3), keepdim=True, correction=0)
+            x = (x - mean) / (std + 1e-6)
+        return ((x - self.mean) / self.std).unflatten(0, pixels.shape[:-3])
+
+
+class Network(nn.Module):
+    """A model with its preprocessing and its loss. The loops know models only through this class."""
+
+    def __init__(self, model: nn.Module, task: TaskInfo, preprocessing: Preprocessing | None = None) -> None:
+        super().__init__()
+        self.model = model
+        self.task = task
+        self.presentation: Presentation = getattr(model, "presentation", "scene")
+        self.preprocess = Preprocessor(preprocessing or getattr(model, "preprocessing", Preprocessing()))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """Return (batch, answer) logits for RGB images, as uint8 or as floats in [0, 1]."""
+        return self.model(self.preprocess(pixels))
+
+    def loss(self, pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the mean loss of a batch, and its logits."""
+        if (own_loss := getattr(self.model, "loss", None)) is not None:
+            return own_loss(self.preprocess(pixels), labels)
+        logits = self(pixels)
+        return functional.cross_entropy(logits, labels), logits
+
+    def start_epoch(self, epoch: int) -> None:
+        """Enter training mode, and tell the model which epoch begins."""
+        self.train()
+        if (hook := getattr(self.model, "start_epoch", None)) is not None:
+            hook(epoch)
+
+    def example_pixels(self, n: int) -> Tensor:
+        """Return `n` trials of seeded sparse ink, in the shape and layout that real batches have."""
+        views = () if self.presentation == "scene" else (self.task.n_objects,)
+        shape = (n, *views, self.task.height, self.task.width, 1)
+        blank = torch.rand(shape, generator=torch.Generator().manual_seed(0)) > 0.02
+        return (blank.to(torch.uint8) * 255).repeat_interleave(3, -1).movedim(-1, -3)

@@ -1,0 +1,28 @@
+"""A plain convolutional network: the baseline with nothing relational built in."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from cogrel.models.contract import Preprocessing, TaskInfo
+
+
+class SmallCNN(nn.Module):
+    """Convolutions with batch norm that halve the image to 4 x 4, then one hidden layer."""
+
+    preprocessing = Preprocessing(grey=True, mean=(1.0,), std=(-1.0,))
+
+    def __init__(self, task: TaskInfo, *, channels: Sequence[int] = (16, 32, 48, 64, 64, 96, 96)) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for depth, (before, after) in enumerate(zip((1, *channels), channels, strict=False)):
+            layers += [
+                nn.Conv2d(before, after, 3, stride=2 if depth < 5 else 1, padding=1, bias=False),
+                nn.BatchNorm2d(after),
+                nn.ReLU(inplace=True),
+            ]
+        self.features = nn.Sequential(*layers)
+        self.head = nn.Linear(channels[-1], task.n_answers)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.features(images).mean(dim=(2, 3)))
