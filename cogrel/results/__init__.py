@@ -1,0 +1,1 @@
+"""Private: run folders and the xarray store built from them."""

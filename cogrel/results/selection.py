@@ -1,0 +1,34 @@
+"""Which stored runs and tests are current. What was asked for last wins; the rest stays on disk."""
+
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from cogrel.results.runs import Stored, all_runs, tests_of
+
+
+class Cell(NamedTuple):
+    """One run's responses in one condition."""
+
+    run: Stored
+    test: Stored
+
+    def values(self, names: Iterable[str]) -> Hashable:
+        return tuple(self.test.record[n] if n in self.test.record else self.run.record[n] for n in names)
+
+
+def current_cells(results: Path) -> list[Cell]:
+    """Return one cell for each subject, suite, task, condition and seed."""
+    cells = [Cell(run, test) for run in all_runs(results) for test in tests_of(run)]
+    # Subjects are compared only on the same stimuli, and seeds are pooled only with the same settings.
+    cells = _latest(cells, ("suite", "task"), "training_stimuli_key")
+    cells = _latest(cells, ("suite", "task", "subject"), "design_key")
+    cells = _latest(cells, ("suite", "task", "condition"), "test_stimuli_key")
+    return _latest(cells, ("suite", "task", "condition", "subject", "seed"), "test_key")
+
+
+def _latest(cells: list[Cell], group: tuple[str, ...], key: str) -> list[Cell]:
+    """Keep, in each group, the cells that share the `key` of its most recently requested one."""
+    by_time = sorted(cells, key=lambda cell: cell.test.requested)
+    winners = {cell.values(group): cell.values([key]) for cell in by_time}
+    return [cell for cell in cells if cell.values([key]) == winners[cell.values(group)]]

@@ -1,0 +1,1 @@
+"""Private: from a study to its runs, and their execution."""

@@ -1,0 +1,203 @@
+"""Training and testing one run, and storing what comes of it."""
+
+import dataclasses
+import shutil
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from cogrel._console import duration, progress, say
+from cogrel._errors import CogrelError
+from cogrel._files import atomic, write_json
+from cogrel._tables import write_table
+from cogrel.models.contract import TaskInfo
+from cogrel.models.factory import Architecture
+from cogrel.models.network import Network
+from cogrel.results import runs
+from cogrel.results.provenance import library_versions
+from cogrel.results.responses import NO_RESPONSE, write_responses
+from cogrel.stimuli.cache import cached_trials
+from cogrel.stimuli.stream import GENERATOR_VERSION
+from cogrel.studies.conditions import Condition
+from cogrel.studies.plan import Run
+from cogrel.training.batches import PixelFeed
+from cogrel.training.device import describe_device, seeded, to_device
+from cogrel.training.loop import Training
+from cogrel.training.step import Stepper
+from cogrel.training.testing import score
+
+
+def execute(run: Run, device: torch.device, capacity: int | None) -> None:
+    """Do whatever a run still lacks. `capacity` is the number of trials that fit in memory."""
+    unfinished = run.results / "unfinished" / run.folder.name
+    (locks := run.results / ".locks").mkdir(exist_ok=True)
+    lock = FileLock(locks / run.folder.name)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Another process is working on this run. Waiting for it.")
+        lock.acquire()
+    try:
+        design = run.design
+        if not run.trained:
+            _train(run, device, capacity, unfinished)
+        shutil.rmtree(unfinished, ignore_errors=True)
+        with suppress(OSError):
+            unfinished.parent.rmdir()
+        for stage, conditions in groupby(run.untested(), lambda condition: condition.stage):
+            # Testing always starts from the stored weights, so it is the same now as on any later day.
+            network = restore(
+                design.architecture, design.protocol.info, design.settings.options, run.folder, stage
+            )
+            to_device(network, device)
+            for condition in conditions:
+                _test(run, Stepper(network, design.settings.recipe, device), condition)
+    finally:
+        lock.release()
+
+
+def restore(
+    architecture: Architecture, task: TaskInfo, options: dict[str, Any], folder: Path, stage: str = ""
+) -> Network:
+    """Rebuild a run's network with its final weights, or with those that it had after a stage."""
+    with seeded(torch.device("cpu"), "restore"):
+        network = architecture.rebuild(task, options)
+    path = runs.weights_file(folder, stage)
+    try:
+        network.model.load_state_dict(load_file(path))
+    except (OSError, SafetensorError):
+        raise CogrelError(f"{path}: is missing or damaged. Delete its run's folder to train again.") from None
+    except RuntimeError as error:
+        raise CogrelError(f"{path}: does not fit {architecture.name}. {error}") from None
+    return network.eval()
+
+
+def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Path) -> None:
+    """Train in `unfinished`, where a checkpoint of each stage lets an interrupted run go on."""
+    design, protocol, recipe = run.design, run.design.protocol, run.design.settings.recipe
+    with seeded(device, run.seed, "weights"):
+        network = design.architecture.build(protocol.info, design.settings.options)
+    to_device(network, device)
+    stepper, finished = Stepper(network, recipe, device, capacity), unfinished / "run"
+    curves: list[pd.DataFrame] = []
+    for number, stage in enumerate(protocol.stages):
+        if stage.name:
+            say(f"  stage {number + 1}/{len(protocol.stages)}: {stage.name}")
+        training = Training(
+            stepper,
+            [cached_trials(s, recipe.train_size or 0, network.presentation) for s in stage.train],
+            [cached_trials(s, recipe.validation_size or 0, network.presentation) for s in stage.validation],
+            seed=run.seed,
+            augment=protocol.task.spec.augment,
+            checkpoint=unfinished / f"checkpoint-{number}.pt",
+        )
+        for epoch in training.epochs():
+            say(
+                f"  epoch {epoch['epoch']}/{recipe.epochs}: loss {epoch['train_loss']:.3f}, "
+                f"training {epoch['train_accuracy']:.1%}, "
+                f"validation {epoch['validation_accuracy']:.1%} ({duration(epoch['seconds'])})"
+            )
+        curve = pd.DataFrame(training.curve)
+        before = curves[-1].iloc[-1] if curves else {"epoch": 0, "trials_seen": 0}
+        curve = curve.assign(**{key: curve[key] + before[key] for key in ("epoch", "trials_seen")})
+        if stage.name:
+            curve.insert(0, "stage", stage.name)
+            _save_weights(network, runs.weights_file(finished, stage.name))
+        curves.append(curve)
+    record = runs.stamp("run") | _describe(run, network)
+    record["training"] = {
+        "epochs": int(curve["epoch"].iloc[-1]),
+        "kept_epoch": int(curve["epoch"].iloc[training.kept_epoch - 1]),
+        "micro_batch": stepper.micro_batch,
+        "device": describe_device(device),
+    }
+    _save_weights(network, runs.weights_file(finished))
+    write_table(pd.concat(curves), finished / runs.CURVE)
+    write_json(finished / runs.RUN, record)
+    run.folder.parent.mkdir(exist_ok=True)
+    finished.rename(run.folder)
+
+
+def _save_weights(network: Network, path: Path) -> None:
+    # Cloned, because safetensors refuses tied weights and other layouts than the default.
+    state = network.model.state_dict()
+    plain = {key: value.cpu().clone(memory_format=torch.contiguous_format) for key, value in state.items()}
+    with atomic(path) as file:
+        file.write_bytes(save(plain))
+
+
+def _describe(run: Run, network: Network) -> dict[str, Any]:
+    design, protocol, settings = run.design, run.design.protocol, run.design.settings
+    backbone = getattr(network.model, "backbone", None)
+    return {
+        "subject": design.architecture.name,
+        "kind": "network",
+        "suite": protocol.suite.name,
+        "task": protocol.task.name,
+        "seed": run.seed,
+        "scale": design.scale,
+        "changed": protocol.changed | {k: v for k, v in settings.changed.items() if k != "test_size"},
+        "design_key": design.key,
+        "training_stimuli_key": protocol.key,
+        "recipe": {k: v for k, v in dataclasses.asdict(settings.recipe).items() if k != "test_size"},
+        "model": {
+            "built_in": design.architecture.built_in_name,
+            "options": settings.options,
+            "weights_name": getattr(backbone, "weights_name", None),
+            "presentation": network.presentation,
+            "preprocessing": dataclasses.asdict(network.preprocess.steps),
+            "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        },
+        "task_info": dataclasses.asdict(protocol.info),
+        "specs": {
+            "suite": protocol.suite.resolved(),
+            "task": protocol.task.resolved(),
+            "families": {family.name: family.resolved() for family in protocol.families},
+        },
+        "versions": library_versions() | {"generator": GENERATOR_VERSION},
+    }
+
+
+def _test(run: Run, stepper: Stepper, condition: Condition) -> None:
+    design, network, n = run.design, stepper.network, run.design.test_size(condition)
+    feed = PixelFeed(network, [condition.trials(n, network.presentation)], stepper.device)
+    with seeded(stepper.device, run.seed, condition.key), progress(f"Testing {condition.name}", n) as advance:
+        scores = score(stepper, feed, advance)
+    changed = {key: value for key, value in design.settings.changed.items() if key == "test_size"}
+    record = runs.stamp("test") | {
+        "condition": condition.name,
+        "condition_task": condition.task,
+        "family": condition.family,
+        "trained": condition.trained,
+        "stage": condition.stage,
+        "training_items": condition.training_items,
+        "preference": condition.preference,
+        "chance": 1 / len(condition.answers),
+        "n_trials": n,
+        "n_as_labelled": int((scores.responses == scores.labels).sum()),
+        "n_nonresponses": int((scores.responses == NO_RESPONSE).sum()),
+        "changed": {} if condition.size else changed,
+        "test_key": design.test_key(condition),
+        "test_stimuli_key": condition.key,
+        "source": condition.source,
+        "device": describe_device(stepper.device),
+        "versions": library_versions(),
+    }
+    with atomic(run.test_folder(condition)) as folder:
+        write_json(folder / runs.TEST, record)
+        with atomic(folder / runs.RESPONSES) as file:
+            write_responses(
+                file,
+                ids=[condition.trial_id(index) for index in range(n)],
+                answers=condition.answers,
+                labels=scores.labels,
+                responses=scores.responses,
+                probabilities=scores.probabilities,
+            )

@@ -1,0 +1,72 @@
+"""The public functions that build a network, fresh or trained."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from cogrel._errors import CogrelError
+from cogrel.models.contract import TaskInfo
+from cogrel.models.factory import ModelLike, built_in_architecture, find_architecture
+from cogrel.results import runs
+from cogrel.specs.library import Reference, load
+from cogrel.specs.task import TaskSpec
+from cogrel.studies.execute import restore
+from cogrel.studies.protocol import task_info
+from cogrel.studies.request import flat_settings
+from cogrel.studies.settings import resolve, share_out
+
+
+def create_model(
+    name: ModelLike, *, task: Reference = "mts", pretrained: bool | None = None, **options: Any
+) -> nn.Module:
+    """Build a model as it is at the paper scale.
+
+    The module takes RGB images as (batch, 3, y, x), either uint8 or floats in [0, 1], does its own
+    preprocessing, and returns (batch, answer) logits. A model that is shown one object at a time takes
+    (batch, object, 3, y, x). The architecture itself is its attribute `model`.
+
+    Parameters
+    ----------
+    name
+        Anything that `evaluate` takes as a model.
+    task
+        Decides the number of answers, and such options as the number of slots.
+    pretrained
+        False gives random weights. By default a model has pretrained weights if its recipe calls for them.
+    **options
+        The model's own options: `steps=6` is `--set model.steps=6`.
+    """
+    architecture, info = find_architecture(name), task_info(load(TaskSpec, task))
+    if pretrained and "pretrained" not in architecture.options:
+        raise CogrelError(f"{architecture.name} has no pretrained weights. Leave `pretrained` out.")
+    if pretrained is not None:
+        options["pretrained"] = pretrained
+    (changes,) = share_out(flat_settings({"model": options}), [architecture])
+    return architecture.build(
+        info, resolve(architecture, architecture.card.settings(info.name, "paper"), changes).options
+    )
+
+
+def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> nn.Module:
+    """Return the trained network of a run, on the CPU and in evaluation mode.
+
+    Parameters
+    ----------
+    run
+        A folder in `RESULTS/runs`; the column `run` of `results.csv` has their names.
+    model
+        For a model of your own, what was given to `evaluate`. A run folder alone never makes code run.
+    """
+    stored = runs.read_run(Path(run))
+    described = stored.record["model"]
+    if model is not None:
+        architecture = find_architecture(model)
+    elif described["built_in"]:
+        architecture = built_in_architecture(described["built_in"])
+    else:
+        raise CogrelError(
+            f"{run}: trained a model of your own, {stored.record['subject']}. Pass it as `model`."
+        )
+    return restore(architecture, TaskInfo(**stored.record["task_info"]), described["options"], stored.folder)

@@ -1,0 +1,179 @@
+"""One task of a suite: what is trained on, and the conditions that are tested."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from cogrel._errors import CogrelError
+from cogrel._files import digest
+from cogrel.models.contract import TaskInfo
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Document, load
+from cogrel.specs.suite import ConditionSpec, SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.folder import ImageFolder
+from cogrel.stimuli.layout import Layout
+from cogrel.stimuli.pool import Items
+from cogrel.stimuli.stream import TrialStream
+from cogrel.studies.conditions import Condition, drawn_condition, folder_condition, open_folder
+from cogrel.studies.request import Entry, Request
+
+
+class Stage(NamedTuple):
+    """One stream of each split for each training family. A suite without stages has one, with no name."""
+
+    name: str
+    items: Items | None
+    train: list[TrialStream]
+    validation: list[TrialStream]
+
+
+def task_info(task: Document[TaskSpec]) -> TaskInfo:
+    layout = Layout(task)
+    return TaskInfo(
+        name=task.name,
+        n_answers=len(task.spec.answers),
+        n_objects=len(layout.places),
+        height=layout.canvas.height,
+        width=layout.canvas.width,
+    )
+
+
+def require_distinct(noun: str, names: Iterable[str], fix: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise CogrelError(f"Two {noun} are named '{name}'. {fix}")
+        seen.add(name)
+
+
+class Protocol:
+    """The stimuli of all runs that share a suite and a task."""
+
+    def __init__(
+        self, suite: Document[SuiteSpec], task: Document[TaskSpec], request: Request, folders: Sequence[Entry]
+    ) -> None:
+        if task.spec.preference:
+            raise task.at("preference").error(
+                f"{task.name} tests a preference, so it has no right answer to train on. "
+                "Name it as the `task` of a suite's test condition."
+            )
+        self.suite, self.task, self.info = suite, task, task_info(task)
+        self.sizes = suite.spec.sizes(task.name)
+        own_training = request.entries("train_families")
+        self.families = [load(FamilySpec, *entry) for entry in own_training or _entries(suite, "train")]
+        names = [family.name for family in self.families]
+        require_distinct("training families", names, "Name each once.")
+        self.changed = {"train_families": ",".join(names)} if own_training else {}
+        self.stages = [self._stage(stage.name, Items(stage.items)) for stage in suite.spec.stages]
+        require_distinct("stages", (stage.name for stage in self.stages), "Give each size once.")
+        self.stages = self.stages or [self._stage("", None)]
+        training = [stream for stage in self.stages for stream in (*stage.train, *stage.validation)]
+        self.key = digest([[stream.key for stream in training], sorted(task.spec.augment)])
+
+        tests = _as_conditions(request.entries("test_families")) or _entries(suite, "test")
+        # A family that the user trains on is tested too, or there would be no baseline.
+        baselines = (
+            [] if request.entries("test_families") or suite.spec.stages else _as_conditions(own_training)
+        )
+        read = [folder_condition(name, folder, training) for (name, folder), _ in folders]
+        self.conditions: list[Condition] = []
+        for stage in self.stages:
+            drawn = [self._condition(entry, stage) for entry in tests]
+            tested = {condition.key for condition in drawn}
+            extra = [c for entry in baselines if (c := self._condition(entry, stage)).key not in tested]
+            self.conditions += [_after(stage, condition) for condition in (*extra, *drawn, *read)]
+        fix = "Rename a file, or name a folder with NAME=DIR."
+        require_distinct("test conditions", (condition.name for condition in self.conditions), fix)
+
+    def _stage(self, name: str, items: Items | None) -> Stage:
+        train, validation = (
+            [self._stream(self.task, family, split, items) for family in self.families]
+            for split in ("train", "validation")
+        )
+        return Stage(name, items, train, validation)
+
+    def _stream(
+        self, task: Document[TaskSpec], family: Document[FamilySpec], split: str, items: Items | None
+    ) -> TrialStream:
+        stream = TrialStream(task, family, seed=self.suite.spec.stimulus_seed, split=split, items=items)
+        # A spec that cannot be built should fail now, and not after hours of training.
+        list(stream.trials(range(len(stream.answers))))
+        return stream
+
+    def _condition(self, entry: Entry, stage: Stage) -> Condition:
+        spec: ConditionSpec = entry.value
+        task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
+        family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
+        self._check_transfer(task, entry)
+        seed = self.suite.spec.stimulus_seed
+        known = {TrialStream(task, own, seed=seed).key for own in self.families}
+        is_training_family = TrialStream(task, family, seed=seed).key in known
+        items = stage.items if spec.items == "trained" else None
+        if spec.items == "trained" and not (items and is_training_family):
+            raise entry.error(
+                "`items: trained` needs a suite with `stages`, and one of its training families."
+            )
+        if stage.items and not items and is_training_family:
+            items = Items(max(each.items for each in self.suite.spec.stages), novel=True)
+        stream = self._stream(task, family, "test", items)
+        trained = any(
+            stream.key == TrialStream(self.task, own, seed=seed, items=stage.items).key
+            for own in self.families
+        )
+        name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
+        return drawn_condition(name, stream, trained=trained)
+
+    def _check_transfer(self, task: Document[TaskSpec], entry: Entry) -> None:
+        info, own = task_info(task), self.info
+        problem = f"A model trained on {own.name} cannot be tested on {task.name}:"
+        if (info.height, info.width) != (own.height, own.width):
+            raise entry.error(f"{problem} their images differ in size. Give both one canvas or resolution.")
+        answers, learned = list(task.spec.answers), list(self.task.spec.answers)
+        # Order counts: SD and SOSD have the same answers under opposite labels.
+        if answers != learned:
+            raise entry.error(
+                f"{problem} its answers are {answers}, not {learned}. Extend it with those, in that order."
+            )
+
+
+def _after(stage: Stage, condition: Condition) -> Condition:
+    if stage.items is None:
+        return condition
+    name = f"{stage.name}/{condition.name}"
+    return dataclasses.replace(condition, name=name, stage=stage.name, training_items=stage.items.count)
+
+
+def _as_conditions(families: Sequence[Entry]) -> list[Entry]:
+    return [Entry(ConditionSpec(family=entry.value), entry.origin) for entry in families]
+
+
+def _entries(suite: Document[SuiteSpec], key: str) -> list[Entry]:
+    return [Entry(value, suite.at(key, index)) for index, value in enumerate(getattr(suite.spec, key))]
+
+
+def protocols(request: Request) -> list[Protocol]:
+    """Return a protocol for each suite and task that was asked for."""
+    folders = [open_folder(entry) for entry in request.entries("test_folders")]
+    suites = [load(SuiteSpec, *entry) for entry in request.entries("suites")]
+    require_distinct("suites", (suite.name for suite in suites), "Name each once, or rename a file.")
+    result = []
+    for suite in suites:
+        tasks = [load(TaskSpec, *entry) for entry in request.entries("tasks") or _entries(suite, "tasks")]
+        names = [task.name for task in tasks]
+        require_distinct("tasks", names, "Name each once, or rename a file.")
+        for task in tasks:
+            own = [entry for entry in folders if _task_of(entry, names) == task.name]
+            result.append(Protocol(suite, task, request, own))
+    return result
+
+
+def _task_of(entry: Entry, tasks: Sequence[str]) -> str:
+    folder: ImageFolder = entry.value[1]
+    if len(tasks) == 1:
+        return tasks[0]
+    if folder.manifest.get("task") in tasks:
+        return folder.manifest["task"]
+    raise entry.error(
+        f"{folder.path}: could be a test of {' or '.join(tasks)}. Name its one task with --task."
+    )

@@ -1,0 +1,71 @@
+"""Checking a spec of any kind by using it. Loads no torch."""
+
+from cogrel._errors import CogrelError, suggest
+from cogrel.models.catalogue import model_descriptions
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Reference, load, load_any
+from cogrel.specs.study import StudySpec
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.stream import open_stream
+from cogrel.studies.protocol import protocols
+from cogrel.studies.request import Request, check_training_settings, suite_settings
+
+_TRIALS = 24
+_PLAIN_FAMILIES = ("original", "regular", "straight-lines")
+
+
+def validate(spec: Reference) -> str:
+    """Check a family, task, suite or study, build some trials from it, and return its kind.
+
+    A family is tried in the suite `premack`'s four tasks, and a task with a few built-in families.
+
+    Raises
+    ------
+    CogrelError
+        With the file, line, cause and fix.
+    """
+    document = load_any(spec)
+    if isinstance(document.spec, FamilySpec):
+        _any_builds([(task, spec) for task in load(SuiteSpec, "premack").spec.tasks])
+    elif isinstance(document.spec, TaskSpec):
+        _any_builds([(spec, family) for family in _PLAIN_FAMILIES], first_is_enough=True)
+    elif isinstance(document.spec, SuiteSpec):
+        suite_settings(load(SuiteSpec, spec), "paper")
+        protocols(Request(None, {"suites": spec}))
+    elif isinstance(document.spec, StudySpec):
+        _check_study(Request(spec, {}))
+    return document.data["kind"].strip().lower()
+
+
+def _any_builds(pairs: list[tuple[Reference, Reference]], first_is_enough: bool = False) -> None:
+    """A spec may be meant for one partner, so it is an error only if it works with none."""
+    streams, failures = [open_stream(*pair) for pair in pairs], []
+    for stream in streams:
+        try:
+            list(stream.trials(range(max(_TRIALS, len(stream.answers)))))
+        except CogrelError as error:
+            failures.append(error)
+        else:
+            if first_is_enough:
+                break
+    if len(failures) == len(streams):
+        raise failures[0]
+    if failures:
+        from cogrel._console import say
+
+        say(f"Warning: {failures[0]}")
+
+
+def _check_study(request: Request) -> None:
+    known = model_descriptions()
+    for entry in request.entries("models"):
+        file = entry.value.rpartition(":")[0]
+        head, colon, _ = entry.value.strip().lower().replace("_", "-").partition(":")
+        if file.lower().endswith(".py"):
+            if not entry.path(file).is_file():
+                raise entry.error(f"There is no file {entry.path(file)}. Check the path.")
+        elif entry.value not in known and (f"{head}:NAME" if colon else head) not in known:
+            raise entry.error(f"There is no model '{entry.value}'. {suggest(entry.value, known)}")
+    check_training_settings(request.settings())
+    protocols(request)

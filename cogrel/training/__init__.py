@@ -1,0 +1,1 @@
+"""Private: the one training loop and the one test loop."""

@@ -1,0 +1,83 @@
+"""Measuring what a network costs on this machine, before training it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import torch
+from torch import Tensor
+
+from cogrel.training.step import LossFunction, Stepper
+
+_ENOUGH_SECONDS = 0.75
+# The peak of a step, gradients and scratch space included, over what it saves for the backward pass.
+_PEAK_OVER_SAVED = 2.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """Seconds for one trial, and how many trials fit in memory at once where that must be foreseen."""
+
+    training: float
+    testing: float
+    encoding: float
+    """The part of both that cached encodings save."""
+    capacity: int | None
+
+
+def measure_cost(stepper: Stepper) -> Cost:
+    """Time a few steps on made-up pixels. This changes batch statistics, so pass a spare network."""
+    network, device = stepper.network, stepper.device
+
+    def seconds(
+        run: Callable[..., tuple[Tensor, Tensor]], n: int, loss: LossFunction = network.loss
+    ) -> float:
+        pixels, labels = network.example_pixels(n).to(device), torch.zeros(n, dtype=torch.long, device=device)
+        start = time.perf_counter()
+        float(run(loss, pixels, labels)[0])
+        return time.perf_counter() - start
+
+    network.start_epoch(0)
+    saved: dict[int, int] = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        seconds(stepper.accumulate, n := 2)
+    for parameter in network.parameters():
+        saved.pop(parameter.untyped_storage().data_ptr(), None)
+    # A GPU reports running out of memory, but the system just kills a process that does.
+    per_trial = _PEAK_OVER_SAVED * max(1, sum(saved.values())) / n
+    capacity = max(2, int(_free_memory() / per_trial)) if device.type == "cpu" else None
+
+    largest = min(stepper.recipe.batch_size, capacity or stepper.recipe.batch_size)
+    elapsed = seconds(stepper.accumulate, n)
+    while n < largest and elapsed < _ENOUGH_SECONDS:
+        n = min(4 * n, largest)
+        # The first pass at any size also pays for choosing kernels.
+        elapsed = min(seconds(stepper.accumulate, n) for _ in range(2))
+    training = elapsed / n
+    network.eval()
+    testing = seconds(stepper.measure, n) / n
+    encoding = 0.0
+    if stepper.recipe.cached_draws and (encode := getattr(network.model, "encode", None)):
+
+        def encode_only(pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+            return encode(network.preprocess(pixels)).sum(), labels
+
+        encoding = min(training, testing, seconds(stepper.measure, n, encode_only) / n)
+    return Cost(training=training, testing=testing, encoding=encoding, capacity=capacity)
+
+
+def _free_memory() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):
+        # A container may be allowed less than the machine has.
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free

@@ -1,0 +1,43 @@
+"""Training on stored outputs of a frozen encoder."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from cogrel._console import progress
+from cogrel.training.batches import Batch, PixelFeed, in_order
+
+
+class EncodedFeed:
+    """Encodes each trial `draws` times, with fresh noise and augmentation, and then samples among them."""
+
+    def __init__(self, pixels: PixelFeed, draws: int, batch_size: int, rng: Generator | None) -> None:
+        self.sizes, self._device = pixels.sizes, pixels.device
+        model: Any = pixels.network.eval().model
+        self._reason = model.reason
+        self._draws, self._starts = draws, np.cumsum([0, *self.sizes])
+        self._labels = torch.from_numpy(np.concatenate([trials.labels for trials in pixels.sets]))
+        encodings = []
+        with torch.no_grad(), progress("Encoding", draws * len(self._labels)) as advance:
+            for inputs, labels in pixels.load(in_order(self.sizes, batch_size) * draws, rng):
+                encodings.append(model.encode(pixels.network.preprocess(inputs)).cpu())
+                advance(len(labels))
+        self._encodings = torch.cat(encodings).unflatten(0, (draws, -1))
+
+    def load(self, batches: Sequence[Batch], rng: Generator | None = None) -> Iterator[tuple[Tensor, Tensor]]:
+        for source, indices in batches:
+            rows = torch.from_numpy(self._starts[source] + indices)
+            draws = 0 if rng is None else torch.from_numpy(rng.integers(self._draws, size=len(rows)))
+            inputs, labels = self._encodings[draws, rows], self._labels[rows]
+            if pinned := self._device.type == "cuda":
+                inputs, labels = inputs.pin_memory(), labels.pin_memory()
+            yield inputs.to(self._device, non_blocking=pinned), labels.to(self._device, non_blocking=pinned)
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self._reason(inputs)
+        return functional.cross_entropy(logits, labels), logits
