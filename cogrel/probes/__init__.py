@@ -1,0 +1,1 @@
+"""Private: the stimulus audit, and probes of trained models."""

@@ -1,0 +1,222 @@
+"""Running a probe on trained models, and storing what it finds."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from cogrel._console import say
+from cogrel._errors import CogrelError, suggest
+from cogrel.models.factory import ModelLike, find_architecture
+from cogrel.models.recipe import Scale
+from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
+from cogrel.probes.choosing import Models, choose_runs, listed, named_models
+from cogrel.probes.drawing import caveats
+from cogrel.probes.severe import curves
+from cogrel.probes.severe import figure as severe_figure
+from cogrel.probes.stored import BASELINES, CENTRING, data_path, read_probe, write_probe
+from cogrel.probes.subject import Subject, Unsuitable
+from cogrel.results.runs import MARKER, read_run
+from cogrel.specs.library import References, load
+from cogrel.specs.task import TaskSpec
+from cogrel.studies.protocol import task_info
+from cogrel.studies.request import Request, flat_settings
+from cogrel.studies.running import run_study
+from cogrel.studies.settings import resolve, share_out
+from cogrel.training.device import choose_device, fast_arithmetic
+
+
+class _Probe(NamedTuple):
+    measure: Callable[..., xr.Dataset]
+    draw: Callable[[Path, Sequence[xr.Dataset]], None]
+    options: tuple[str, ...]
+    shows_trials: bool = True
+    draws_across_runs: bool = True
+
+
+_PROBES = {
+    CENTRING: _Probe(centring.measure, centring.draw, ("families", "seeds", "scale", "settings"), False),
+    "weight-drift": _Probe(weight_drift.measure, weight_drift.draw, ("seed",), False),
+    "pixel-inversion": _Probe(pixel_inversion.measure, pixel_inversion.draw, ("seed", "families", "trials")),
+    "attribution": _Probe(
+        attribution.measure,
+        attribution_figure.draw,
+        ("seed", "families", "trials", "baseline"),
+        draws_across_runs=False,
+    ),
+    "severe": _Probe(curves.measure, severe_figure.draw, ("seed", "families", "trials")),
+}
+_LABELS = ("model", "suite", "task", "seed", "scale", "settings", "summary")
+
+
+def probe(
+    name: str,
+    dir: str | os.PathLike[str],
+    *,
+    models: Models = (),
+    tasks: References = (),
+    seed: int | None = None,
+    families: References = (),
+    trials: int | None = None,
+    baseline: str | None = None,
+    seeds: int | None = None,
+    scale: Scale | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> xr.Dataset:
+    """Find out what trained models have learned. Each run gets `probes/NAME.nc`, `.png` and `.pdf`.
+
+    Parameters
+    ----------
+    name
+        "severe", "attribution", "pixel-inversion", "weight-drift" or "centred-vs-translated".
+    dir
+        A results folder, or one run folder. "centred-vs-translated" trains its own runs into it.
+    models, tasks, seed
+        Choose among the runs. A model of your own must be given as it was to `evaluate`. For
+        "centred-vs-translated", these are the models and tasks to train: by default "esbn" and "sd".
+    families
+        The families whose test trials are shown. By default, those that a run was trained on; for
+        "centred-vs-translated", the 14 published ones.
+    trials
+        How many to show: by default 200 for "severe", 100 for "pixel-inversion" and 8 for "attribution".
+    baseline
+        For "attribution": the "blank" canvas (the default), "black", or "zero" in the model's input space.
+    seeds, scale, settings
+        For "centred-vs-translated", as in `evaluate`.
+    device
+        "auto", "cpu", "cuda", "cuda:N" or "mps".
+
+    Returns
+    -------
+    xarray.Dataset
+        The probe's variables along a dimension `run`, whose coordinates include `model`, `task`, `seed`
+        and a `summary` in words.
+
+    Raises
+    ------
+    CogrelError
+        For a mistake in the input, or if the probe applies to none of the runs.
+    """
+    if name not in _PROBES:
+        raise CogrelError(f"There is no probe '{name}'. {suggest(name, _PROBES)}")
+    options = {"trials": trials, "baseline": baseline}
+    training = {"seeds": seeds, "scale": scale, "settings": settings}
+    _check_options(name, options | training | {"seed": seed, "families": families or None})
+    folder, target = Path(dir), choose_device(device)
+    if name == CENTRING:
+        tasks = tasks or "sd"
+        models = _train_both(folder, models or "esbn", tasks, families, training, device)
+    subjects = [
+        Subject(run, target, model, listed(families))
+        for run, model in choose_runs(folder, models, listed(tasks), seed)
+    ]
+    return _run(name, subjects, folder, {key: value for key, value in options.items() if value is not None})
+
+
+def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], device: str) -> None:
+    """Give a study's run folders the probes that they still lack. One that does not apply is passed over.
+
+    Each folder comes with its model, which may be None if it is built in.
+    """
+    target = choose_device(device)
+    for name in names if runs else ():
+        subjects = [Subject(read_run(folder), target, model) for folder, model in runs.items()]
+        try:
+            _run(name, subjects, next(iter(runs)).parent.parent, {}, reuse=True)
+        except Unsuitable as reason:
+            say(f"No {name} for {reason}")
+
+
+def _check_options(name: str, given: Mapping[str, Any]) -> None:
+    for key, value in given.items():
+        if value is not None and key not in _PROBES[name].options:
+            takers = " and ".join(other for other, item in _PROBES.items() if key in item.options)
+            raise CogrelError(f"{name} takes no `{key}`, which is for {takers}. Leave it out.")
+    if given["baseline"] not in (None, *BASELINES):
+        raise CogrelError(
+            f"There is no baseline '{given['baseline']}'. {suggest(given['baseline'], BASELINES)}"
+        )
+    if (trials := given["trials"]) is not None and not (isinstance(trials, int | np.integer) and trials > 0):
+        raise CogrelError(f"`trials` is {trials!r}. Give a whole number, 1 or more.")
+
+
+def _train_both(
+    folder: Path,
+    models: Models,
+    tasks: References,
+    families: References,
+    training: Mapping[str, Any],
+    device: str,
+) -> dict[str, ModelLike]:
+    """Train a centred and a translated version of each model, and return them by name."""
+    task, named = task_info(load(TaskSpec, listed(tasks)[0])), named_models(models)
+    architectures = [find_architecture(model, name) for name, model in named]
+    shares = share_out(flat_settings(training["settings"] or {}), architectures)
+    versions: dict[str, ModelLike] = {}
+    settings: dict[str, Any] = {}
+    for (_, model), architecture, changes in zip(named, architectures, shares, strict=True):
+        if "model.presentation" in changes:
+            raise CogrelError(f"{CENTRING} sets model.presentation itself. Leave that setting out.")
+        options = resolve(architecture, architecture.card.settings(task.name, "quick"), changes).options
+        both, presentations = centring.two_versions(model, architecture, task, options)
+        versions |= both
+        settings |= {f"{name}/{key}": entry.value for name in both for key, entry in changes.items()}
+        settings |= presentations
+    arguments = {"models": versions, "tasks": tasks, "test_families": families, "settings": settings}
+    run_study(Request(None, {**training, **arguments}), folder, device)
+    return versions
+
+
+def _run(
+    name: str, subjects: list[Subject], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
+) -> xr.Dataset:
+    chosen, found, objections, total = _PROBES[name], [], [], len(subjects)
+    for subject in subjects if chosen.shows_trials else ():
+        subject.require_model()
+    # Each subject is let go in its turn, so that only one network is in memory.
+    while subjects:
+        subject = subjects.pop(0)
+        path = data_path(subject.run.folder, name)
+        if reuse and path.is_file():
+            found.append(read_probe(path))
+            continue
+        say(f"[{total - len(subjects)}/{total}] {name}: {subject.title}")
+        try:
+            with fast_arithmetic():
+                data = chosen.measure(subject, **options).assign_attrs(probe=name, **subject.labels())
+        except Unsuitable as objection:
+            objections.append(str(objection))
+            continue
+        chosen.draw(path.with_suffix(".png"), [data])
+        write_probe(data, path)
+        found.append(data)
+    for message in objections if found else objections[1:]:
+        say(f"No {name} for {message}")
+    if not found:
+        raise Unsuitable(objections[0])
+    together = _together(name, found)
+    if chosen.draws_across_runs and (folder / MARKER).is_file():
+        chosen.draw(data_path(folder, name).with_suffix(".png"), found)
+        write_probe(together, data_path(folder, name))
+    return together
+
+
+def _together(name: str, found: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Join runs along `run`. Whatever a run lacks, such as later epochs, is NaN."""
+    data = xr.concat(found, "run", data_vars="all", join="outer", combine_attrs="drop_conflicts")
+    data.attrs = {key: value for key, value in data.attrs.items() if key not in ("run", "table", *_LABELS)}
+    for key in ("run", *_LABELS):
+        data.coords[key] = (
+            "run",
+            np.array([run.attrs[key] for run in found], int if key == "seed" else object),
+        )
+    lines = ["{model} on {task} ({suite}), seed {seed}: {summary}".format_map(run.attrs) for run in found]
+    findings = [centring.across(found)] if name == CENTRING else lines
+    data.attrs["summary"] = "\n".join(findings + caveats(found))
+    if "table" in found[0].attrs:
+        data.coords["table"] = ("run", np.array([run.attrs["table"] for run in found], object))
+    return data

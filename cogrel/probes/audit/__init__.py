@@ -1,0 +1,1 @@
+"""Private: the audit of stimuli for shortcuts and faults, before any training."""

@@ -1,0 +1,165 @@
+"""Taking trials from a folder of images, with or without masks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from cogrel._console import progress, say
+from cogrel._errors import CogrelError
+from cogrel._tables import read_table, require_column, where
+from cogrel.probes.audit.design import Design
+from cogrel.probes.audit.measures import fingerprint
+from cogrel.probes.audit.scenes import Measurer, Scene, Seen, Stimuli, any_touch, cut, reaches_border
+from cogrel.probes.audit.segmentation import background_of, ink_of, segment
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Reference, load, load_stored
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.export import MANIFEST, OBJECTS
+from cogrel.stimuli.folder import ImageFolder
+from cogrel.stimuli.pictures import read_picture
+
+_LOSSY = (".jpg", ".jpeg", ".webp")
+_Truth = list[tuple[int, Path | None]]
+"""The identity and the mask of each object of a trial."""
+
+
+def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Stimuli, Seen | None]:
+    """Read up to `n` trials, and as many of the training split if there is one beside them."""
+    folder = ImageFolder(path)
+    specs = folder.manifest.get("specs", {})
+    if task is not None:
+        design = Design(load(TaskSpec, task))
+    elif specs:
+        design = Design(load_stored(TaskSpec, folder.manifest["task"], specs["task"], path / MANIFEST))
+    else:
+        raise CogrelError(
+            f"{path}: does not say which task it shows. Name it, as in `cogrel audit sd --folder`."
+        )
+    family = load_stored(FamilySpec, "", specs["family"], path / MANIFEST).spec if specs else None
+    labels, n = folder.labels(design.name, design.answers), n or design.default_trials
+    if len(labels) > n:
+        say(f"{path}: auditing a random {n:,} of its {len(labels):,} trials. Raise -n to read more.")
+    stimuli = Stimuli(
+        design=design,
+        family=path.resolve().name,
+        scenes=_scenes(folder, labels, design, n),
+        exact_copies=not family.up_to if family else None,
+        declared=tuple(family.declared_cues) if family else (),
+        in_sequence=len(folder.items[0].files) == design.n_objects > 1,
+        from_folder=True,
+    )
+    return stimuli, _training(folder, design, n)
+
+
+def _training(folder: ImageFolder, design: Design, n: int) -> Seen | None:
+    here = folder.path.resolve()
+    has_test = (here / "test_annotations.csv").is_file()
+    path = here / "train" if has_test else here.with_name("train") if here.name == "test" else None
+    if path is None or not path.is_dir():
+        return None
+    training = ImageFolder(path)
+    scenes = _scenes(training, [0] * len(training.items), design, n)
+    objects = {item.key for scene in scenes for item in scene.objects or ()}
+    return Seen(str(path), len(scenes), {scene.key for scene in scenes}, objects)
+
+
+def _scenes(folder: ImageFolder, labels: Sequence[int], design: Design, n: int) -> list[Scene]:
+    truths, measurer, scenes = _truths(folder, design), Measurer(), []
+    chosen = _sample(np.array(labels), n)
+    with progress(f"Reading {folder.path}", len(chosen)) as advance:
+        for index in chosen:
+            item = folder.items[index]
+            truth = truths[index] if truths else None
+            scenes.append(_scene(item.id, labels[index], item.files, truth, design, measurer))
+            advance(1)
+    return scenes
+
+
+def _sample(labels: NDArray[np.int64], n: int) -> list[int]:
+    """Choose at most `n` trials at random, keeping the share of each label."""
+    by_label = np.lexsort((np.random.default_rng(0).random(len(labels)), labels))
+    size = min(n, len(labels))
+    return sorted(by_label[np.arange(size) * len(labels) // size].tolist())
+
+
+def _truths(folder: ImageFolder, design: Design) -> list[_Truth] | None:
+    """Read what `generate` recorded of each trial's objects, if that is there and fits the task."""
+    if not folder.manifest or not (folder.path / OBJECTS).is_file():
+        return None
+    table = read_table(folder.path / OBJECTS)
+    columns = [table[require_column(table, name)] for name in ("trial", "object", "identity", "mask")]
+    trials: dict[str, dict[str, tuple[int, Path | None]]] = {}
+    for line, trial, name, identity, mask in zip(table.index, *columns, strict=True):
+        if not identity.isdecimal():
+            raise CogrelError(f"{where(table, line)}: '{identity}' is not an identity. Use a whole number.")
+        trials.setdefault(trial, {})[name] = int(identity), folder.path / mask if mask else None
+    # An id ends in the trial's number, which still finds its objects after rows have been removed.
+    found = [trials.get(item.id.rpartition("-")[2], {}) for item in folder.items]
+    return (
+        [list(objects.values()) for objects in found] if all(list(o) == design.names for o in found) else None
+    )
+
+
+def _read(file: Path, design: Design) -> NDArray[np.uint8]:
+    picture = read_picture(file)
+    blank = Image.new("RGBA", picture.size, design.canvas.background)
+    return np.asarray(Image.alpha_composite(blank, picture).convert("RGB"))
+
+
+def _mask(file: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    mask = np.asarray(read_picture(file))[..., 0] > 127
+    if mask.shape != shape:
+        raise CogrelError(
+            f"{file}: is not the size of its image. Generate the folder again, or remove {OBJECTS}."
+        )
+    return mask
+
+
+def _scene(
+    name: str, label: int, files: Sequence[Path], truth: _Truth | None, design: Design, measurer: Measurer
+) -> Scene:
+    images = [_read(file, design) for file in files]
+    backgrounds = [background_of(image) for image in images]
+    inks = [
+        ink_of(image, background, lossy=file.suffix.lower() in _LOSSY)
+        for image, background, file in zip(images, backgrounds, files, strict=True)
+    ]
+    image, background, ink = images[0], backgrounds[0], inks[0]
+    mask_files = [file for _, file in truth or () if file]
+    known, guessed, touching = True, False, False
+    if len(images) > 1:
+        items = [measurer(cut(*each)) for each in zip(images, inks, backgrounds, strict=True)]
+        separated = len(items) == design.n_objects
+        parts = [[items[i] for i in p.members] for p in design.panels] if separated else [[i] for i in items]
+        objects = items if separated else None
+    elif len(mask_files) == design.n_objects:
+        masks = [_mask(file, ink.shape) for file in mask_files]
+        objects = [measurer(cut(image, mask & ink, background)) for mask in masks]
+        parts = [[objects[index] for index in panel.members] for panel in design.panels]
+        touching = any_touch(objects, masks)
+        # Ink that no mask covers still counts toward the whole image.
+        if (stray := ink & ~np.any(masks, axis=0)).any():
+            parts[0].append(measurer(cut(image, stray, background)))
+    else:
+        panels, guessed, touching = segment(ink, design)
+        parts = [[measurer(cut(image, mask, background)) for mask in masks] for masks in panels]
+        known, objects = False, None
+        if all(len(part) == len(panel.members) for part, panel in zip(parts, design.panels, strict=True)):
+            places = [index for panel in design.panels for index in panel.members]
+            found = dict(zip(places, (item for part in parts for item in part), strict=True))
+            objects = [found[index] for index in range(design.n_objects)]
+    return Scene(
+        id=name,
+        label=label,
+        key=b"".join(fingerprint(each) for each in images),
+        background=background,
+        parts=parts,
+        objects=objects,
+        identities=[identity for identity, _ in truth] if truth and known else None,
+        guessed=guessed,
+        touching=touching,
+        clipped=any(reaches_border(item, ink.shape) for part in parts for item in part),
+    )

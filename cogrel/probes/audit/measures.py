@@ -1,0 +1,65 @@
+"""The crude measures of one object's pixels."""
+
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+EIGHT_WAY = np.ones((3, 3), np.bool_)
+_GRID = 3
+_MOMENTS = ([0, 1, 0, 1, 2, 0, 1, 2, 3], [1, 0, 2, 1, 0, 3, 2, 1, 0])
+
+
+class Measures(NamedTuple):
+    """What can be said of an object wherever it lies."""
+
+    ink: int
+    """Its number of pixels."""
+    weight: float
+    """Its ink, with faint pixels counted in part."""
+    width: int
+    height: int
+    blobs: int
+    centroid: tuple[float, float]
+    """From the top left corner of its box."""
+    colour: tuple[float, ...]
+    form: NDArray[np.float32]
+    """How its ink is spread within its box: moments to the third order, and a coarse grid."""
+
+
+def fingerprint(pixels: NDArray[np.generic]) -> bytes:
+    """Return a key that is equal exactly for equal arrays."""
+    return blake2b(pixels.tobytes(), digest_size=16, salt=repr(pixels.shape[:2]).encode()[:16]).digest()
+
+
+def measure(contrast: NDArray[np.int16]) -> Measures:
+    """Measure an object from its RGB differences from the background, which are 0 off its ink."""
+    size = np.abs(contrast)
+    strength = np.maximum(np.maximum(size[..., 0], size[..., 1]), size[..., 2])
+    height, width = strength.shape
+    ink, peak, total = int(np.count_nonzero(strength)), max(1, int(strength.max())), int(strength.sum())
+    sums = _basis(height) @ strength @ _basis(width).T / max(1, total)
+    hue = contrast.sum(axis=(0, 1)) / max(1, total)
+    # The darkest pixel of a smoothed line depends on its shape, which must not pass for colour.
+    colour = hue * peak if total == ink * peak else np.round(hue * 8) * 32 * (0.5 if peak < 120 else 1)
+    return Measures(
+        ink,
+        total / peak,
+        width,
+        height,
+        ndimage.label(strength, EIGHT_WAY)[1],
+        ((sums[0, 1] + 0.5) * width, (sums[1, 0] + 0.5) * height),
+        tuple(colour.round(3).tolist()),
+        np.concatenate([sums[_MOMENTS], sums[4:, 4:].ravel()]).round(6).astype(np.float32),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _basis(length: int) -> NDArray[np.float64]:
+    """Return rows that weigh the pixels along one side: four powers, and then the cells of the grid."""
+    along = (np.arange(length) + 0.5) / length
+    cells = (along * _GRID).astype(int) == np.arange(_GRID)[:, None]
+    return np.vstack([(along - 0.5) ** np.arange(4)[:, None], cells])

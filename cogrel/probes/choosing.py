@@ -1,0 +1,66 @@
+"""Which runs of a folder are meant, and the model that each needs."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cogrel._errors import CogrelError, suggest
+from cogrel.models.catalogue import model_descriptions
+from cogrel.models.factory import ModelLike, find_architecture
+from cogrel.probes.centring import VERSIONS
+from cogrel.results import runs
+from cogrel.results.selection import current_cells
+from cogrel.specs.library import Reference, is_path
+
+Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def named_models(models: Models) -> list[tuple[str | None, ModelLike]]:
+    return list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in listed(models)]
+
+
+def choose_runs(
+    folder: Path, models: Models, tasks: Sequence[Reference], seed: int | None
+) -> list[tuple[runs.Stored, ModelLike | None]]:
+    """Return the current runs that match, each with the user's own model if it was given."""
+    found = _current_runs(folder)
+    subjects = list(dict.fromkeys(run.record["subject"] for run in found))
+    given: dict[str, ModelLike | None] = {}
+    for own_name, model in named_models(models):
+        # A name that was made up for a run only chooses it; any other also says where the code is.
+        made_up = isinstance(model, str) and ":" not in model and model not in model_descriptions()
+        name = own_name or (str(model) if made_up else find_architecture(model).name)
+        if not (matches := _matches(name, subjects)):
+            raise CogrelError(f"{folder}: has no model '{name}'. {suggest(name, subjects)}")
+        given |= dict.fromkeys(matches, None if made_up else model)
+    found = [run for run in found if not given or run.record["subject"] in given]
+    task_names = [Path(task).stem if is_path(task) else str(task) for task in tasks]
+    for key, wanted in (("task", task_names), ("seed", [] if seed is None else [seed])):
+        present = list(dict.fromkeys(run.record[key] for run in found))
+        if absent := [value for value in wanted if value not in present]:
+            raise CogrelError(
+                f"{folder}: has no {key} '{absent[0]}'. {suggest(absent[0], map(str, present))}"
+            )
+        found = [run for run in found if not wanted or run.record[key] in wanted]
+    return [
+        (run, None if run.record["model"]["built_in"] else given.get(run.record["subject"])) for run in found
+    ]
+
+
+def _current_runs(folder: Path) -> list[runs.Stored]:
+    if (folder / runs.RUN).is_file():
+        found = [runs.read_run(folder)]
+    else:
+        found = list({cell.run.folder: cell.run for cell in current_cells(folder)}.values())
+    if networks := [run for run in found if run.record["kind"] == "network"]:
+        return networks
+    raise CogrelError(f"{folder}: holds no trained networks. Run `cogrel evaluate` with it as --out.")
+
+
+def _matches(name: str, subjects: Sequence[str]) -> list[str]:
+    """A model's name also stands for its centred and translated versions."""
+    return [subject for subject in subjects if subject in (name, *(f"{name}-{v}" for v in VERSIONS))]

@@ -1,0 +1,1 @@
+"""Private: psychometric curves of a trained run against graded changes."""

@@ -1,0 +1,66 @@
+"""The probes' names, and their files. Loads no torch."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from cogrel import __version__
+from cogrel._errors import CogrelError
+from cogrel._files import atomic
+from cogrel.specs.probe_names import ProbeAfterTraining
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CENTRING = "centred-vs-translated"
+AFTER_TRAINING = get_args(ProbeAfterTraining)
+"""The probes that take any trained run."""
+PROBE_NAMES = (CENTRING, *AFTER_TRAINING)
+BASELINES = ("blank", "black", "zero")
+FORMAT_VERSION = 1
+
+
+class StoredProbe(NamedTuple):
+    """What a report shows of a probe."""
+
+    name: str
+    data: Path
+    figure: Path | None
+    summary: str
+
+
+def data_path(folder: Path, name: str) -> Path:
+    """Return where a run folder or a results folder keeps a probe. Its figures have the same stem."""
+    return folder / "probes" / f"{name}.nc"
+
+
+def write_probe(data: "xr.Dataset", path: Path) -> None:
+    data.attrs |= {"format": "cogrel-probe", "format_version": FORMAT_VERSION, "cogrel_version": __version__}
+    packed = {name: {"zlib": True} for name, values in data.data_vars.items() if values.ndim > 2}
+    with atomic(path) as partial:
+        data.drop_encoding().to_netcdf(partial, engine="h5netcdf", encoding=packed)
+
+
+def read_probe(path: Path) -> "xr.Dataset":
+    import xarray as xr
+
+    try:
+        data = xr.load_dataset(path, engine="h5netcdf")
+        version = data.attrs["format_version"]
+    except (OSError, KeyError):
+        raise CogrelError(f"{path}: is damaged. Delete it, and run the probe again.") from None
+    if version > FORMAT_VERSION:
+        raise CogrelError(
+            f"{path}: has format {version}, and this cogrel reads {FORMAT_VERSION}. Upgrade cogrel."
+        )
+    return data
+
+
+def stored_probes(folder: Path) -> list[StoredProbe]:
+    """List the probes of a run folder, or those across the runs of a results folder."""
+    found = []
+    for name in PROBE_NAMES:
+        if (path := data_path(folder, name)).is_file():
+            figure = path.with_suffix(".png")
+            summary = read_probe(path).attrs["summary"]
+            found.append(StoredProbe(name, path, figure if figure.is_file() else None, summary))
+    return found

@@ -1,0 +1,131 @@
+"""A trained run, ready to be shown trials of a probe's making."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from cogrel._errors import CogrelError
+from cogrel.models.factory import ModelLike
+from cogrel.models.network import Network
+from cogrel.models.recipe import Recipe
+from cogrel.results import runs
+from cogrel.results.store import describe_settings
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Reference, load, load_stored
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
+from cogrel.stimuli.trial import Trial
+from cogrel.studies.networks import load_model
+from cogrel.training.batches import PixelFeed
+from cogrel.training.device import seeded, to_device
+from cogrel.training.step import Stepper
+from cogrel.training.testing import Scores, score
+
+Images = NDArray[np.uint8]
+"""One trial as it is shown: (image, y, x, channel)."""
+
+
+class Unsuitable(CogrelError):
+    """A probe does not apply to a run. The other runs can still be probed."""
+
+
+class BaseTrial(NamedTuple):
+    """A test trial, and the stream that knows its task and family."""
+
+    stream: TrialStream
+    trial: Trial
+
+
+class _Shown:
+    def __init__(self, images: Sequence[Images]) -> None:
+        self._images, self.labels = images, np.zeros(len(images), np.int64)
+
+    def images(self, indices: NDArray[np.int64]) -> NDArray[np.uint8]:
+        return np.stack([self._images[index] for index in indices])
+
+
+class Subject:
+    """The network and the stimuli are rebuilt from the run's own record, and only when they are needed."""
+
+    def __init__(
+        self,
+        run: runs.Stored,
+        device: torch.device,
+        model: ModelLike | None = None,
+        families: Sequence[Reference] = (),
+    ) -> None:
+        self.run, self.device, self._model, self._families = run, device, model, families
+        record = run.record
+        self.title = f"{record['subject']} on {record['task']} ({record['suite']}), seed {record['seed']}"
+
+    def labels(self) -> dict[str, Any]:
+        """Return what identifies the run in a dataset."""
+        record = self.run.record
+        return {
+            "run": self.run.folder.name,
+            "model": record["subject"],
+            **{key: record[key] for key in ("suite", "task", "seed", "scale")},
+            "settings": describe_settings(record["changed"]),
+        }
+
+    def require_model(self) -> None:
+        """Fail if the run's model is a user's own and was not given: a folder never makes code run."""
+        record = self.run.record
+        if self._model is None and not record["model"]["built_in"]:
+            raise CogrelError(
+                f"{self.run.folder}: trained a model of your own, {record['subject']}. Give it as you did to "
+                "`evaluate` (--model FILE.py:Name, or `models=`), or choose other runs with --model."
+            )
+
+    @cached_property
+    def network(self) -> Network:
+        network = cast(Network, load_model(self.run.folder, self._model))
+        network.presentation = self.run.record["model"]["presentation"]
+        to_device(network, self.device)
+        return network
+
+    @cached_property
+    def streams(self) -> list[TrialStream]:
+        """The test trials of the families that were asked for, or else of those that were trained on."""
+        record, path = self.run.record, self.run.folder / runs.RUN
+        if record["versions"]["generator"] != GENERATOR_VERSION:
+            raise CogrelError(
+                f"{self.run.folder}: was trained on stimuli that this cogrel draws otherwise. "
+                f"Probe it with cogrel {record['versions']['cogrel']}, or train it again."
+            )
+        specs = record["specs"]
+        task = load_stored(TaskSpec, record["task"], specs["task"], path)
+        seed = load_stored(SuiteSpec, record["suite"], specs["suite"], path).spec.stimulus_seed
+        families = [load(FamilySpec, family) for family in self._families] or [
+            load_stored(FamilySpec, name, spec, path) for name, spec in specs["families"].items()
+        ]
+        return [TrialStream(task, family, seed=seed) for family in families]
+
+    def trials(self, n: int) -> list[BaseTrial]:
+        """Return the first `n` test trials, with the families taking turns."""
+        count = len(self.streams)
+        sources = [stream.trials(range(n)) for stream in self.streams]
+        return [BaseTrial(self.streams[k % count], next(sources[k % count])) for k in range(n)]
+
+    @cached_property
+    def _stepper(self) -> Stepper:
+        return Stepper(self.network, Recipe(**self.run.record["recipe"]), self.device)
+
+    def respond(self, images: Sequence[Images]) -> Scores:
+        """Show trials through the test loop. A noisy model draws the same noise on every call."""
+        feed = PixelFeed(self.network, [_Shown(images)], self.device)
+        with seeded(self.device, self.run.record["seed"], "probe"):
+            return score(self._stepper, feed, lambda _: None)
+
+
+def copy_groups(trial: Trial) -> list[list[int]]:
+    """Return the indices of a trial's objects, with copies together."""
+    groups: dict[int, list[int]] = {}
+    for index, item in enumerate(trial.objects):
+        groups.setdefault(item.identity, []).append(index)
+    return list(groups.values())
