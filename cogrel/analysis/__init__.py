@@ -1,0 +1,1 @@
+"""Private: intervals, statistics, tables and figures."""

@@ -1,0 +1,60 @@
+"""Accuracy by condition and model, for the terminal."""
+
+import io
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from cogrel.analysis.intervals import caveats, summarise
+
+_MODELS_SIDE_BY_SIDE = 3
+
+
+def accuracy_text(results: pd.DataFrame) -> str:
+    """Return one table for each suite and task."""
+    text = io.StringIO()
+    console = Console(file=text, width=1000, markup=False, highlight=False, emoji=False, color_system=None)
+    for (suite, task), summary in summarise(results).groupby(["suite", "task"], sort=False):
+        console.print(
+            f"{task} ({suite}): % correct [95% interval]; chance is {summary['chance'].iloc[0]:.0%}"
+        )
+        subjects = summary["subject"].unique().tolist()
+        for start in range(0, len(subjects), _MODELS_SIDE_BY_SIDE):
+            console.print(_table(summary, subjects[start : start + _MODELS_SIDE_BY_SIDE]))
+        console.print("\n".join(["* trained on", *caveats(summary), ""]))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()) + "\n"
+
+
+def _table(summary: pd.DataFrame, subjects: list[str]) -> Table:
+    table = Table("condition", box=box.MARKDOWN)
+    for heading in ("trials", *subjects):
+        table.add_column(heading, justify="right")
+    cells = {(row.condition, row.subject): row for row in summary.itertuples() if row.subject in subjects}
+    held_out = []
+    for condition in summary["condition"].unique():
+        rows = [cells.get((condition, subject)) for subject in subjects]
+        if not (present := [row for row in rows if row is not None]):
+            continue
+        sizes = "/".join(dict.fromkeys(f"{row.n_trials:,}" for row in present))
+        figures = [
+            f"{100 * r.accuracy:5.1f} [{100 * r.low:4.1f}, {100 * r.high:5.1f}]" if r else "" for r in rows
+        ]
+        measure = present[0].measure
+        mark = " *" if present[0].trained else "" if measure == "accuracy" else f" ({measure})"
+        table.add_row(condition + mark, sizes, *figures)
+        if not mark:
+            held_out.append(rows)
+    if len(held_out) > 1 and summary["stage"].eq("").all():
+        # A mean over some of the conditions could not be compared with its neighbours.
+        means = [
+            f"{100 * sum(row.accuracy for row in column) / len(column):5.1f}{' ' * 14}" if all(column) else ""
+            for column in zip(*held_out, strict=True)
+        ]
+        table.add_row(
+            f"mean of the {len(held_out)} others",
+            "",
+            *(mean.replace(" ", "\N{NO-BREAK SPACE}") for mean in means),
+        )
+    return table

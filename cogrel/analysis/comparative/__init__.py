@@ -1,0 +1,94 @@
+"""Models beside animals and children: the published findings, and a lab's own data."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cogrel._errors import CogrelError, suggest
+from cogrel.analysis.comparative.comparison import Comparison
+from cogrel.analysis.comparative.lab_data import read_groups
+from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
+from cogrel.analysis.comparative.scores import prepare
+from cogrel.analysis.stats import Statistics
+from cogrel.analysis.stats.source import Source
+from cogrel.results.store import results_table
+
+__all__ = ["compare"]
+
+
+def compare(
+    dir: str | os.PathLike[str] | None = None,
+    *,
+    data: Source | Sequence[Source] = (),
+    columns: Mapping[str, str] | None = None,
+    by: str | Sequence[str] = (),
+    task: str | None = None,
+    criterion: float = 0.8,
+    margin: float = 0.1,
+    out: str | os.PathLike[str] | None = None,
+) -> Statistics:
+    """Set models beside the published findings on animals and children, and beside your own data.
+
+    Parameters
+    ----------
+    dir
+        A folder that `evaluate` wrote. Without one, only the published findings and `data` are described.
+    data
+        Tables or DataFrames, with one row for each trial or each subject.
+    columns
+        Your names for "subject", "correct", "accuracy", "relational", "n_trials", "task", "condition",
+        "chance" or "trial_id", as in `{"subject": "bird"}`.
+    by
+        More columns that divide subjects into groups. "age=3-4,5-6" sorts numbers into bands.
+    task
+        The task of data that have no column for it.
+    criterion
+        The accuracy that counts as passing.
+    margin
+        The largest difference in accuracy that counts as equivalent. Choose it before seeing the data.
+    out
+        A folder to save the figures in, as PNG and PDF. By default nothing is written.
+
+    Returns
+    -------
+    Statistics
+        As from `stats`: `tables`, `notes`, `methods` and `render`.
+
+    Raises
+    ------
+    CogrelError
+        If a table is ambiguous, or a figure would replace a file that cogrel did not write.
+
+    Examples
+    --------
+    >>> compare("results", data="pigeons.csv", task="sd").tables["differences"]  # doctest: +SKIP
+    """
+    for name, value, example in (("criterion", criterion, 0.8), ("margin", margin, 0.1)):
+        if not 0 < value < 1:
+            raise CogrelError(
+                f"The {name} is {value:g}. Give a proportion between 0 and 1, such as {example}."
+            )
+    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else list(data)
+    if not sources and (columns or by or task):
+        raise CogrelError("--column, --by and --task describe a table. Give --data, or leave them out.")
+    folder = None if dir is None else Path(dir)
+    results = None if folder is None else prepare(results_table(folder))
+    chances = {name: 0.5 for names in (*RUNGS.values(), [OBJECT_MATCH]) for name in names}
+    if results is not None:
+        chances |= dict(zip(results["condition_task"], results["chance"], strict=True))
+        if criterion <= results["chance"].max():
+            raise CogrelError(f"The criterion {criterion:g} is no better than chance. Give a higher one.")
+    if task and task.casefold() not in map(str.casefold, chances):
+        raise CogrelError(
+            f"Neither the results nor the ladder have a task '{task}'. {suggest(task, chances)}"
+        )
+    notes: list[str] = []
+    splits = [by] if isinstance(by, str) else by
+    groups = read_groups(sources, columns or {}, splits, task or "", chances, notes)
+    comparison = Comparison(folder=folder, results=results, groups=groups, criterion=criterion, margin=margin)
+    found = comparison.findings(notes)
+    if out is not None:
+        comparison.draw(Path(out))
+    return found

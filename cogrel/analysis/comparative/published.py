@@ -1,0 +1,129 @@
+"""The shipped tables of published findings, with the marks that say how far each row can be trusted."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cogrel.analysis.stats.output import Row
+
+CHECK = "check before citing"
+MARKS = "s: read in a secondary source; c: computed from open data; otherwise from the abstract. !: " + CHECK
+TRANSCRIBED = (
+    "The findings on animals and people were transcribed by a language model from abstracts and secondary "
+    "sources, or computed from open data, and have not been checked against the full papers. Read a paper "
+    "before you cite it."
+)
+NOT_LIKE_FOR_LIKE = (
+    "Stimuli, training and pass criteria differ between studies, and from cogrel's, so orderings say more "
+    "than levels."
+)
+# The table's other tasks are relatives of these, such as delayed matching, and are not pooled with them.
+RUNGS = {
+    "MTS": ("mts",),
+    "SD": ("sd", "art/sd", "arrays/sd-2"),
+    "SD, 16-item arrays": ("arrays/sd-16",),
+    "SOSD": ("sosd",),
+    "RMTS": ("rmts", "art/rmts", "clevr-art/rmts", "arrays/rmts-2"),
+    "RMTS, 16-item arrays": ("arrays/rmts-16",),
+}
+OBJECT_MATCH = "rmts-object-match"
+_DATA = Path(__file__).parent / "data"
+_TEXT = ("doi", "group", "variant", "items", "outcome", "spread_kind", "note")
+
+
+def rung_of(task: str) -> str:
+    """Return the ladder's name for one of cogrel's tasks, or "" if it has none."""
+    return next((rung for rung, tasks in RUNGS.items() if task in tasks), "")
+
+
+def findings() -> pd.DataFrame:
+    """Return the findings on animals and people, with `who`, `rung`, `ref`, `check` and `mark` added."""
+    table = pd.read_csv(_DATA / "comparative-data.csv").fillna(dict.fromkeys(_TEXT, ""))
+    group = table["group"].mask((table["species"] == "human") & (table["group"] == ""), "age not given")
+    table["who"] = table["species"] + group.map(lambda text: f", {text}" if text else "")
+    rung = table["task"].str.replace("_array", ", 16-item arrays")
+    table["rung"] = rung.where(rung.isin(RUNGS) & (table["measure"] != "proportion_relational"), "")
+    table["citation"] = table["study"] + " " + table["year"].astype(str)
+    table["ref"] = pd.factorize(table["citation"])[0] + 1
+    table["check"] = table["note"].str.contains(CHECK)
+    level = table["evidence"].map({"abstract": "", "secondary": "s", "computed": "c"})
+    table["mark"] = table["ref"].astype(str) + level + table["check"].map({True: "!", False: ""})
+    return table
+
+
+def network_results() -> pd.DataFrame:
+    """Return the published accuracies of networks."""
+    return pd.read_csv(_DATA / "published-results.csv").fillna({"note": ""})
+
+
+def cite(row: Any) -> str:
+    """Name a row's study with its marks in words, for tables that are quoted without a key."""
+    return f"{row.citation} ({row.evidence}{f'; {CHECK}' * bool(row.check)})"
+
+
+def finding(row: Any) -> tuple[str, str]:
+    """Return a row's verdict, which is "" if it gives only a number, and a few words for it."""
+    verdict, size = row.outcome, row.set_size
+    if row.measure == "set_size_full_transfer":
+        verdict, size = "pass", row.value
+    if verdict:
+        text = verdict
+    elif row.measure == "proportion_subjects":
+        counted = pd.notna(row.n_passing)
+        text = (
+            f"{row.n_passing:.0f}/{row.n_subjects:.0f} subjects"
+            if counted
+            else f"{row.value:.0%} of subjects"
+        )
+    else:
+        text = percentage(row)
+    if pd.notna(size):
+        text += f", set of {size:,.0f}"
+    details = [row.variant] * bool(row.variant) + ["trained items"] * (row.items == "trained")
+    return verdict, text + (f" ({', '.join(details)})" if details else "")
+
+
+def percentage(row: Any) -> str:
+    """Return a row's value or range, with no more digits than it has."""
+    if pd.notna(row.value):
+        return f"{100 * row.value:.3g}%"
+    return f"{100 * row.range_low:.3g}-{100 * row.range_high:.3g}%"
+
+
+def evidence_rows(table: pd.DataFrame) -> list[Row]:
+    """Describe findings in full."""
+    return [
+        {
+            "ref": row.mark,
+            "who": row.who,
+            "task": row.task,
+            "condition": row.condition,
+            "measure": row.measure.replace("_", " "),
+            "finding": finding(row)[1],
+            "source": cite(row),
+            "note": row.note,
+        }
+        for row in table.itertuples()
+    ]
+
+
+def source_rows(table: pd.DataFrame) -> list[Row]:
+    """List the studies behind some findings."""
+    return [
+        {
+            "ref": str(ref),
+            "study": rows["citation"].iloc[0],
+            "evidence": _joined(rows["evidence"]),
+            "check": CHECK * bool(rows["check"].any()),
+            "doi": _joined(rows["doi"]),
+            "read_at": _joined(re.sub(r" study_files/.*", "", place) for place in rows["source_opened"]),
+        }
+        for ref, rows in table.groupby("ref")
+    ]
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(filter(None, texts)))

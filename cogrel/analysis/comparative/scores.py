@@ -1,0 +1,146 @@
+"""One score for each run or subject on a set of test trials, and the verdict that its interval allows."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from cogrel.analysis.intervals import accuracy_interval, exact_interval
+from cogrel.analysis.stats.replicates import Grid, aligned, filled, weighted_mean
+
+ACCURACY, RELATIONAL = "accuracy", "share of relational"
+HELD_OUT, TRAINED = "held-out", "trained"
+PASS, PARTIAL, FAIL, UNDECIDED = "pass", "partial", "fail", "undecided"
+CHANGED = " with changes"
+_SET = ["suite", "task", "condition_task", "stage", "model", "measure", "trained"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Score:
+    """A model's runs, or a group's subjects, on one set of trials."""
+
+    who: str
+    task: str
+    """The task that was tested."""
+    items: str
+    """`HELD_OUT`, `TRAINED` or the name of a condition."""
+    measure: str
+    values: np.ndarray
+    n_trials: float
+    """For a model, the trials that all of its runs met; for a group, all subjects' trials. May be NaN."""
+    chance: float
+    low: float
+    high: float
+    rows: pd.DataFrame = field(repr=False)
+    scale: str = ""
+    training_items: float = math.nan
+    final: bool = True
+    """Whether this is after the last stage of training."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    @property
+    def sd(self) -> float:
+        return float(self.values.std(ddof=1)) if len(self.values) > 1 else math.nan
+
+    def verdict(self, criterion: float) -> str:
+        if self.low >= criterion:
+            return PASS
+        if self.high < criterion and math.isfinite(self.chance):
+            return PARTIAL if self.low > self.chance else FAIL
+        return UNDECIDED
+
+    def passing(self, criterion: float) -> int:
+        """Count the runs or subjects whose own score reaches the criterion."""
+        return int((self.values >= criterion - 1e-9).sum())
+
+
+def prepare(results: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns that comparisons need: `model`, `measure`, `value`, `protocol` and `final`."""
+    table = results.copy()
+    for column, default in (("stage", ""), ("training_items", np.nan), ("share_relational", np.nan)):
+        table[column] = table[column].fillna(default) if column in table else default
+    table["model"] = table["subject"].mask(table["kind"] == "participant", "participants")
+    table["measure"] = np.where(table["accuracy"].notna(), ACCURACY, RELATIONAL)
+    table["value"] = table["accuracy"].fillna(table["share_relational"])
+    changed = (table["settings"] != "").groupby([table[key] for key in ("suite", "task", "model")])
+    table["protocol"] = table["scale"].mask(changed.transform("any"), table["scale"] + CHANGED)
+    # Tests are stored in the order of their stages, but the size of the training set is the surer guide.
+    order = table["training_items"].astype(float).where(table["stage"] != "")
+    order = order.fillna(pd.Series(pd.factorize(table["stage"])[0], index=table.index))
+    order = order.mask(table["stage"] == "", np.inf)
+    last = order.groupby([table[key] for key in ("suite", "task", "condition_task", "model")])
+    table["final"] = order == last.transform("max")
+    return table[table["value"].notna()]
+
+
+def model_scores(table: pd.DataFrame) -> list[Score]:
+    """Score each model on its trained and on its held-out conditions, for each task and stage."""
+    several = table["suite"].nunique() > 1
+    scores = []
+    for (suite, task, tested, stage, model, _, trained), rows in table.groupby(_SET, sort=False):
+        details = [suite] * several + [f"trained on {task}"] * (task != tested) + [stage] * bool(stage)
+        who = f"{model} ({', '.join(details)})" if details else model
+        scores.append(score_of(rows, who, TRAINED if trained else HELD_OUT))
+    return scores
+
+
+def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
+    """Average one model's conditions, with an interval that covers trials, runs and families."""
+    cells = rows.assign(accuracy=rows["value"], n=rows["n_trials"])
+    grid = (aligned([Grid.of(cells)]) or [Grid.of(cells)])[0]
+    complete = filled(grid.scores).clip(0, 1)
+    values = complete.mean(axis=1)
+    sizes = rows.groupby("condition")["n_trials"].min()
+    # Conditions have equal weight in the mean, so a small one limits its precision.
+    n_trials = round(len(sizes) ** 2 / (1 / sizes).sum())
+    over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
+    low, high = _widest(
+        accuracy_interval(values.tolist(), n_trials),
+        (over_runs["low"], over_runs["high"]),
+        _t_interval(complete.mean(axis=0)),
+    )
+    first = rows.iloc[0]
+    return Score(
+        who=who,
+        task=first["condition_task"],
+        items=items,
+        measure=first["measure"],
+        values=values,
+        n_trials=n_trials,
+        chance=float(first["chance"]),
+        low=low,
+        high=high,
+        rows=rows,
+        scale=first["protocol"],
+        training_items=float(first["training_items"]),
+        final=bool(first["final"]),
+    )
+
+
+def subjects_interval(values: np.ndarray, n_trials: float) -> tuple[float, float]:
+    """Return the t interval over subjects, but never less than the interval of their pooled trials."""
+    pooled = exact_interval(float(values.mean()), int(n_trials)) if n_trials > 0 else (math.nan, math.nan)
+    return _widest(_t_interval(values), pooled)
+
+
+def t_margin(values: np.ndarray) -> float:
+    """Return half of the 95% interval of a mean, or 0 for one value."""
+    n = len(values)
+    return float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / math.sqrt(n)) if n > 1 else 0.0
+
+
+def _t_interval(values: np.ndarray) -> tuple[float, float]:
+    margin, mean = t_margin(values), float(values.mean())
+    return (max(0.0, mean - margin), min(1.0, mean + margin)) if margin > 1e-9 else (math.nan, math.nan)
+
+
+def _widest(*intervals: tuple[float, float]) -> tuple[float, float]:
+    known = [interval for interval in intervals if math.isfinite(interval[0])]
+    if not known:
+        return math.nan, math.nan
+    return min(low for low, _ in known), max(high for _, high in known)

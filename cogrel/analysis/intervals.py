@@ -1,0 +1,84 @@
+"""Mean accuracy in each condition, with an interval that is honest about what was replicated."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+CELL = ["suite", "task", "subject", "condition"]
+_LEVEL = 0.95
+
+
+def exact_interval(proportion: float, n: int) -> tuple[float, float]:
+    """Return the Clopper-Pearson interval, which never covers less than it claims."""
+    correct, tail = proportion * n, (1 - _LEVEL) / 2
+    low = stats.beta.ppf(tail, correct, n - correct + 1) if correct > 0 else 0
+    high = stats.beta.ppf(1 - tail, correct + 1, n - correct) if correct < n else 1
+    return float(low), float(high)
+
+
+def accuracy_interval(accuracies: Sequence[float], n_trials: int) -> tuple[float, float]:
+    """Return an interval for the mean accuracy of runs that all met the same `n_trials` trials.
+
+    More runs do not make the sample of trials any larger, so its margin is added in quadrature to the
+    t margin between runs. Runs that agree exactly therefore still get an interval of some width.
+    """
+    mean, n_runs = float(np.mean(accuracies)), len(accuracies)
+    low, high = exact_interval(mean, n_trials)
+    between = 0.0
+    if n_runs > 1:
+        between = (
+            stats.t.ppf((1 + _LEVEL) / 2, n_runs - 1) * float(np.std(accuracies, ddof=1)) / math.sqrt(n_runs)
+        )
+    return max(0.0, mean - math.hypot(mean - low, between)), min(1.0, mean + math.hypot(high - mean, between))
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    """Reduce a results table over seeds. In a test of preference, `accuracy` holds what `measure` names."""
+    rows = []
+    for _, runs in table.groupby(CELL, sort=False):
+        n_trials = int(runs["n_trials"].min())
+        first = runs.iloc[0]
+        choice = first.get("preference", "")
+        scores = runs[f"share_{choice}" if choice else "accuracy"]
+        low, high = accuracy_interval(scores.tolist(), n_trials)
+        rows.append(
+            {
+                **first[[*CELL, "trained", "chance", "scale", "settings"]],
+                "stage": first.get("stage", ""),
+                "measure": f"share of {choice}" if choice else "accuracy",
+                "accuracy": scores.mean(),
+                "low": low,
+                "high": high,
+                "n_seeds": len(runs),
+                "n_trials": n_trials,
+                "n_nonresponses": runs["n_nonresponses"].sum(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def caveats(summary: pd.DataFrame) -> list[str]:
+    """Say what a reader must know before quoting these figures."""
+    notes = []
+    if (quick := summary[summary["scale"] != "paper"]).size:
+        who = "" if len(quick) == len(summary) else f" for {', '.join(quick['subject'].unique())}"
+        notes.append(f"Quick scale{who}: not the published protocol.")
+    for settings, rows in summary[summary["settings"] != ""].groupby("settings", sort=False):
+        notes.append(f"Changed settings for {', '.join(rows['subject'].unique())}: {settings}.")
+    for measure, rows in summary[summary["measure"] != "accuracy"].groupby("measure", sort=False):
+        notes.append(f"Not accuracy, but the {measure} choices: {', '.join(rows['condition'].unique())}.")
+    fewest, most = summary["n_seeds"].min(), summary["n_seeds"].max()
+    if most == 1:
+        notes.append(
+            "One seed: 95% intervals cover the sampling of test trials only, not how training runs differ."
+        )
+    else:
+        seeds = f"{most} seeds" if fewest == most else f"{fewest} to {most} seeds"
+        alone = " With one seed they cover the trials only." if fewest == 1 else ""
+        notes.append(f"Means of {seeds}; 95% intervals cover seeds and the sampling of test trials.{alone}")
+    if missed := summary["n_nonresponses"].sum():
+        notes.append(f"{missed:,} trial(s) got no response, and count as wrong.")
+    return notes

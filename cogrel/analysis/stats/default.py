@@ -1,0 +1,253 @@
+"""The usual questions: how far each model generalises, which does better, and which task is harder."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from cogrel.analysis.stats import methods, replicates
+from cogrel.analysis.stats.cells import read_cells
+from cogrel.analysis.stats.diagnostics import FEW_LEVELS
+from cogrel.analysis.stats.inference import Estimate, holm
+from cogrel.analysis.stats.output import Row, Statistics, Table
+from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
+from cogrel.analysis.stats.source import listed, natural_order
+
+ALL_MODELS = "(all models)"
+_CAPTIONS = {
+    "accuracy": "Held-out accuracy, with 95% intervals and the worst and best run",
+    "gaps": "Generalisation gap: trained minus held-out accuracy, with 95% intervals",
+    "pairs": "Model a minus model b in held-out accuracy, with uncorrected 95% intervals",
+    "difficulty": "Tasks from easiest to hardest; easier than means Holm-corrected p < 0.05",
+    "task_pairs": "Task a minus task b in held-out score, with uncorrected 95% intervals",
+    "runs": "Accuracy of each run",
+}
+_WHY = {
+    replicates.ONE_RUN: "One seed cannot show how much runs vary, so there is no interval or test, and "
+    "nothing can be concluded about whether another run would agree or one model is better. Use at least "
+    f"{FEW_LEVELS} seeds",
+    replicates.NO_VARIATION: "Every run gave the same value, as happens at ceiling or when one answer is "
+    "always given. No interval can be estimated, which does not mean that a new run or family would agree",
+    replicates.NOT_SHARED: "No comparison is possible where the held-out conditions differ entirely",
+    replicates.NOT_FITTED: "Cells are missing and the mixed model could not be fitted or did not converge, "
+    "so there is no interval. Test every run on every condition",
+    replicates.MIXED: "Some runs lack some conditions, so a mixed model of accuracy was used",
+    replicates.MIXED_SINGULAR: "Some runs lack some conditions, so a mixed model of accuracy was used. It "
+    "was singular: a variance was estimated as zero",
+    replicates.RUNS: "With one family the replicates are the runs alone, so the interval says nothing about "
+    "other families or other test trials",
+}
+
+
+class _Findings:
+    """Collects rows, and gathers each remark once with all the places to which it applies."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, list[Row]] = defaultdict(list)
+        self.remarks: dict[str, list[str]] = defaultdict(list)
+        self.suite: Row = {}
+        self.several_suites = False
+
+    def add(self, table: str, row: Row, estimate: Estimate | None = None, *place: str) -> Row:
+        row = self.suite | row
+        if estimate is not None:
+            row["basis"] = estimate.basis
+            if row.get("task") == "svrt" and estimate.basis == replicates.BOTH:
+                row["basis"] = "runs and problems"
+            if estimate.basis in _WHY:
+                self.remark(_WHY[estimate.basis], *place)
+        self.rows[table].append(row)
+        return row
+
+    def remark(self, text: str, *place: str) -> None:
+        suite = [self.suite["suite"]] * self.several_suites
+        self.remarks[text].append(" ".join(filter(None, [*suite, *place])))
+
+
+def analyse(table: pd.DataFrame, notes: list[str]) -> Statistics:
+    """Answer the usual questions within each suite."""
+    cells = read_cells(table, notes)
+    found = _Findings()
+    found.several_suites = cells["suite"].nunique() > 1
+    for suite, part in _split(cells, "suite").items():
+        found.suite = {"suite": suite, "scale": " and ".join(sorted(set(part["scale"]) - {""}))}
+        tests: dict[str, dict[str, pd.DataFrame]] = {}
+        for task, task_cells in _split(part, "task").items():
+            models = _split(task_cells, "model")
+            tests[task] = {model: _describe(found, task, model, own) for model, own in models.items()}
+        problems = [task for task in tests if task.startswith("svrt/") and " to " not in task]
+        for task, models in tests.items():
+            if task not in problems or len(problems) == 1:
+                _compare_models(found, task, models)
+        if len(problems) > 1:
+            pooled = _across_problems(pd.concat([own for task in problems for own in tests[task].values()]))
+            models = {
+                model: _describe(found, "svrt", model, own) for model, own in _split(pooled, "model").items()
+            }
+            _compare_models(found, "svrt", models)
+        _order_tasks(found, tests)
+    for text, places in found.remarks.items():
+        notes.append(f"{text} ({listed(filter(None, places))})." if any(places) else f"{text}.")
+    # The reason for a missing interval stays beside the value, even if it is the same in every row.
+    blank = any(row.get("basis", "").startswith("none") for rows in found.rows.values() for row in rows)
+    keys = ["suite", "scale", "task"] + ["basis"] * (not blank)
+    tables = {
+        name: Table(caption, found.rows[name], keys=keys, shown=name not in ("task_pairs", "runs"))
+        for name, caption in _CAPTIONS.items()
+    }
+    return Statistics(tables, notes, methods.for_default(found.rows), summary={})
+
+
+def _split(cells: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
+    parts = dict(iter(cells.groupby(column)))
+    return {name: parts[name] for name in natural_order(parts)}
+
+
+def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> pd.DataFrame:
+    """Report one model on one task, and return the cells on which it is compared with others."""
+    trained, held_out = cells[cells["trained"]], cells[~cells["trained"]]
+    test = trained if held_out.empty else held_out
+    if held_out.empty:
+        found.remark("No condition was held out, so trained conditions stand in and there is no gap", task)
+    about = {"task": task, "model": model}
+    runs = pd.DataFrame(
+        {
+            "seed": cells.groupby("run")["seed"].first(),
+            "trained": trained.groupby("run")["accuracy"].mean(),
+            "held_out": held_out.groupby("run")["accuracy"].mean(),
+        }
+    )
+    if task != "svrt":
+        for run in natural_order(runs.index):
+            found.add("runs", about | {"run": run} | runs.loc[run].to_dict())
+    grids = aligned([Grid.of(test)])
+    estimate = weighted_mean(grids, [1])
+    count, families = grids[0].scores.shape if grids else (0, 0)
+    scores = runs["trained" if held_out.empty else "held_out"]
+    row = about | {"runs": count, "families": families} | estimate.columns("accuracy", 0, 1)
+    found.add("accuracy", row | {"worst": scores.min(), "best": scores.max()}, estimate, task, model)
+    if 1 < count < FEW_LEVELS:
+        found.remark(f"Too few seeds (under {FEW_LEVELS}) to show how often training fails", task, model)
+    if 1 < families < FEW_LEVELS:
+        found.remark(f"Too few families (under {FEW_LEVELS}) to say much about new ones", task)
+    if runs["seed"][runs["seed"] != ""].duplicated().any():
+        found.remark("Two runs share a seed. If they are copies, the intervals are too narrow", task, model)
+    if task != "svrt" and (failed := _never_learned(trained)):
+        found.remark(
+            "Some runs were no better than chance on what they were trained on. They are included, and a "
+            "small gap does not mean that they generalise",
+            task,
+            f"{model}: {failed} of {len(runs)}",
+        )
+    both = runs.dropna(subset=["trained", "held_out"]).index
+    if len(both):
+        _gap(found, about, trained[trained["run"].isin(both)], held_out[held_out["run"].isin(both)])
+    return test
+
+
+def _never_learned(trained: pd.DataFrame) -> int:
+    """Count the runs whose trained accuracy is within two standard errors of chance, or below it."""
+    runs = trained.groupby("run").agg({"accuracy": "mean", "chance": "mean", "n": "sum"})
+    margin = 2 * np.sqrt(runs["chance"] * (1 - runs["chance"]) / runs["n"].where(runs["n"] > 0))
+    return int((runs["accuracy"] <= runs["chance"] + margin.fillna(0)).sum())
+
+
+def _gap(found: _Findings, about: Row, trained: pd.DataFrame, held_out: pd.DataFrame) -> None:
+    """The trained conditions are the design's own choice, so only the held-out ones count as a sample."""
+    own, other = Grid.of(trained), Grid.of(held_out)
+    level = replicates.filled(own.scores).mean(axis=1)
+    # The trained conditions' noise is common to all columns, so it must not average out over them.
+    noise = other.noise + own.noise.sum() / len(own.noise) ** 2 * len(other.noise)
+    estimate = weighted_mean(
+        aligned([replace(other, scores=level[:, None] - other.scores, noise=noise)]), [1]
+    )
+    row = about | {"trained": level.mean(), "held_out": level.mean() - estimate.value}
+    found.add("gaps", row | estimate.columns("gap", -1, 1), estimate, *about.values())
+
+
+def _across_problems(cells: pd.DataFrame) -> pd.DataFrame:
+    """Turn SVRT's problems into the conditions of one task. A seed's runs form one row of the grid."""
+    per_run = cells.groupby(["model", "task", "run"], as_index=False).agg(
+        {"accuracy": "mean", "n": "sum", "chance": "mean", "seed": "first", "trained": "all"}
+    )
+    row = per_run["seed"].where(per_run["seed"] != "", per_run["run"])
+    per_run["run"] = row + "/" + per_run.groupby(["model", "task", row]).cumcount().astype(str)
+    return per_run.assign(condition=per_run["task"], family=per_run["task"])
+
+
+def _compare_models(found: _Findings, task: str, models: dict[str, pd.DataFrame]) -> None:
+    grids = {model: Grid.of(cells) for model, cells in models.items()}
+    rows = []
+    for a, b in combinations(grids, 2):
+        pair = aligned([grids[a], grids[b]])
+        if pair and grids[a].conditions != grids[b].conditions:
+            found.remark("Models were compared only on the conditions held out for both", task)
+        estimate = weighted_mean(pair, [1, -1])
+        row = {"task": task, "a": a, "b": b, "families": len(pair[0].families) if pair else 0}
+        row |= estimate.columns("difference", -1, 1) | {"p": estimate.p, "p_holm": math.nan}
+        rows.append(found.add("pairs", row, estimate, task, f"{a} against {b}"))
+    _correct(rows)
+
+
+def _correct(rows: list[Row]) -> None:
+    """Correct over the comparisons that the design allows, whether or not the data then gave a test."""
+    planned = [row for row in rows if row["basis"] not in (replicates.ONE_RUN, replicates.NOT_SHARED)]
+    for row, p in zip(planned, holm([row["p"] for row in planned]), strict=True):
+        row["p_holm"] = p
+
+
+def _order_tasks(found: _Findings, tests: dict[str, dict[str, pd.DataFrame]]) -> None:
+    tests = {
+        t: models for t, models in tests.items() if not any(c["transfer"].any() for c in models.values())
+    }
+    if len(tests) < 2:
+        return
+    chance = pd.concat([cells["chance"] for models in tests.values() for cells in models.values()])
+    rescale = bool(chance.round(3).nunique() > 1)
+    if rescale and not (chance < 1).all():
+        found.remark("Chance differs between tasks but is missing for some, so tasks are not ordered")
+        return
+    if rescale:
+        found.remark("Chance differs between tasks, so their scores are (accuracy - chance) / (1 - chance)")
+    grids: dict[str, dict[str, Grid]] = defaultdict(dict)
+    for task, models in tests.items():
+        for model, cells in models.items():
+            grids[model][task] = Grid.of(cells, above_chance=rescale)
+    complete = [own for own in grids.values() if len(own) == len(tests)]
+    if len(complete) > 1:
+        _rank(found, ALL_MODELS, {task: [own[task] for own in complete] for task in tests}, rescale=rescale)
+        if len(complete) < len(grids):
+            found.remark(f"{ALL_MODELS} leaves out models that were not run on every task")
+    for model in natural_order(grids):
+        if len(grids[model]) > 1:
+            _rank(found, model, {task: [grid] for task, grid in grids[model].items()}, rescale=rescale)
+
+
+def _rank(found: _Findings, model: str, tasks: dict[str, list[Grid]], *, rescale: bool) -> None:
+    """Order tasks by the mean of their grids, one for each model, and test every pair."""
+    count = len(next(iter(tasks.values())))
+    share = [1 / count] * count
+    scores = {task: weighted_mean(aligned(grids), share) for task, grids in tasks.items()}
+    order = sorted((t for t in tasks if not math.isnan(scores[t].value)), key=lambda t: -scores[t].value)
+    pairs = []
+    for a, b in combinations(order, 2):
+        grids = aligned(tasks[a] + tasks[b], across_tasks=True)
+        if len({tuple(sorted(set(g.families))) for g in tasks[a] + tasks[b]}) > 1 and not (
+            grids and all(len(g.families) == 1 for g in tasks[a] + tasks[b])
+        ):
+            found.remark("Tasks are ranked on their own families, but tested only on shared ones", model)
+        estimate = weighted_mean(grids, share + [-weight for weight in share])
+        row = {"model": model, "a": a, "b": b, **estimate.columns("difference"), "p": estimate.p}
+        pairs.append(found.add("task_pairs", row | {"p_holm": math.nan}, estimate, model))
+    _correct(pairs)
+    clear = {
+        (r["a"], r["b"]) if r["difference"] > 0 else (r["b"], r["a"]) for r in pairs if r["p_holm"] < 0.05
+    }
+    for task in order:
+        rank = 1 + sum(scores[other].value > scores[task].value + 1e-12 for other in order)
+        row = {"model": model, "rank": rank, "task": task}
+        row |= scores[task].columns("score", -math.inf if rescale else 0, 1)
+        found.add("difficulty", row | {"easier_than": ", ".join(t for t in order if (task, t) in clear)})

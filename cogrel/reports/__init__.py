@@ -1,0 +1,1 @@
+"""Private: one self-contained page about a results folder."""

@@ -1,0 +1,141 @@
+"""The sections that present what other commands compute."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cogrel._errors import CogrelError
+from cogrel.analysis.comparative.figure_folder import claimed, file_name
+from cogrel.analysis.figures import write_accuracy_figure
+from cogrel.analysis.intervals import caveats, summarise
+from cogrel.analysis.stats import Statistics, stats
+from cogrel.analysis.stats.source import listed
+from cogrel.probes.stored import stored_probes
+from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
+from cogrel.results.selection import Cell
+
+_MOST_RUN_FIGURES = 12
+_PUEBLA = (
+    "Puebla & Bowers (2024). Visual reasoning in object-centric deep neural networks: a comparative "
+    "cognition approach. arXiv 2402.12675."
+)
+_WEBB = (
+    "Webb, Mondal & Cohen (2023). Systematic visual reasoning through object-centric relational "
+    "abstraction. arXiv 2306.02500."
+)
+
+
+def overview(results: pd.DataFrame) -> str:
+    runs = results["run"].nunique()
+    names = {column: listed(results[column], 12) for column in ("subject", "task", "suite")}
+    return f"{runs} run{'s' * (runs > 1)} of {names['subject']} on {names['task']} ({names['suite']})."
+
+
+def accuracy(results: pd.DataFrame, figures: Path) -> list[Block]:
+    blocks: list[Block] = []
+    used: set[str] = set()
+    for (suite, task), rows in results.groupby(["suite", "task"], sort=False):
+        with claimed(figures, file_name("accuracy", suite, task, used=used)) as path:
+            write_accuracy_figure(rows, path)
+        summary = summarise(rows)
+        subjects = summary["subject"].unique().tolist()
+        table = [["condition", "trained on", "trials", *subjects]]
+        for condition, own in summary.groupby("condition", sort=False):
+            cells = {
+                row.subject: f"{100 * row.accuracy:.1f} [{100 * row.low:.1f}, {100 * row.high:.1f}]"
+                for row in own.itertuples()
+            }
+            measure = own["measure"].iloc[0]
+            table.append(
+                [
+                    condition if measure == "accuracy" else f"{condition} ({measure})",
+                    "yes" if own["trained"].iloc[0] else "",
+                    "/".join(f"{n:,}" for n in own["n_trials"].unique()),
+                    *(cells.get(subject, "") for subject in subjects),
+                ]
+            )
+        caption = " ".join([f"% correct [95% interval] on {task} ({suite}).", *caveats(summary)])
+        blocks += [
+            heading(f"{task} ({suite})"),
+            picture(path, f"Accuracy on {task} by condition. Trained conditions are shaded.", figures.parent),
+            Grid(caption.removesuffix("."), table, [False, False, True, *[True] * len(subjects)]),
+        ]
+    return blocks
+
+
+def published(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+    if "replication" not in drawn:
+        return [
+            Text("cogrel holds no published accuracy for these models under this suite, task and training.")
+        ]
+    text = (
+        "The published figures come from the authors' own code and stimuli, and were transcribed by a "
+        "language model. Only runs at the paper scale with no changed settings attempt to replicate them."
+    )
+    figure = _drawn(drawn, "replication", "Published accuracies and ours.")
+    return [Text(text), *figure, *grids(compared, "replication")]
+
+
+def statistics(folder: Path) -> list[Block]:
+    try:
+        found = stats(folder)
+    except CogrelError as error:
+        return [warning(f"No statistics could be given. {error}")]
+    return [*map(warning, found.notes), *grids(found), heading("Methods"), Text(found.methods)]
+
+
+def probes(folder: Path, cells: Sequence[Cell]) -> list[Block]:
+    """Show the probes across runs, and each run's own where no probe of that name spans the runs."""
+    blocks: list[Block] = []
+    runs = {cell.run.folder: cell.run.record for cell in cells}
+    titles = {
+        path: f": {r['subject']} on {r['task']} ({r['suite']}), seed {r['seed']}" for path, r in runs.items()
+    }
+    across, room = set(), _MOST_RUN_FIGURES
+    for place, title in {folder: "", **titles}.items():
+        try:
+            for probe in stored_probes(place):
+                if probe.name in across:
+                    continue
+                blocks += [heading(probe.name + title), Text(probe.summary)]
+                if place == folder:
+                    across.add(probe.name)
+                else:
+                    room -= 1
+                if probe.figure and room >= 0:
+                    blocks.append(picture(probe.figure, f"The probe {probe.name}.", folder))
+        except (CogrelError, OSError) as error:
+            blocks.append(warning(f"A probe cannot be shown. {error}"))
+    if room < 0:
+        blocks.append(Text(f"The last {-room} figures are not shown. They are in the runs' probes folders."))
+    return blocks or [Text("No probe has been run on these results. See `cogrel probe --help`.")]
+
+
+def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+    return [
+        *map(warning, compared.notes),
+        *_drawn(drawn, "ladder", "Who passes which task: species, ages and models."),
+        *grids(compared, "models"),
+        *grids(compared, "ladder", "differences", "pass_rates", folded=True),
+        *_drawn(drawn, "set_size", "Transfer by the size of the training set."),
+        *grids(compared, "set_size", "full_transfer"),
+        *_drawn(drawn, "learning", "Training trials to criterion."),
+        *grids(compared, "learning", "consistency"),
+        heading("Methods"),
+        Text(compared.methods),
+    ]
+
+
+def citations(results: pd.DataFrame, compared: Statistics) -> list[Block]:
+    blocks: list[Block] = []
+    quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
+    if results["task"].isin(["mts", "sd", "sosd", "rmts"]).any() or "Puebla" in quoted:
+        blocks.append(Text(f"For the tasks mts, sd, sosd and rmts, and their 14 families: {_PUEBLA}"))
+    if results["subject"].eq("ocrabs").any() or "Webb" in quoted:
+        blocks.append(Text(f"For OCRAbs, and published figures on ART and CLEVR-ART: {_WEBB}"))
+    return [*blocks, *grids(compared, "sources", folded=False), *grids(compared, "evidence", folded=True)]
+
+
+def _drawn(drawn: Mapping[str, Path], name: str, caption: str) -> list[Block]:
+    return [picture(drawn[name], caption, drawn[name].parents[1])] if name in drawn else []
