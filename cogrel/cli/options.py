@@ -1,0 +1,85 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cogrel._errors import CogrelError
+
+COUNT = click.IntRange(min=1)
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Return one decorator that adds several options, in order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+def out_folder(help: str) -> Callable[[Any], Any]:
+    return click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help=help)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `settings_from` reads, and --scale and --device."""
+    scales = click.Choice(["quick", "paper"], case_sensitive=False)
+    options = [
+        click.option("--scale", type=scales, help="paper is the published protocol.  [default: quick]"),
+        click.option("--train-size", type=COUNT, metavar="N", help="Training trials of each family."),
+        click.option("--test-size", type=COUNT, metavar="N", help="Test trials in each condition."),
+        click.option("--epochs", type=COUNT, metavar="N", help="The most epochs to train for."),
+        click.option(
+            "--set",
+            "assignments",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Such as learning_rate=1e-4, model.pretrained=false, or gamr/epochs=3 for one model.",
+        ),
+        click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."),
+    ]
+    return stacked(*options)(command)
+
+
+def settings_from(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take the options that are settings out of `arguments`, and return them as one mapping."""
+    from cogrel.specs.source import read_value
+
+    settings = {}
+    for assignment in arguments.pop("assignments"):
+        key, equals, value = assignment.partition("=")
+        if not (equals and key.strip() and value.strip()):
+            raise CogrelError(f"--set {assignment} needs a key and a value, as in --set learning_rate=1e-4.")
+        settings[key.strip()] = read_value(value)
+    for key in ("train_size", "test_size", "epochs"):
+        if (value := arguments.pop(key)) is not None:
+            settings[key] = value
+    return settings
+
+
+def table_options(*, csv_default: str, tables: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the options that `printer` reads."""
+    return stacked(
+        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        click.option(
+            "--csv", "as_csv", is_flag=True, help=f"Print one table as CSV: {csv_default}, unless --table."
+        ),
+        click.option("--latex", "as_latex", is_flag=True, help="Print LaTeX."),
+        click.option("--table", metavar="NAME", help=f"Print only this table: {tables}."),
+    )
+
+
+def printer(arguments: dict[str, Any]) -> Callable[[Any], None]:
+    """Take the options of `table_options` out of `arguments`, and return what prints a `Statistics` so."""
+    formats = [name for name in ("json", "csv", "latex") if arguments.pop(f"as_{name}")]
+    if len(formats) > 1:
+        raise CogrelError(f"--{formats[0]} and --{formats[1]} cannot be printed together. Choose one.")
+    table = arguments.pop("table")
+
+    def show(result: Any) -> None:
+        # Bytes, so that a redirected file is UTF-8 whatever the system's encoding.
+        click.echo(result.render(formats[0] if formats else "text", table=table).encode(), nl=False)
+        for note in result.notes:
+            click.echo(f"Note: {note}", err=True)
+
+    return show

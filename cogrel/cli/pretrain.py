@@ -1,0 +1,46 @@
+"""`cogrel pretrain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cogrel.cli.options import out_folder, settings_from, training_options
+
+
+@click.command("pretrain", short_help="Train the slot autoencoder that ocrabs starts from.")
+@click.option(
+    "--task", "tasks", metavar="T", multiple=True, required=True, help="A task to draw trials from."
+)
+@click.option(
+    "--family", "families", metavar="F", multiple=True, default=["original"], help="[default: original]"
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Of the weights and batch order."
+)
+@click.option(
+    "--import",
+    "weights",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Convert and score this checkpoint, such as one released with OCRAbs, in place of training.",
+)
+@training_options
+@out_folder("A new folder, or one to resume.")
+def command(out: Path, **arguments: Any) -> None:
+    """Train the slot autoencoder to reconstruct trials, then draw its masks and score them.
+
+    --train-size is shared among all tasks and families. Running the command again resumes it.
+
+    \b
+    Examples:
+      cogrel pretrain --task mts --task sd --scale paper --out slots
+      cogrel evaluate --model ocrabs --task sd --set model.weights=slots/slots.safetensors --out results
+    """
+    settings = settings_from(arguments)
+
+    from cogrel.studies.pretraining import MASKS, SLOTS, pretrain
+
+    scores = pretrain(out=out, settings=settings, **arguments)
+    click.echo(scores.to_string(index=False, float_format="{:.3f}".format))
+    click.echo(f"Weights: {out / SLOTS}\nMasks:   {out / MASKS}")

@@ -1,0 +1,120 @@
+"""`cogrel probe`."""
+
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cogrel.cli.options import COUNT, settings_from, stacked, training_options
+from cogrel.probes.stored import BASELINES, CENTRING, data_path
+
+_Command = Callable[..., None]
+_folder = click.argument("dir", type=click.Path(path_type=Path))
+
+
+def _stored_runs(function: _Command) -> _Command:
+    options = [
+        _folder,
+        click.option(
+            "--model", "models", metavar="M", multiple=True, help="Its runs only. Needed for file.py:Name."
+        ),
+        click.option("--task", "tasks", metavar="T", multiple=True, help="Its runs only."),
+        click.option("--seed", type=click.IntRange(min=0), metavar="S", help="Its runs only."),
+    ]
+    return stacked(*options)(function)
+
+
+def _shown_trials(default: int) -> Callable[[_Command], _Command]:
+    options = [
+        click.option("--family", "families", metavar="F", multiple=True, help="[default: those trained on]"),
+        click.option("--trials", type=COUNT, metavar="N", help=f"Test trials to show.  [default: {default}]"),
+        click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."),
+    ]
+    return stacked(_stored_runs, *options)
+
+
+@click.group("probe", short_help="Find out what a trained model has learned.")
+def command() -> None:
+    """Probe the runs of a results folder, or one run folder.
+
+    Each run gets probes/NAME.nc, with its figure as PNG and PDF.
+
+    \b
+    Examples:
+      cogrel probe severe results
+      cogrel probe attribution results --model small-cnn --baseline black
+      cogrel probe centred-vs-translated esbn-results --seeds 3
+    """
+
+
+@command.command("severe", short_help="Psychometric curves against graded changes.")
+@_shown_trials(200)
+def severe(**arguments: Any) -> None:
+    """Measure accuracy, d' and bias under graded changes that keep the right answer.
+
+    Copies are shifted, scaled and turned apart, foils are made ever nearer, and the image gets stray
+    pixels, clutter, less contrast and a noisy background.
+    """
+    _probe("severe", **arguments)
+
+
+@command.command("attribution", short_help="Integrated gradients, slot masks and glimpses.")
+@_shown_trials(8)
+@click.option("--baseline", type=click.Choice(BASELINES), help="Where the path starts.  [default: blank]")
+def attribution(**arguments: Any) -> None:
+    """Attribute responses to pixels, and measure the share that falls on the objects."""
+    _probe("attribution", **arguments)
+
+
+@command.command("pixel-inversion", short_help="P(same) as the pixels of one copy are inverted.")
+@_shown_trials(100)
+def pixel_inversion(**arguments: Any) -> None:
+    """Invert 0 to 1,000 pixels of one copy.
+
+    A model that sees one object at a time is shown noise images, and any other real trials.
+    """
+    _probe("pixel-inversion", **arguments)
+
+
+@command.command("weight-drift", short_help="How far each part moved in training.")
+@_stored_runs
+def weight_drift(**arguments: Any) -> None:
+    """Plot each part's cosine similarity to its initial weights, by epoch, beside the loss."""
+    _probe("weight-drift", **arguments)
+
+
+@command.command(CENTRING, short_help="Train with objects centred, and placed at random.")
+@_folder
+@click.option("--model", "models", metavar="M", multiple=True, help="[default: esbn]")
+@click.option("--task", "tasks", metavar="T", multiple=True, help="[default: sd]")
+@click.option("--family", "families", metavar="F", multiple=True, help="Test families.  [default: all 14]")
+@click.option("--seeds", type=COUNT, metavar="N", help="Train with seeds 0 to N-1.  [default: 1]")
+@training_options
+def centred_vs_translated(**arguments: Any) -> None:
+    """Train a model that sees one object at a time twice: with objects centred, and placed at random.
+
+    DIR is a new folder, or one with earlier results. The runs are named M-centred and M-translated,
+    and the other probes work on them.
+    """
+    settings = settings_from(arguments)
+    _probe(CENTRING, settings=settings, **arguments)
+
+
+def _probe(name: str, dir: Path, **arguments: Any) -> None:
+    from cogrel.probes.api import probe
+    from cogrel.results.runs import RUN
+
+    data = probe(name, dir, **arguments)
+    tables = list(data["table"].to_numpy()) if "table" in data.coords else []
+    for line in data.attrs["summary"].splitlines():
+        click.echo(textwrap.fill(line, 100, break_on_hyphens=False))
+        if tables:
+            click.echo(f"\n{tables.pop(0)}\n")
+    folders = (
+        [dir] if (dir / RUN).is_file() else [*(dir / "runs" / run for run in data["run"].to_numpy()), dir]
+    )
+    for folder in folders:
+        if (figure := data_path(folder, name).with_suffix(".png")).is_file():
+            click.echo(f"Figure: {figure}")

@@ -1,0 +1,15 @@
+# A study: every model on every task, once for each seed.
+# Run it with: cogrel evaluate THIS_FILE --out results
+kind: study
+version: 1
+description: The positive control on match-to-sample.
+
+models: [object-files]  # `cogrel list models`, or file.py:Name
+suites: [premack]
+tasks: [mts]  # leave this out for all of the suite's tasks
+seeds: 2
+scale: quick  # or paper
+
+# Any training setting, or a model's own option as model.NAME.
+settings:
+  train_size: 1000

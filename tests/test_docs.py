@@ -1,0 +1,44 @@
+"""Every `sh`, `python` and `yaml` block of the manual, run in order in a folder that has `examples/`."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import cogrel
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# .ci/run runs these itself.
+RUN_BY_CI = ("make ", "pip install", "source .venv")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    for folder in ("examples", "analyses"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, text in re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.M | re.S):
+        # A block whose first line is a file name is saved under it, for later blocks to use.
+        if named := re.match(r"# (\S+\.(?:yaml|py))\n", text):
+            (tmp_path / named[1]).write_text(text)
+        if language == "yaml":
+            assert named, f"a YAML block needs a file name: {text}"
+            if "needs --plugin" not in text:
+                cogrel.validate(tmp_path / named[1])
+        elif not named:
+            script = "\n".join(line for line in text.splitlines() if not line.startswith(RUN_BY_CI))
+            command = ["bash", "-ec", script] if language == "sh" else [sys.executable, "-c", script]
+            result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+            assert result.returncode == 0, f"{text}\n{result.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
