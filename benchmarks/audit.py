@@ -1,0 +1,58 @@
+"""The audit's findings on the published stimuli, its speed, and its false alarms on shuffled labels."""
+
+import argparse
+import time
+from dataclasses import replace
+
+import numpy as np
+
+import cogrel
+from cogrel.analysis.intervals import exact_interval
+from cogrel.probes.audit.design import Design
+from cogrel.probes.audit.observers import observe
+from cogrel.probes.audit.scenes import Stimuli, scenes_of
+from cogrel.probes.audit.scoring import FALSE_ALARM_RATE
+from cogrel.stimuli.stream import open_stream
+
+TASKS = ("mts", "sd", "sosd", "rmts")
+
+
+def findings(families: list[str]) -> None:
+    cogrel.audit("sd", "lines", n=20)
+    print("Processor seconds on one core, imports apart, and the accuracy of each flagged observer")
+    for family in families:
+        for task in TASKS:
+            start = time.process_time()
+            rows = cogrel.audit(task, family).query("flagged and kind == 'observer'")
+            found = ", ".join(f"{row.cue} {row.accuracy:.1%}" for row in rows.itertuples())
+            print(f"  {task:5}{family:20}{time.process_time() - start:5.1f} s  {found}", flush=True)
+
+
+def false_alarms(shuffles: int, n: int = 400) -> None:
+    rng, audits = np.random.default_rng(0), []
+    for task in TASKS:
+        stream = open_stream(task, "irregular")
+        design = Design(stream.task)
+        scenes = list(scenes_of(stream, design, n))
+        for _ in range(shuffles // len(TASKS)):
+            labels = rng.permutation([scene.label for scene in scenes]).tolist()
+            shuffled = [replace(scene, label=label) for scene, label in zip(scenes, labels, strict=True)]
+            audits.append(observe(Stimuli(design=design, family="", scenes=shuffled, exact_copies=True)))
+    alarms = sum(any(row.flagged for row in rows) for rows in audits)
+    low, high = exact_interval(alarms / len(audits), len(audits))
+    print(f"{alarms} of {len(audits)} audits of {n} trials with shuffled labels flagged an observer")
+    print(f"  95% interval {low:.1%} to {high:.1%}; the stated rate is at most {FALSE_ALARM_RATE:.0%}")
+    covered = [row.low <= row.chance <= row.high for rows in audits for row in rows]
+    print(f"  {np.mean(covered):.1%} of {len(covered):,} intervals held chance")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["findings", "false-alarms"])
+    parser.add_argument("--family", action="append", help="in place of original, lines, scrambled and arrows")
+    parser.add_argument("--shuffles", type=int, default=400)
+    arguments = parser.parse_args()
+    if arguments.only != "false-alarms":
+        findings(arguments.family or ["original", "lines", "scrambled", "arrows"])
+    if arguments.only != "findings":
+        false_alarms(arguments.shuffles)

@@ -1,0 +1,81 @@
+"""The speed and memory of stimulus generation. Run it on a quiet machine."""
+
+import argparse
+import os
+import tempfile
+import threading
+import time
+
+import psutil
+
+import cogrel
+from cogrel.stimuli.cache import cached_trials
+from cogrel.stimuli.parallel import map_trials
+from cogrel.stimuli.stream import open_stream
+
+# Images a second from the generators of Puebla & Bowers (2024), on one core of a 2.6 GHz Xeon.
+PUBLISHED = {"mts": 1800, "sd": 1170, "sosd": 490, "rmts": 300}
+
+
+def seconds(task: str, family: str, n: int) -> float:
+    start = time.process_time()
+    for trial in cogrel.trials(task, family, n=n):
+        trial.images()
+    return time.process_time() - start
+
+
+def one_core(n: int) -> None:
+    families = [name for name in cogrel.describe("families") if name != "original" and "/" not in name]
+    seconds("sd", "wider", 1)
+    print(f"One core, in memory, {n:,} trials from each of {len(families)} families, spec loading included")
+    for task, published in PUBLISHED.items():
+        rate = n * len(families) / sum(seconds(task, family, n) for family in families)
+        print(f"  {task:5}{rate:7,.0f} images/s, {rate / published:.1f} x the published {published:,}")
+    # An MTS trial has three objects, two of them distinct.
+    rate = n / seconds("mts", "original", n)
+    print(f"  original: {2 * rate:,.0f} distinct objects/s ({rate:,.0f} MTS images/s)")
+
+
+def ink(trial: cogrel.Trial) -> int:
+    return int(trial.images()[0, 64].sum())
+
+
+def workers(n: int) -> None:
+    rates = []
+    for count in (1, 2):
+        start = time.perf_counter()
+        sum(map_trials(ink, open_stream("rmts", "original"), range(n), count))
+        rates.append(n / (time.perf_counter() - start))
+    print(f"RMTS original, start-up included: {rates[0]:,.0f} images/s with 1 worker, {rates[1]:,.0f} with 2")
+    print(f"  {rates[1] / rates[0]:.2f} x")
+
+
+def memory(n: int) -> None:
+    peak, done = 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.2):
+            family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family if process.is_running()))
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["COGREL_CACHE"] = folder
+        threading.Thread(target=watch, daemon=True).start()
+        start = time.perf_counter()
+        trials = cached_trials(open_stream("rmts", "original", split="train"), n, "scene")
+        done.set()
+        print(f"{len(trials):,} RMTS trials cached in {time.perf_counter() - start:.0f} s")
+        print(f"  {peak / 1e6:.0f} MB resident at most, over all processes")
+        print(f"  {trials.path.stat().st_size / 1e6:.0f} MB on disk")
+
+
+if __name__ == "__main__":
+    parts = {"one-core": (one_core, 3000), "workers": (workers, 20_000), "memory": (memory, 196_000)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("-n", type=int, help="trials, in place of each part's own number")
+    arguments = parser.parse_args()
+    for name, (part, n) in parts.items():
+        if arguments.only in (None, name):
+            part(arguments.n or n)
