@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Presentation = Literal["scene", "objects", "centred-objects"]
+Presentation = Literal["scene", "objects", "centred-objects", "aligned-choices"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cogrel.models.recipe import Scale
 
@@ -25,6 +25,8 @@ class Card:
     description: str
     source: str
     """`module:Class`."""
+    kind: Literal["network", "vlm"] = "network"
+    """A network is trained and then tested. A vision-language model is only asked."""
     version: int = 1
     """Raise this whenever the same settings would train another network: it outdates stored runs."""
     argument: str | None = None

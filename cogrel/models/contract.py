@@ -36,6 +36,8 @@ class TaskInfo:
         The number of objects in a trial.
     height, width
         The size of an image in pixels, before any resizing.
+    image_per_choice
+        Whether each answer has an image of its own, as in a multiple-choice problem.
     """
 
     name: str
@@ -43,6 +45,7 @@ class TaskInfo:
     n_objects: int
     height: int = 128
     width: int = 128
+    image_per_choice: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
