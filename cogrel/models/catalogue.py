@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -33,25 +34,35 @@ class Card:
     """For names such as `timm:NAME`: the constructor option that takes what follows the colon."""
     head: str | None = None
     """The final layer, if what precedes it can serve as a frozen backbone."""
+    extends: str | None = None
+    """A card whose settings apply first."""
     recipe: Mapping[str, Any] = field(default_factory=dict)
-    """Settings at every scale; those under `tasks.NAME` apply to that task alone."""
+    """Settings at every scale. Those under `tasks.NAME`, `suites.NAME` and `suites.NAME.tasks.NAME` apply
+    there alone. A name may be a pattern such as `art/*`, and later entries outrank earlier ones."""
     quick: Mapping[str, Any] = field(default_factory=dict)
     """What changes at the quick scale, laid out like `recipe`."""
     tiny: Mapping[str, Any] = field(default_factory=dict)
     """Settings of a form small enough for tests, laid out like `recipe`."""
 
-    def settings(self, task: str, scale: Scale) -> dict[str, Any]:
-        """Return the flat settings for one task at one scale."""
-        settings = for_task(self.recipe, task)
-        return settings | _QUICK | for_task(self.quick, task) if scale == "quick" else settings
+    def settings(self, task: str, scale: Scale, suite: str = "") -> dict[str, Any]:
+        """Return the flat settings for one task of a suite at one scale."""
+        settings = self.section("recipe", task, suite)
+        return settings | _QUICK | self.section("quick", task, suite) if scale == "quick" else settings
+
+    def section(self, name: Literal["recipe", "quick", "tiny"], task: str, suite: str = "") -> dict[str, Any]:
+        """Return one section alone, flat, laid over that of the card which this one extends."""
+        inherited = read_card(self.extends).section(name, task, suite) if self.extends else {}
+        return inherited | for_task(getattr(self, name), task, suite)
 
 
-def for_task(section: Mapping[str, Any], task: str) -> dict[str, Any]:
-    """Flatten a card's section to dotted keys, with the task's own settings on top."""
-    flat: dict[str, Any] = {}
-    for layer in (section, section.get("tasks", {}).get(task, {})):
-        flat |= {key: value for key, value in layer.items() if key not in ("tasks", "model")}
-        flat |= {OPTION + key: value for key, value in layer.get("model", {}).items()}
+def for_task(section: Mapping[str, Any], task: str, suite: str = "") -> dict[str, Any]:
+    """Flatten a card's section to dotted keys, with the task's settings on top, and then the suite's."""
+    flat = {key: value for key, value in section.items() if key not in ("tasks", "suites", "model")}
+    flat |= {OPTION + key: value for key, value in section.get("model", {}).items()}
+    for kind, name in (("tasks", task), ("suites", suite)):
+        for pattern, layer in section.get(kind, {}).items():
+            if fnmatchcase(name, pattern):
+                flat |= for_task(layer, task, suite)
     return flat
 
 
@@ -62,6 +73,7 @@ def split_settings(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[st
     return training, options
 
 
+@cache
 def read_card(name: str) -> Card:
     return Card(**tomllib.loads((_CARDS / f"{name}.toml").read_text(encoding="utf-8")))
 
@@ -70,6 +82,11 @@ def read_card(name: str) -> Card:
 def cards() -> dict[str, Card]:
     """Return the cards of the built-in models, by name."""
     return {path.stem: read_card(path.stem) for path in sorted(_CARDS.glob("*.toml"))}
+
+
+def network_cards() -> dict[str, Card]:
+    """Return the cards of the models that are trained."""
+    return {name: card for name, card in cards().items() if card.kind == "network"}
 
 
 def model_descriptions() -> dict[str, str]:

@@ -8,6 +8,7 @@ answer. Everything else is optional:
 `presentation`
     "scene" (the default): inputs are (batch, channel, y, x). "objects" or "centred-objects": each
     object comes on a canvas of its own, and inputs are (batch, object, channel, y, x).
+    "aligned-choices": inputs are (batch, choice, channel, y, x), alike but for the choice.
 `loss(inputs, labels) -> (loss, logits)`
     Replaces mean cross-entropy. The loss must be a mean over the batch.
 `start_epoch(epoch)`
@@ -16,6 +17,9 @@ answer. Everything else is optional:
     Split `forward` into a frozen part, whose one output tensor can be cached, and a trained part.
 `recipe`
     A dict of training settings.
+
+On a task with an image for each choice, a "scene" model is built for two answers and judges each image
+alone: see `choices`.
 """
 
 from dataclasses import dataclass

@@ -59,6 +59,8 @@ class ESBN(nn.Module):
     `context_size` normalises runs of that many objects apart, such as the three pairs of RMTS.
     """
 
+    presentation = "centred-objects"
+
     def __init__(
         self,
         task: TaskInfo,

@@ -18,6 +18,7 @@ from cogrel._files import file_digest
 from cogrel._plugins import describe_failure, import_file
 from cogrel.models.backbone import with_linear_head
 from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_descriptions
+from cogrel.models.choices import one_choice
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
 from cogrel.models.validation import check_declarations
@@ -58,17 +59,13 @@ class Architecture:
 
     def build(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         """Construct the model with fresh or pretrained weights, as `options` say."""
-        accepted = inspect.signature(self.constructor).parameters
-        facts = {"task": task, **dict.fromkeys(_ANSWER_COUNTS, task.n_answers)}
-        arguments = {key: value for key, value in facts.items() if key in accepted} | dict(options)
-        backbone = None if "backbone" in accepted else arguments.pop("backbone", None)
         try:
-            model = self.constructor(**self.bound, **arguments)
-            check_declarations(self.name, model)
-            if backbone and self.card.head:
-                model.set_submodule(self.card.head, nn.Identity())
-            network = Network(model, task)
-            return with_linear_head(network, frozen=backbone == "frozen") if backbone else network
+            # A class says how it is shown a trial. A function's model has to be built to find out.
+            if task.image_per_choice and getattr(self.constructor, "presentation", "scene") == "scene":
+                judge = self._construct(one_choice(task), options)
+                if judge.presentation == "scene":
+                    return Network(judge.model, task)
+            network = self._construct(task, options)
         except CogrelError:
             raise
         except Exception as error:
@@ -76,6 +73,24 @@ class Architecture:
                 f"{self.name} cannot be built: {describe_failure(error)}. Its constructor is given `task` or "
                 "`n_answers` if it names them, and anything else by --set model.NAME=VALUE."
             ) from error
+        if network.presentation == "aligned-choices" and not task.image_per_choice:
+            raise CogrelError(
+                f"{self.name} compares the images of a trial's choices, and {task.name} has one image. "
+                "Choose a task with an image for each choice, such as art/dist3."
+            )
+        return network
+
+    def _construct(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
+        accepted = inspect.signature(self.constructor).parameters
+        facts = {"task": task, **dict.fromkeys(_ANSWER_COUNTS, task.n_answers)}
+        arguments = {key: value for key, value in facts.items() if key in accepted} | dict(options)
+        backbone = None if "backbone" in accepted else arguments.pop("backbone", None)
+        model = self.constructor(**self.bound, **arguments)
+        check_declarations(self.name, model)
+        if backbone and self.card.head:
+            model.set_submodule(self.card.head, nn.Identity())
+        network = Network(model, task)
+        return with_linear_head(network, frozen=backbone == "frozen") if backbone else network
 
     def rebuild(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         """Construct the model to receive stored weights, without fetching its initial ones."""

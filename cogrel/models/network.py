@@ -1,10 +1,13 @@
 """The wrapper that gives every model one interface: pixels in, logits out."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cogrel._presentation import Presentation
+from cogrel.models.choices import choice_loss, score_choices
 from cogrel.models.contract import Preprocessing, TaskInfo
 
 _LUMA = (0.299, 0.587, 0.114)
@@ -52,16 +55,46 @@ class Network(nn.Module):
         self.presentation: Presentation = getattr(model, "presentation", "scene")
         self.preprocess = Preprocessor(preprocessing or getattr(model, "preprocessing", Preprocessing()))
 
+    @property
+    def one_image(self) -> bool:
+        """Whether a batch is (batch, 3, y, x), with no axis for the images of a trial."""
+        return self.presentation == "scene" and not self.task.image_per_choice
+
+    @property
+    def judges_each_choice(self) -> bool:
+        """Whether the model sees each choice's image alone, as `choices` describes."""
+        return self.presentation == "scene" and self.task.image_per_choice
+
     def forward(self, pixels: Tensor) -> Tensor:
         """Return (batch, answer) logits for RGB images, as uint8 or as floats in [0, 1]."""
-        return self.model(self.preprocess(pixels))
+        return self.answer(self.preprocess(pixels))
+
+    def answer(self, inputs: Tensor) -> Tensor:
+        """Return the logits for inputs that are preprocessed already."""
+        return score_choices(self.model, inputs) if self.judges_each_choice else self.model(inputs)
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        """Run the frozen part of a model that has one. The result has one row for each trial."""
+        model: Any = self.model
+        inputs = self.preprocess(pixels)
+        if self.judges_each_choice:
+            return model.encode(inputs.flatten(0, 1)).unflatten(0, inputs.shape[:2])
+        return model.encode(inputs)
+
+    def reason(self, encoding: Tensor) -> Tensor:
+        """Return the logits for what `encode` returned."""
+        model: Any = self.model
+        return score_choices(model.reason, encoding) if self.judges_each_choice else model.reason(encoding)
 
     def loss(self, pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean loss of a batch, and its logits."""
-        if (own_loss := getattr(self.model, "loss", None)) is not None:
-            return own_loss(self.preprocess(pixels), labels)
-        logits = self(pixels)
-        return functional.cross_entropy(logits, labels), logits
+        if (own_loss := getattr(self.model, "loss", None)) is None:
+            logits = self(pixels)
+            return functional.cross_entropy(logits, labels), logits
+        if self.judges_each_choice:
+            classifying = getattr(self.model, "classifying", True)
+            return choice_loss(own_loss, self.preprocess(pixels), labels, classifying=classifying)
+        return own_loss(self.preprocess(pixels), labels)
 
     def start_epoch(self, epoch: int) -> None:
         """Enter training mode, and tell the model which epoch begins."""
@@ -71,7 +104,8 @@ class Network(nn.Module):
 
     def example_pixels(self, n: int) -> Tensor:
         """Return `n` trials of seeded sparse ink, in the shape and layout that real batches have."""
-        views = () if self.presentation == "scene" else (self.task.n_objects,)
+        by_object = self.presentation in ("objects", "centred-objects")
+        views = () if self.one_image else (self.task.n_objects if by_object else self.task.n_answers,)
         shape = (n, *views, self.task.height, self.task.width, 1)
         blank = torch.rand(shape, generator=torch.Generator().manual_seed(0)) > 0.02
         return (blank.to(torch.uint8) * 255).repeat_interleave(3, -1).movedim(-1, -3)

@@ -45,7 +45,7 @@ class SARN(nn.Module):
         self.preprocessing = Preprocessing(size=(resolution, resolution), mean=(0.5,), std=(0.5,))
         self.reconstruction_weight = reconstruction_weight
         self.reconstruction_epochs = reconstruction_epochs
-        self.classifying = True
+        self.epoch = reconstruction_epochs
 
         self.convs = nn.Sequential()
         for before in [3] + [width] * (encoder_depth - 1):
@@ -102,7 +102,12 @@ class SARN(nn.Module):
 
     def start_epoch(self, epoch: int) -> None:
         """Leave the answers out of the training loss for the first `reconstruction_epochs`."""
-        self.classifying = epoch >= self.reconstruction_epochs
+        self.epoch = epoch
+
+    @property
+    def classifying(self) -> bool:
+        """Validation always has both terms, so that its losses compare across epochs."""
+        return self.epoch >= self.reconstruction_epochs or not self.training
 
     def loss(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the squared error summed over each image, plus cross-entropy."""
@@ -110,7 +115,6 @@ class SARN(nn.Module):
         logits = self.head(self.relations(slots))
         error = functional.mse_loss(self._decode(slots)[0], images, reduction="sum") / len(images)
         loss = self.reconstruction_weight * error
-        # Validation always has both terms, so that its losses compare across epochs.
-        if self.classifying or not self.training:
+        if self.classifying:
             loss = loss + functional.cross_entropy(logits, labels)
         return loss, logits

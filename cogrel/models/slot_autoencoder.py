@@ -129,6 +129,8 @@ class SlotDecoder(nn.Module):
 class SlotAutoencoder(nn.Module):
     """Learns to divide images into objects by reconstructing them. It gives no answers: its logits are 0."""
 
+    classifying = False
+
     def __init__(
         self,
         task: TaskInfo,

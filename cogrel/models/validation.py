@@ -54,6 +54,8 @@ def check_behaviour(name: str, network: Network) -> None:
     def attempt(what: str, call: Callable[[], Any]) -> Any:
         try:
             return call()
+        except CogrelError as error:
+            raise CogrelError(f"{name}: {what} fails on {given}: {error}") from error
         except Exception as error:
             raise CogrelError(
                 f"{name}: {what} fails on {given}: {describe_failure(error)}. "
