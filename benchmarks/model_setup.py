@@ -15,6 +15,7 @@ from benchmarks.plain_models import PLAIN
 from cogrel.models import catalogue
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
+from cogrel.models.slot_model import SlotModel
 
 OBJECTS = {"mts": 3, "sd": 2, "sosd": 4, "rmts": 6}
 
@@ -28,8 +29,8 @@ def build(name: str, task: str, *, tiny: bool = False, **options: Any) -> Networ
     """Return a model with seeded random weights."""
     constructor = pkgutil.resolve_name(card(name).source)
     if tiny:
-        options = catalogue.split_settings(catalogue.for_task(card(name).tiny, task))[1] | options
-    if "pretrained" in inspect.signature(constructor).parameters:
+        options = catalogue.split_settings(card(name).section("tiny", task))[1] | options
+    if "pretrained" in inspect.signature(constructor).parameters or issubclass(constructor, SlotModel):
         options["pretrained"] = False
     info = TaskInfo(name=task, n_answers=2, n_objects=OBJECTS[task])
     torch.manual_seed(0)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -47,10 +47,14 @@ class Architecture:
     def options(self) -> dict[str, inspect.Parameter]:
         """The constructor's parameters that `model.NAME` can set."""
         given = {"task", *_ANSWER_COUNTS, *self.bound}
+        parameters = [*inspect.signature(self.constructor).parameters.values()]
+        if self.built_in_name and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
+            # A built-in class hands its `**options` to its base.
+            parameters += inspect.signature(cast(type, self.constructor).__bases__[0]).parameters.values()
         return {
-            name: parameter
-            for name, parameter in inspect.signature(self.constructor).parameters.items()
-            if name not in given and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            each.name: each
+            for each in parameters
+            if each.name not in given and each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
         }
 
     @property

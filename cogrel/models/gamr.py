@@ -24,10 +24,20 @@ _STAGES = ((64,), (64, 64), (128, 128), (128, 128), (128, 256, 256, 256))
 class GuidedController(nn.Module):
     """Maps tokens (batch, token, width) to (batch, out)."""
 
-    def __init__(self, width: int, out: int, *, steps: int, hidden: int, heads: int, dropout: float) -> None:
+    def __init__(
+        self,
+        width: int,
+        out: int,
+        *,
+        steps: int,
+        hidden: int,
+        heads: int,
+        dropout: float,
+        context_norm: bool = True,
+    ) -> None:
         super().__init__()
         self.steps = steps
-        self.norm = ContextNorm(width)
+        self.norm = ContextNorm(width) if context_norm else nn.Identity()
         self.lstm = nn.LSTMCell(width, hidden)
         self.query = nn.Linear(hidden, width)
         self.gate = nn.Linear(hidden, width)

@@ -2,24 +2,51 @@
 
 Webb, Mondal & Cohen (2023), Systematic visual reasoning through object-centric relational abstraction,
 where it is called OCRA. The name and the defaults are those of Puebla & Bowers (2024).
+No code was released for the ablations, so they are reconstructions.
 """
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cogrel._errors import CogrelError
-from cogrel.models.context_norm import ContextNorm
 from cogrel.models.contract import TaskInfo
-from cogrel.models.option_checks import at_least, probability
 from cogrel.models.precision import full_precision, widen
-from cogrel.models.slot_autoencoder import InputRange, SlotEncoder, default_slots
-from cogrel.models.slot_weights import HOW_TO_GET, load_slot_encoder
+from cogrel.models.slot_attention import as_maps, as_tokens
+from cogrel.models.slot_autoencoder import SlotEncoder, Slots
+from cogrel.models.slot_model import SlotModel, SumThenMLP, mlp
 from cogrel.models.transformer import Transformer
 
+_GRID = 4
 
-class OCRAbs(nn.Module):
-    """Each pair of slots becomes one token, which holds their positions and only how alike they are."""
+
+class GridEncoder(nn.Module):
+    """A slot encoder's feature map, averaged within the cells of a fixed grid that stand in for slots."""
+
+    def __init__(self, encoder: SlotEncoder) -> None:
+        super().__init__()
+        self.convs, self.position = encoder.convs, encoder.position
+
+    def forward(self, images: Tensor) -> Slots:
+        maps, size = images, images.shape[-1]
+        for conv in self.convs:
+            maps = conv(maps).relu_()
+        features, positions = (
+            as_tokens(functional.adaptive_avg_pool2d(each, _GRID))
+            for each in (widen(maps), as_maps(self.position()[None], size))
+        )
+        line = torch.arange(size, device=images.device) * _GRID // size
+        cells = torch.arange(_GRID**2, device=images.device)[:, None, None] == _GRID * line[:, None] + line
+        masks = cells.to(features.dtype).expand(len(images), -1, -1, -1)
+        return Slots(features + positions, features, positions.expand_as(features), masks)
+
+
+class OCRAbs(SlotModel):
+    """Each pair of slots becomes one token, which holds their positions and only how alike they are.
+
+    Turning off `slot_attention`, `factorised`, `relations`, `bottleneck` or `transformer` ablates that part.
+    """
 
     pairs: Tensor
 
@@ -27,79 +54,54 @@ class OCRAbs(nn.Module):
         self,
         task: TaskInfo,
         *,
-        pretrained: bool = True,
-        weights: str | None = None,
-        slots: int | None = None,
-        width: int = 64,
-        resolution: int = 128,
-        encoder_depth: int = 4,
-        iterations: int = 3,
-        grey: bool = True,
-        input_range: InputRange = "signed",
         depth: int = 24,
         heads: int = 8,
         head_width: int = 64,
         mlp_width: int = 512,
         dropout: float = 0.0,
+        slot_attention: bool = True,
+        factorised: bool = True,
+        relations: bool = True,
+        bottleneck: bool = True,
+        transformer: bool = True,
+        **options: Any,
     ) -> None:
-        super().__init__()
-        at_least(1, depth=depth, heads=heads, head_width=head_width, mlp_width=mlp_width)
-        probability(dropout=dropout)
-        if pretrained and weights is None:
-            raise CogrelError(f"ocrabs needs pretrained slot weights. {HOW_TO_GET.format(task=task.name)}")
-        slots = default_slots(task) if slots is None else slots
-        self.encoder = SlotEncoder(
-            slots=slots,
-            width=width,
-            resolution=resolution,
-            encoder_depth=encoder_depth,
-            iterations=iterations,
-            grey=grey,
-            input_range=input_range,
-        ).requires_grad_(False)
-        if pretrained and weights is not None:
-            load_slot_encoder(self.encoder, weights)
-        self.preprocessing = self.encoder.preprocessing
-        self.norm = ContextNorm(width)
-        self.feature_map = nn.Linear(width, width)
-        self.position_map = nn.Linear(width, width)
-        self.relation_map = nn.Linear(1, width)
-        self.register_buffer("pairs", torch.triu_indices(slots, slots), persistent=False)
-        self.transformer = Transformer(
-            width,
-            1 if task.n_answers == 2 else task.n_answers,
-            depth=depth,
-            heads=heads,
-            head_width=head_width,
-            mlp_width=mlp_width,
-            dropout=dropout,
+        if not slot_attention:
+            options |= {"pretrained": False, "frozen": False, "slots": _GRID**2}
+        super().__init__(task, **options)
+        if not slot_attention:
+            self.encoder = GridEncoder(self.encoder)  # type: ignore[assignment]
+        self.factorised, self.relations, self.bottleneck = factorised, relations, bottleneck
+        width = self.width
+        if relations:
+            self.feature_map = nn.Linear(width, width)
+            self.position_map = nn.Linear(width, width)
+            self.relation_map = nn.Linear(1, width) if bottleneck else mlp(2 * width, width, width)
+            self.register_buffer("pairs", torch.triu_indices(self.n_slots, self.n_slots), persistent=False)
+        sizes = {"depth": depth, "heads": heads, "head_width": head_width, "mlp_width": mlp_width}
+        self.transformer = (
+            Transformer(width, self.n_scores, dropout=dropout, **sizes)
+            if transformer
+            else SumThenMLP(width, mlp_width, self.n_scores)
         )
-        self.binary = task.n_answers == 2
 
-    def encode(self, images: Tensor) -> Tensor:
-        """Return the frozen feature and position embeddings, as (batch, 2, slot, width).
+    def read(self, found: Slots) -> Tensor:
+        """Return the feature and position embeddings, as (batch, 2, slot, width)."""
+        if not self.relations:
+            return found.vectors
+        return torch.stack([found.features, found.positions] if self.factorised else [found.vectors] * 2, 1)
 
-        Keep them in float32: `reason` magnifies small differences between slots.
-        """
-        found = self.encoder(images)
-        return torch.stack([found.features, found.positions], dim=1)
-
-    def reason(self, encoding: Tensor) -> Tensor:
-        """Map encodings to logits. With two answers the one score s becomes [0, s]."""
-        features, positions = self.norm(encoding).unbind(1)
+    def relate(self, slots: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the relation embedding of each of `pairs`, and the sum of its two position embeddings."""
         # The dot products are not scaled, so they are too large for bf16's three digits.
-        with full_precision(encoding):
-            features, positions = self.feature_map(features), self.position_map(positions)
-            similarity = (features @ features.mT).softmax(-1)
+        with full_precision(slots):
+            features, positions = self.feature_map(slots[:, 0]), self.position_map(slots[:, 1])
             i, j = self.pairs
-            tokens = self.relation_map(similarity[:, i, j, None]) + positions[:, i] + positions[:, j]
-        scores = widen(self.transformer(tokens))
-        # Cross-entropy on [0, s] is the published binary cross-entropy on s.
-        return functional.pad(scores, (1, 0)) if self.binary else scores
+            if self.bottleneck:
+                compared = (features @ features.mT).softmax(-1)[:, i, j, None]
+            else:
+                compared = torch.cat([features[:, i], features[:, j]], dim=2)
+            return self.relation_map(compared), positions[:, i] + positions[:, j]
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self.reason(self.encode(images))
-
-    def slot_masks(self, images: Tensor) -> Tensor:
-        """Return the encoder's attention (batch, slot, y, x), which sums to 1 over slots."""
-        return self.encoder(images).attention
+    def score(self, slots: Tensor) -> Tensor:
+        return self.transformer(torch.add(*self.relate(slots)) if self.relations else slots)

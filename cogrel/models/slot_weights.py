@@ -17,7 +17,8 @@ FORMAT = "cogrel-slot-autoencoder"
 VERSION = 1
 
 HOW_TO_GET = (
-    "Run `cogrel pretrain --task {task} --out DIR` and pass `--set model.weights=DIR/slots.safetensors`, "
+    "Run `cogrel pretrain --task TASK --out DIR` (for ART, `--suite art-displays` in place of the task) "
+    "and pass `--set model.weights=DIR/slots.safetensors`, "
     "or pass in the same way a checkpoint from the weights folder of github.com/Shanka123/OCRA, "
     f"or {RANDOM}."
 )
@@ -67,7 +68,7 @@ def read_slot_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, An
     if "encoder_cnn.conv1.weight" in state:
         return _import_released(state)
     if metadata.get("format") != FORMAT:
-        raise CogrelError(f"{path}: is not a slot autoencoder. {HOW_TO_GET.format(task='TASK')}")
+        raise CogrelError(f"{path}: is not a slot autoencoder. {HOW_TO_GET}")
     if metadata.get("version") != str(VERSION):
         raise CogrelError(
             f"{path}: has format version {metadata.get('version')}, and this cogrel reads version {VERSION}. "

@@ -10,12 +10,13 @@ from cogrel.models.contract import Preprocessing, TaskInfo
 class SmallCNN(nn.Module):
     """Convolutions with batch norm that halve the image to 4 x 4, then one hidden layer."""
 
-    preprocessing = Preprocessing(grey=True, mean=(1.0,), std=(-1.0,))
-
-    def __init__(self, task: TaskInfo, *, channels: Sequence[int] = (16, 32, 48, 64, 64, 96, 96)) -> None:
+    def __init__(
+        self, task: TaskInfo, *, channels: Sequence[int] = (16, 32, 48, 64, 64, 96, 96), grey: bool = True
+    ) -> None:
         super().__init__()
+        self.preprocessing = Preprocessing(grey=grey, mean=(1.0,), std=(-1.0,))
         layers: list[nn.Module] = []
-        for depth, (before, after) in enumerate(zip((1, *channels), channels, strict=False)):
+        for depth, (before, after) in enumerate(zip((1 if grey else 3, *channels), channels, strict=False)):
             layers += [
                 nn.Conv2d(before, after, 3, stride=2 if depth < 5 else 1, padding=1, bias=False),
                 nn.BatchNorm2d(after),

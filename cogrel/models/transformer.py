@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cogrel.models.option_checks import at_least, probability
+
 
 class SelfAttention(nn.Module):
     """Multi-head attention whose query, key and value maps have no bias."""
@@ -52,6 +54,8 @@ class Transformer(nn.Module):
         self, width: int, out: int, *, depth: int, heads: int, head_width: int, mlp_width: int, dropout: float
     ) -> None:
         super().__init__()
+        at_least(1, depth=depth, heads=heads, head_width=head_width, mlp_width=mlp_width)
+        probability(dropout=dropout)
         self.class_token = nn.Parameter(torch.randn(width))
         self.blocks = nn.ModuleList(Block(width, heads, head_width, mlp_width, dropout) for _ in range(depth))
         self.head = nn.Linear(width, out)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from cogrel.models.catalogue import cards, for_task, split_settings
+from cogrel.models.catalogue import cards, network_cards, split_settings
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import find_architecture
 from cogrel.models.recipe import Recipe
@@ -13,15 +13,22 @@ PREMACK = {
     for name, n in {"mts": 3, "sd": 2, "sosd": 4, "rmts": 6}.items()
 }
 SD = PREMACK["sd"]
-TINY = [name for name, card in cards().items() if card.tiny]
+CHOICE = TaskInfo(name="choice", n_answers=3, n_objects=5, image_per_choice=True)
+TINY = [name for name, card in network_cards().items() if card.section("tiny", "")]
+
+
+def usual_task(name, task=SD):
+    """Return `task`, unless the model does only multiple choice."""
+    return CHOICE if name == "mae" else task
 
 
 def tiny_settings(name, task):
     card = cards()[name]
-    return split_settings(card.settings(task.name, "paper") | for_task(card.tiny, task.name))
+    return split_settings(card.settings(task.name, "paper") | card.section("tiny", task.name))
 
 
-def tiny(name, task=SD, seed=0, **changes):
+def tiny(name, task=None, seed=0, **changes):
+    task = task or usual_task(name)
     options = tiny_settings(name, task)[1] | changes
     if cards()[name].argument:
         name = f"{name}:{options.pop('name')}"
@@ -45,10 +52,27 @@ def trials(network, n):
             picture = np.kron(blob, np.ones(((cell - 4) // 4,) * 2, bool))
             y, x = row * cell + 2, column * cell + 2
             ink[trial, index, y : y + len(picture), x : x + len(picture)] = picture
-    if network.presentation == "scene":
+    if network.one_image:
         ink = ink.any(1)
+    elif network.presentation in ("scene", "aligned-choices"):
+        # Each choice adds a bar in the last corner, and the right one is always the longest.
+        ink = ink[:, : -task.n_answers].any(1, keepdims=True).repeat(task.n_answers, 1)
+        for trial, choice in np.ndindex(n, task.n_answers):
+            ink[trial, choice, -24:, -8 * (1 + (labels[trial] - choice - 1) % task.n_answers) :] = True
     pixels = torch.from_numpy(np.repeat(np.where(ink, 0, 255).astype(np.uint8)[..., None], 3, -1))
     return pixels.movedim(-1, -3), torch.from_numpy(labels)
+
+
+def on_planted_slots(network, pixels):
+    """Return a slot model's trained part, and slots for it: the first two are alike when the label is 1.
+
+    A random frozen encoder would hand it next to nothing of the image.
+    """
+    slots = torch.randn_like(network.encode(pixels))
+    slots[1::2, ..., 1, :] = slots[1::2, ..., 0, :]
+    network.preprocess = torch.nn.Identity()
+    network.model.encode = lambda slots: slots
+    return network, slots
 
 
 def train(name, network, pixels, labels, steps, *, bf16=False, goal=None):

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import pytest
 import torch
-from model_helpers import PREMACK, SD, TINY, tiny, train, trials
+from model_helpers import CHOICE, PREMACK, SD, TINY, on_planted_slots, tiny, train, trials, usual_task
 from safetensors.torch import load, save
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from cogrel._errors import CogrelError
 from cogrel.models.contract import TaskInfo
 from cogrel.models.slot_attention import fixed_slot_noise
+from cogrel.models.slot_model import SlotModel
 
 pytestmark = pytest.mark.parametrize("name", TINY)
 
@@ -18,8 +20,14 @@ THREE_ANSWERS = TaskInfo(name="odd-one-out", n_answers=3, n_objects=3, height=90
 ONE_OBJECT = replace(SD, name="symmetry", n_objects=1)
 
 
-@pytest.mark.parametrize("task", [*PREMACK.values(), THREE_ANSWERS, ONE_OBJECT], ids=lambda task: task.name)
+@pytest.mark.parametrize(
+    "task", [*PREMACK.values(), THREE_ANSWERS, ONE_OBJECT, CHOICE], ids=lambda task: task.name
+)
 def test_runs_on_every_task(name, task):
+    if usual_task(name, task) != task:
+        with pytest.raises(CogrelError, match=f"cannot do {task.name}"):
+            tiny(name, task)
+        return
     network = tiny(name, task)
     pixels, labels = trials(network, 3)
     network.start_epoch(0)
@@ -44,7 +52,7 @@ def test_trials_in_a_batch_are_independent(name):
 
 
 def test_every_trained_parameter_gets_a_gradient(name):
-    network = tiny(name, PREMACK["rmts"])
+    network = tiny(name, usual_task(name, PREMACK["rmts"]))
     pixels, labels = trials(network, 4)
     waiting = {key for key, parameter in network.named_parameters() if parameter.requires_grad}
     assert waiting
@@ -59,7 +67,9 @@ def test_every_trained_parameter_gets_a_gradient(name):
 def test_learns_a_small_set(name, precision):
     network = tiny(name)
     pixels, labels = trials(network, 16)
-    # A random frozen encoder says less about the image than about the slot noise.
+    if isinstance(network.model, SlotModel):
+        network, pixels = on_planted_slots(network, pixels)
+    # Random slot attention says less about the image than about its own noise.
     with fixed_slot_noise(network, 0):
         assert train(name, network, pixels, labels, 300, bf16=precision == "bf16", goal=0.85) >= 0.85
 

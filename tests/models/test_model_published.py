@@ -6,19 +6,28 @@ from model_helpers import PREMACK, SD
 
 from benchmarks.model_setup import card
 from cogrel.models.catalogue import cards, split_settings
+from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import find_architecture
 from cogrel.models.recipe import Recipe
 from cogrel.models.slot_autoencoder import SlotAutoencoder
 
 
+TASKS = PREMACK | {
+    "svrt/1": TaskInfo(name="svrt/1", n_answers=2, n_objects=2),
+    "art/sd": TaskInfo(name="art/sd", n_answers=2, n_objects=2),
+    "art/dist3": TaskInfo(name="art/dist3", n_answers=4, n_objects=9, image_per_choice=True),
+    "clevr-art/id": TaskInfo(name="clevr-art/id", n_answers=4, n_objects=9, image_per_choice=True),
+}
+
+
 def published(name, task, **changes):
     options = split_settings(cards()[name].settings(task, "paper"))[1] | changes
     with torch.device("meta"):
-        return find_architecture(name).rebuild(PREMACK[task], options).model
+        return find_architecture(name).rebuild(TASKS[task], options).model
 
 
-def recipe(name, task, scale="paper"):
-    return Recipe(**split_settings(card(name).settings(task, scale))[0])
+def recipe(name, task, scale="paper", suite=""):
+    return Recipe(**split_settings(card(name).settings(task, scale, suite))[0])
 
 
 def count(module):
@@ -44,6 +53,21 @@ def count(module):
         ("ocrabs", "sd", {"depth": 6}, 1_193_729),
         ("esbn", "sd", {}, 3_875_813),
         ("esbn", "sd", {"resolution": 32}, 1_909_733),
+        ("ocrabs", "art/dist3", {}, 1_193_729),
+        ("ocrabs", "svrt/1", {}, 4_748_801),
+        ("ocrabs", "clevr-art/id", {}, 4_748_801),
+        ("ocrabs", "art/sd", {"relations": False}, 1_185_281),
+        ("slot-transformer", "art/sd", {}, 1_185_281),
+        ("slot-transformer", "svrt/1", {}, 4_740_353),
+        ("slot-rn", "art/dist3", {}, 263_553),
+        ("slot-in", "art/dist3", {}, 47_969),
+        ("slot-corelnet", "art/dist3", {}, 9_857),
+        ("slot-corelnet", "clevr-art/id", {}, 13_185),
+        ("slot-esbn", "art/dist3", {}, 1_711_492),
+        ("slot-gamr", "art/dist3", {}, 1_464_449),
+        ("attn-resnet", "svrt/1", {}, 24_563_778),
+        ("mae", "art/dist3", {}, 110_999_808),
+        ("mae", "art/dist3", {"width": 1024, "depth": 24, "heads": 16}, 328_452_352),
     ],
 )
 def test_trained_parameters(name, task, options, expected):
@@ -125,6 +149,44 @@ def test_pretraining_recipe():
     assert (found.batch_size, found.warmup_steps, found.learning_rate) == (64, 18_000, 4e-4)
     assert found.learning_rate * found.decay == pytest.approx(8e-5)
     assert (*found.milestones, found.epochs) == (1500, 1500 + 3510)
+
+
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [
+        ("art-displays", (32, 8e-5, 750, 150_000, "constant")),
+        ("svrt-500", (64, 4e-4, 1350 + 4620, 9000, "x0.2 after 1350")),
+        ("svrt-1000", (64, 4e-4, 1500 + 3510, 18_000, "x0.2 after 1500")),
+        ("clevr-art-displays", (32, 8e-5, 1000, 90_000, "constant")),
+    ],
+)
+def test_pretraining_recipes_of_table_s4(suite, expected):
+    each = recipe("slot-autoencoder", "", suite=suite)
+    assert (each.batch_size, each.learning_rate, each.epochs, each.warmup_steps, schedule(each)) == expected
+
+
+def on_art(name, setting):
+    """Return a row for each of SD, RMTS, distribution-of-3 and identity rules, at m = 0, 50, 85 and 95."""
+    return [
+        [getattr(recipe(name, f"art/{task}", suite=f"art-m{m}"), setting) for m in (0, 50, 85, 95)]
+        for task in ("sd", "rmts", "dist3", "id")
+    ]
+
+
+@pytest.mark.parametrize("name", ["ocrabs", "slot-transformer", "slot-rn", "slot-in", "slot-corelnet"])
+def test_recipes_of_tables_s6_and_s10(name):
+    assert on_art(name, "epochs") == [[100, 100, 100, last] for last in (600, 400, 400, 100)]
+    found = [recipe(name, task) for task in ("art/sd", "svrt/7", "clevr-art/rmts", "clevr-art/id")]
+    rows = [(each.learning_rate, each.batch_size, each.epochs) for each in found]
+    assert rows == [(8e-5, 16, 100), (4e-5, 32, 2000), (8e-5, 16, 50), (8e-5, 16, 200)]
+
+
+def test_recipes_of_tables_s7_to_s9():
+    assert on_art("slot-esbn", "epochs") == [[150, 150, 150, last] for last in (200, 200, 200, 150)]
+    epochs = [[50, 50, 100, 200], [100, 50, 50, 300], [100, 150, 150, 300], [100, 100, 50, 100]]
+    assert on_art("slot-gamr", "epochs") == epochs
+    rates = [[1e-4, 5e-4, 5e-4, 1e-3], [5e-4, 1e-4, 5e-4, 5e-4], [5e-4, 1e-4, 5e-5, 5e-4], [5e-4] * 4]
+    assert on_art("slot-gamr", "learning_rate") == rates
 
 
 @pytest.mark.parametrize("name", [*RECIPES, "slot-autoencoder"])

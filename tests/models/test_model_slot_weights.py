@@ -112,7 +112,7 @@ def test_our_format_keeps_weights_options_and_input_range(tmp_path):
 
 
 def test_ocrabs_without_weights_says_how_to_get_them():
-    advice = r"cogrel pretrain --task sd --out DIR.*DIR/slots\.safetensors.*Shanka123.*pretrained=false"
+    advice = r"cogrel pretrain --task TASK --out DIR.*DIR/slots\.safetensors.*Shanka123.*pretrained=false"
     with pytest.raises(CogrelError, match=advice):
         OCRAbs(SD)
 
