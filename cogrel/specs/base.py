@@ -3,7 +3,15 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from cogrel._errors import CogrelError, suggest
@@ -24,6 +32,12 @@ def _doubled(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value, value]
 
 
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise mistake(f"The range [{pair[0]:g}, {pair[1]:g}] is reversed. Write [{pair[1]:g}, {pair[0]:g}].")
+    return pair
+
+
 class _OrOneItem:
     """Tells the JSON Schema that one item will do for a list."""
 
@@ -35,6 +49,7 @@ class _OrOneItem:
 T = TypeVar("T")
 OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed), _OrOneItem()]
 Pair = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem()]
+Range = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem(), AfterValidator(_ordered)]
 AnyCase = Annotated[T, BeforeValidator(_lower)]
 
 

@@ -1,6 +1,7 @@
 """Finding a spec by name or path, and loading it with all that it extends."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -83,7 +84,11 @@ def built_in(kind: str) -> dict[str, Path]:
     )
     folder = root / PLURALS[kind]
     paths = {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.yaml")}
-    return {name: paths[name] for name in sorted(paths, key=lambda name: (name.count("/"), name))}
+    return {name: paths[name] for name in sorted(paths, key=_natural_order)}
+
+
+def _natural_order(name: str) -> tuple[int, str]:
+    return name.count("/"), re.sub(r"\d+", lambda digits: digits[0].zfill(6), name)
 
 
 def load(model: type[M], reference: Reference, origin: Location | None = None) -> Document[M]:
@@ -92,6 +97,15 @@ def load(model: type[M], reference: Reference, origin: Location | None = None) -
     name, path = _find(kind, reference, origin)
     data = _resolve(kind, path, ())
     return Document(name, parse(model, data), data)
+
+
+def own_suite(task: Document[TaskSpec]) -> Document[SuiteSpec]:
+    """Load the suite that a task is used in when none is named."""
+    return load(SuiteSpec, task.spec.suite, task.at("suite"))
+
+
+def first_family(suite: Document[SuiteSpec]) -> Document[FamilySpec]:
+    return load(FamilySpec, suite.spec.train[0], suite.at("train", 0))
 
 
 def load_stored(model: type[M], name: str, resolved: dict[str, Any], record: Path) -> Document[M]:

@@ -13,7 +13,8 @@ class StudySpec(Spec):
 
     kind: AnyCase[Literal["study"]]
     models: OneOrMore[str] = ()
-    suites: OneOrMore[str] = ("premack",)
+    suites: OneOrMore[str] = ()
+    """By default each task's own, or else premack."""
     tasks: OneOrMore[str] = ()
     """Replaces the suites' tasks."""
     train_families: OneOrMore[str] = ()

@@ -1,10 +1,10 @@
 """A suite: the protocol of training and testing."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec
+from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
 
 
 class SplitSizes(Section):
@@ -22,7 +22,7 @@ class ConditionSpec(Section):
     family: str | None = None
     """By default, the first training family."""
     items: AnyCase[Literal["novel", "trained"]] = "novel"
-    """In a suite with stages: the items of each stage, or items that no stage has."""
+    """In a suite with `stages` or `hold_out`: the items of training, or items that it never has."""
     task: str | None = None
     """By default, the task that was trained."""
     name: str | None = None
@@ -41,6 +41,25 @@ class Stage(Section):
         return f"{self.items}-items"
 
 
+class HoldOut(Section):
+    """What each run withholds from training, drawn anew for each seed."""
+
+    of: Annotated[int, Field(ge=2, le=100_000)]
+    """How many distinct objects of the family there are in all."""
+    items: NonNegativeInt = 0
+    """How many of them are for testing only."""
+    problems: Annotated[float, Field(ge=0, lt=1)] = 0
+    """In place of `items`: the share of their combinations that is for testing only."""
+
+    @model_validator(mode="after")
+    def _something_each(self) -> Self:
+        if bool(self.items) == bool(self.problems):
+            raise mistake("'hold_out' takes either `items` or `problems`, above 0.")
+        if self.items >= self.of:
+            raise mistake(f"'items' must be under {self.of}, or nothing is left to train on.", "items")
+        return self
+
+
 class SuiteSpec(Spec):
     """A protocol: tasks, training families, test conditions and split sizes."""
 
@@ -52,6 +71,7 @@ class SuiteSpec(Spec):
     test: Annotated[OneOrMore[ConditionSpec], Field(min_length=1)]
     stages: tuple[Stage, ...] = ()
     """One learner goes through these in order, and is tested in every condition after each."""
+    hold_out: HoldOut | None = None
     trials: SplitSizes = SplitSizes()
     trials_by_task: dict[str, SplitSizes] = Field(default_factory=dict)
     """Split sizes of particular tasks, by name. Sizes that are left out are those of `trials`."""
@@ -60,6 +80,12 @@ class SuiteSpec(Spec):
     paper_settings: dict[str, Any] = Field(default_factory=dict)
     """The same, at the paper scale only."""
     stimulus_seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _one_kind_of_pool(self) -> Self:
+        if self.stages and self.hold_out:
+            raise mistake("'hold_out' cannot go with 'stages', which hold items out already.", "hold_out")
+        return self
 
     def sizes(self, task: str) -> SplitSizes:
         """Return the split sizes of a task."""

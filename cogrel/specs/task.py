@@ -15,12 +15,15 @@ from pydantic import (
 
 from cogrel.specs.base import AnyCase, OneOrMore, Pair, Section, Spec, mistake
 from cogrel.specs.colour import Colour
+from cogrel.specs.distribution import Parameter
 from cogrel.specs.family import Size
 
 MAX_CANVAS = 4096
 MAX_OBJECTS = 256
+DEFAULT_SUITE = "premack"
 
-Augmentation = Literal["flip-horizontal", "flip-vertical"]
+Augmentation = Literal["flip-horizontal", "flip-vertical", "jitter"]
+CHOICE_NAMES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _Side = Annotated[int, Field(ge=8, le=MAX_CANVAS)]
 _Length = Annotated[float, Field(ge=0, le=MAX_CANVAS)]
 
@@ -38,6 +41,14 @@ class Slot(Section):
     """Makes a group, whose members are NAME.1, NAME.2 and so on."""
     grid: tuple[PositiveInt, PositiveInt] | None = None
     """With `count`: [columns, rows] that divide the region. Each member takes a random cell of its own."""
+    step: tuple[float, float] | None = None
+    """With `count` and `at`: [x, y] from each member to the next."""
+    shape: dict[str, Parameter] | None = None
+    """Values that replace the family's, where its shape has those parameters."""
+    scale: Parameter = None
+    """A factor on this object alone. It stays a copy of those that it is the same as."""
+    rotation: Parameter = None
+    """A turn of this object alone, in degrees. It stays a copy too."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -45,6 +56,8 @@ class Slot(Section):
             raise mistake("'at' cannot go with 'region' or 'grid'. Remove one, or set it to null.", "at")
         if self.jitter and not self.at:
             raise mistake("'jitter' needs 'at'. Within a region, position is random already.", "jitter")
+        if self.step and not (self.at and self.count):
+            raise mistake("'step' needs 'count' and 'at', which places the first member.", "step")
         if self.grid and not (self.count or MAX_OBJECTS**2) <= self.grid[0] * self.grid[1] <= 4096:
             raise mistake(
                 "'grid' needs a 'count' no larger than its cells, of which 4,096 is the most.", "grid"
@@ -61,6 +74,11 @@ def _one_relation(value: Any) -> Any:
     if not isinstance(value, dict) or len(value) != 1:
         raise mistake("Each item names one relation and its objects, as in `- same: [a, b]`.")
     ((name, arguments),) = value.items()
+    if name == "not":
+        negated = {k: v for k, v in arguments.items() if k != "margin"} if isinstance(arguments, dict) else {}
+        if len(negated) != 1 or negated.keys() & {"not", "one_of"}:
+            raise mistake("'not' takes one relation, as in `not: {between: [a, b, c], margin: 6}`.", name)
+        return {name: {**arguments, **_one_relation(negated)}}
     arguments = arguments if isinstance(arguments, dict) else {"objects": arguments}
     objects = arguments.get("objects")
     names = objects if isinstance(objects, list) else [objects]
@@ -83,11 +101,14 @@ class OneOf(Section):
     one_of: Annotated[tuple[Constraints, ...], Field(min_length=1)]
     weights: tuple[PositiveFloat, ...] | None = None
     """The relative chance of each alternative."""
+    names: tuple[Annotated[str, Field(min_length=1)], ...] | None = None
+    """Makes the alternatives cases, whose accuracy is also given apart."""
 
     @model_validator(mode="after")
-    def _a_weight_each(self) -> Self:
-        if self.weights is not None and len(self.weights) != len(self.one_of):
-            raise mistake(f"'weights' needs {len(self.one_of)} numbers, one for each alternative.", "weights")
+    def _one_for_each(self) -> Self:
+        for key in ("weights", "names"):
+            if getattr(self, key) is not None and len(getattr(self, key)) != len(self.one_of):
+                raise mistake(f"'{key}' needs {len(self.one_of)} items, one for each alternative.", key)
         return self
 
 
@@ -96,10 +117,18 @@ class TaskSpec(Spec):
 
     kind: AnyCase[Literal["task"]]
     objects: Annotated[dict[str, Slot], Field(min_length=1)]
-    answers: Annotated[dict[str, Constraints | None], Field(min_length=2, max_length=100)]
+    answers: Annotated[dict[str, Constraints | None], Field(min_length=2, max_length=100)] = Field(
+        default_factory=dict
+    )
     """The relations that hold under each answer. Labels count from 0 in this order."""
+    choices: Annotated[tuple[str, ...], Field(min_length=2, max_length=len(CHOICE_NAMES))] = ()
+    """In place of `answers`: objects or groups that each get an image. The first named is right."""
     always: OneOrMore[Constraint] = ()
     """Relations that hold under every answer."""
+    question: str = ""
+    """What a person or a vision-language model is asked. Their replies are the names of the answers."""
+    suite: str = DEFAULT_SUITE
+    """The suite to use when none is named. Its first training family is this task's default one."""
     preference: tuple[str, str] | None = None
     """Makes this a test of preference: names for choosing the labelled answer, and for choosing another."""
     canvas: Pair[_Side] = (128, 128)
@@ -112,6 +141,8 @@ class TaskSpec(Spec):
     """The least distance from an object to the edge of its region and of the canvas."""
     gap: Annotated[float, Field(ge=0, le=64)] = 1
     """The least width of background between two objects."""
+    nesting: bool = False
+    """Whether an object may come to lie inside another, though no relation asks for it."""
     augment: OneOrMore[AnyCase[Augmentation]] = ()
     """Changes to a training image that cannot alter its answer."""
     resolution: _Side | None = None
@@ -119,8 +150,19 @@ class TaskSpec(Spec):
     antialias: bool = False
     background: Colour = (255, 255, 255)
 
+    @property
+    def answer_names(self) -> tuple[str, ...]:
+        """In the order of their labels. With `choices`, they name the place of the right image."""
+        return tuple(self.answers) or CHOICE_NAMES[: len(self.choices)]
+
     @model_validator(mode="after")
     def _answers_occur(self) -> Self:
+        if not (self.answers or self.choices):
+            raise mistake("'answers' is missing. Add it, or `choices` for a task with one image each.")
+        if self.answers and self.choices:
+            raise mistake("'choices' cannot go with 'answers'. Put the relations under `always`.", "choices")
+        if self.choices and not self.always:
+            raise mistake("'choices' needs relations under `always` that single out the first.", "choices")
         empty = [name for name, constraints in self.answers.items() if constraints is None]
         if empty and (self.preference is None or len(empty) == len(self.answers)):
             raise mistake(f"The answer '{empty[0]}' has no relations. Add some.", "answers", empty[0])

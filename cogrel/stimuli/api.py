@@ -8,32 +8,64 @@ from typing import get_args
 from cogrel._errors import CogrelError, suggest
 from cogrel._presentation import Presentation
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, load
+from cogrel.specs.library import Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.export import Exporter, ImageFormat, export
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.sheet import write_sheet
-from cogrel.stimuli.stream import Split, TrialStream, open_stream
+from cogrel.stimuli.stream import Split, TrialStream
 from cogrel.stimuli.trial import Trial
 
 
 def trials(
-    task: Reference, family: Reference = "original", *, n: int, seed: int = 0, split: Split = "test"
+    task: Reference,
+    family: Reference | None = None,
+    *,
+    n: int,
+    seed: int | None = None,
+    split: Split = "test",
+    suite: Reference | None = None,
+    run_seed: int = 0,
 ) -> Iterator[Trial]:
     """Yield the first `n` trials of a task and family, in memory.
 
     Parameters
     ----------
     task, family
-        Built-in names, or paths that end in .yaml.
+        Built-in names, or paths that end in .yaml. The family defaults to the first that `suite` trains on.
     n
         How many trials. A trial is the same whatever `n` is.
     seed
         The stimulus seed.
     split
         "train", "validation" or "test": three independent streams.
+    suite
+        Gives the defaults of `family` and `seed`; by default, the task's own. If a suite with a `hold_out` is
+        named, the trials have only the items of their split.
+    run_seed
+        The run whose hold-out is meant.
     """
-    return open_stream(task, family, seed=seed, split=split).trials(range(n))
+    return _stream(task, family, suite, seed, split, run_seed).trials(range(n))
+
+
+def _stream(
+    task: Reference,
+    family: Reference | None,
+    suite: Reference | None,
+    seed: int | None,
+    split: str,
+    run_seed: int,
+) -> TrialStream:
+    document = load(TaskSpec, task)
+    protocol = load(SuiteSpec, suite) if suite else own_suite(document)
+    return TrialStream(
+        document,
+        load(FamilySpec, family) if family else first_family(protocol),
+        seed=protocol.spec.stimulus_seed if seed is None else seed,
+        split=split,
+        items=Share.of_suite(protocol.spec, withheld=split == "test", run_seed=run_seed) if suite else None,
+    )
 
 
 def preview(
@@ -51,7 +83,7 @@ def preview(
     task
         A built-in name, or a path that ends in .yaml.
     families
-        One row each. By default, the 14 of the suite `premack`.
+        One row each. By default, those that the task's suite tests.
     out
         A file name that ends in .png, .svg or .pdf.
     examples
@@ -62,10 +94,10 @@ def preview(
     _at_least_one("examples", examples)
     document = load(TaskSpec, task)
     names = [families] if isinstance(families, str | os.PathLike) else list(families)
-    names = names or [str(condition.family) for condition in load(SuiteSpec, "premack").spec.test]
-    write_sheet(
-        [TrialStream(document, load(FamilySpec, name), seed=seed) for name in names], Path(out), examples
-    )
+    suite = own_suite(document)
+    tested = dict.fromkeys(condition.family or suite.spec.train[0] for condition in suite.spec.test)
+    rows = [load(FamilySpec, name, None if names else suite.at("test")) for name in names or tested]
+    write_sheet([TrialStream(document, family, seed=seed) for family in rows], Path(out), examples)
     return Path(out)
 
 
@@ -75,8 +107,9 @@ def generate(
     *,
     n: int,
     out: str | os.PathLike[str],
-    suite: Reference = "premack",
+    suite: Reference | None = None,
     seed: int | None = None,
+    run_seed: int = 0,
     split: Split = "test",
     workers: int | None = None,
     format: ImageFormat = "png",
@@ -93,12 +126,8 @@ def generate(
         How many trials. A trial's files are the same whatever `n` and `workers` are.
     out
         A folder that is new, is empty, or holds the start of the same set.
-    suite
-        Gives the defaults of `family` and `seed`.
-    seed
-        The stimulus seed.
-    split
-        "train", "validation" or "test".
+    suite, seed, run_seed, split
+        As in `trials`.
     workers
         Processes to use. By default, every core if `n` is large.
     format
@@ -112,15 +141,7 @@ def generate(
     for value, valid in ((format, get_args(ImageFormat)), (presentation, get_args(Presentation))):
         if value not in valid:
             raise CogrelError(f"'{value}' is not known. {suggest(value, valid)}")
-    protocol = load(SuiteSpec, suite)
-    stream = TrialStream(
-        load(TaskSpec, task),
-        load(FamilySpec, family)
-        if family
-        else load(FamilySpec, protocol.spec.train[0], protocol.at("train", 0)),
-        seed=protocol.spec.stimulus_seed if seed is None else seed,
-        split=split,
-    )
+    stream = _stream(task, family, suite, seed, split, run_seed)
     export(
         stream, n, Exporter(folder=Path(out), format=format, presentation=presentation, masks=masks), workers
     )

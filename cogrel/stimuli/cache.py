@@ -28,11 +28,10 @@ def cache_folder() -> Path:
 
 def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> PackedTrials:
     """Return the first `n` trials of a stream, generating only those that are not yet cached."""
-    views = 1 if presentation == "scene" else len(stream.layout.places)
     return cached(
         _name(stream, presentation),
         n,
-        (views, stream.canvas.height, stream.canvas.width, 3),
+        (stream.layout.n_images(presentation), stream.canvas.height, stream.canvas.width, 3),
         lambda missing: map_trials(partial(_pack, presentation), stream, missing),
         f"Drawing {stream.task.name}, {stream.family.name}, {stream.split}",
     )

@@ -37,14 +37,20 @@ class Change:
         return np.array([[cos, sin], [-sin, cos]]) * factors
 
 
-def changed(sprite: Sprite, change: Change, rng: Generator, anchor: str = "origin") -> Sprite:
-    """Return a new sprite. With the anchor "origin", it keeps the old one's place in a scene."""
+def changed(sprite: Sprite, change: Change, rng: Generator | None = None, anchor: str = "origin") -> Sprite:
+    """Return a new sprite. With the anchor "origin", it keeps the old one's place in a scene.
+
+    Noise needs `rng`.
+    """
     zoom, values = sprite.canvas.zoom, dict(sprite.values)
     values |= {key: value for key in ("colour", "line_width") if (value := getattr(change, key)) is not None}
     shift = zoom * np.array(change.shift)
     shape: Geometry | Image.Image
     if sprite.picture is None:
-        geometry = _warped(sprite.geometry, change.noise * zoom, rng) if change.noise else sprite.geometry
+        geometry = sprite.geometry
+        if change.noise:
+            assert rng is not None
+            geometry = _warped(geometry, change.noise * zoom, rng)
         matrix = change.matrix()
         shape = shapely.transform(geometry, lambda xy: xy @ matrix.T + shift)
     elif change.noise or change.colour or change.line_width is not None:
@@ -53,6 +59,15 @@ def changed(sprite: Sprite, change: Change, rng: Generator, anchor: str = "origi
         shape = _changed_picture(sprite, change, shift)
     result = Sprite(shape, values | {"rotation": 0, "mirror": False}, 1, anchor, sprite.canvas)
     result.values, result.padding = values, sprite.padding
+    return result
+
+
+def mirror_image(sprite: Sprite, normal: float) -> Sprite:
+    """Reflect a sprite in a line through its anchor. `normal` is in degrees, clockwise from the right."""
+    result = changed(sprite, Change(mirror=True, rotation=-2 * normal))
+    if normal % 90 == 0 and sprite.picture is None:
+        result.take_flipped_ink(sprite, upside_down=normal % 180 != 0)
+    result.form, result.reflected = sprite.form or sprite, not sprite.reflected
     return result
 
 

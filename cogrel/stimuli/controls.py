@@ -1,7 +1,7 @@
 """Controls against shortcuts: copies that are the same up to a change, and foils that are matched."""
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import shapely
@@ -35,10 +35,18 @@ _OUTLINE_POINTS = 64
 _ANGLE_STEP = 6
 
 
+class Poses(NamedTuple):
+    """How far a task itself may turn, scale and reflect one copy from another."""
+
+    turn: float = 0
+    scale_ratio: float = 1
+    mirror: bool = False
+
+
 class Controls:
     """A family's `up_to`, `match` and `least_difference`."""
 
-    def __init__(self, document: Document[FamilySpec]) -> None:
+    def __init__(self, document: Document[FamilySpec], poses: Poses) -> None:
         spec = document.spec
         self._changes = samplers(spec.up_to, CHANGES, document.data, ("up_to",), "up_to")
         self._match = set(spec.match)
@@ -46,12 +54,12 @@ class Controls:
         bounds = {key: sampler.bounds for key, sampler in self._changes.items()}
         (low_turn, high_turn), (low, high) = bounds.get("rotation", (0, 0)), bounds.get("scale", (1, 1))
         # Two objects each draw a change, so they can differ by its whole range in either direction.
-        turn, self._scale_ratio = min(180, high_turn - low_turn), high / low
+        turn, self._scale_ratio = min(180, high_turn - low_turn + poses.turn), high / low * poses.scale_ratio
         self._turns = np.exp(1j * np.radians(np.linspace(-turn, turn, 2 * math.ceil(turn / _ANGLE_STEP) + 1)))
-        self._mirrors = "mirror" in bounds and self._changes["mirror"].varies
+        self._mirrors = poses.mirror or ("mirror" in bounds and self._changes["mirror"].varies)
         self._noise = bounds.get("noise", (0, 0))[1]
         self._least = spec.least_difference
-        if self._least is None and self.inexact:
+        if self._least is None and (self.inexact or poses != Poses()):
             self._least = _DEFAULT_LEAST_DIFFERENCE
         self.content = [{k: s.content for k, s in self._changes.items()}, sorted(self._match), self._least]
         self.active = bool(self._match) or self._least is not None

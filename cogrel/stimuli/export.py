@@ -16,15 +16,15 @@ from cogrel._presentation import Presentation
 from cogrel.stimuli.parallel import map_trials
 from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
 from cogrel.stimuli.trial import SceneObject, Trial
-from cogrel.stimuli.vector import draw_trial, page
+from cogrel.stimuli.vector import draw_scene, page
 
 MANIFEST, TRIALS, OBJECTS = "stimuli.json", "trials.csv", "objects.csv"
 FORMAT, FORMAT_VERSION = "cogrel-stimuli", 1
 ImageFormat = Literal["png", "svg", "pdf"]
 
-_TRIAL_COLUMNS = ["trial", "file", "role", "index", "label", "answer", "id"]
+_TRIAL_COLUMNS = ["trial", "file", "role", "index", "label", "answer", "id", "case"]
 _OBJECT_COLUMNS = ["trial", "index", "object", "identity", "x", "y", "left", "top", "right", "bottom"]
-_OBJECT_COLUMNS += ["parameters", "mask"]
+_OBJECT_COLUMNS += ["parameters", "mask", "image"]
 _Rows = list[tuple[Any, ...]]
 
 
@@ -38,23 +38,38 @@ class Exporter:
     masks: bool
 
     def __call__(self, trial: Trial) -> tuple[_Rows, _Rows]:
-        stem, scene = f"{trial.index:06d}", self.presentation == "scene"
-        names = [stem] if scene else [f"{stem}-{index}" for index in range(len(trial.objects))]
+        stem, views = f"{trial.index:06d}", trial._views(self.presentation)
+        role = "object" if self.presentation.endswith("objects") else "choice" if len(views) > 1 else "scene"
+        names = [stem] if role == "scene" else [f"{stem}-{index}" for index in range(len(views))]
         files = [f"images/{name}.{self.format}" for name in names]
         if self.format == "png":
             for file, pixels in zip(files, trial.images(self.presentation), strict=True):
                 Image.fromarray(pixels).save(self.folder / file, compress_level=3)
         else:
-            with page(self.folder / files[0], trial._canvas.width, trial._canvas.height) as context:
-                draw_trial(context, trial)
-        role = "scene" if scene else "object"
+            for index, file in enumerate(files):
+                with page(self.folder / file, trial._canvas.width, trial._canvas.height) as context:
+                    draw_scene(context, trial, index)
         images = [
-            (trial.index, file, role, k, trial.label, trial.answer, trial.id) for k, file in enumerate(files)
+            (trial.index, file, role, k, trial.label, trial.answer, trial.id, trial.case)
+            for k, file in enumerate(files)
         ]
         objects = [
-            (trial.index, k, item.name, item.identity, *item.position, *item.box, _describe(item), mask)
-            for k, item in enumerate(trial.objects)
-            for mask in [self._write_mask(item, f"masks/{stem}-{k}.png")]
+            (
+                trial.index,
+                k,
+                item.name,
+                item.identity,
+                *item.position,
+                *item.box,
+                _describe(item),
+                mask,
+                image,
+            )
+            for image, scene in enumerate(views if role == "choice" else [trial.objects])
+            for k, item in enumerate(scene)
+            for mask in [
+                self._write_mask(item, f"masks/{names[image] if role == 'choice' else stem}-{k}.png")
+            ]
         ]
         return images, objects
 
@@ -114,5 +129,9 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
             images += image_rows
             objects += object_rows
             advance(1)
-    write_table(pd.DataFrame(objects, columns=_OBJECT_COLUMNS), folder / OBJECTS)
-    write_table(pd.DataFrame(images, columns=_TRIAL_COLUMNS), folder / TRIALS)
+    object_table, trial_table = (
+        pd.DataFrame(objects, columns=_OBJECT_COLUMNS),
+        pd.DataFrame(images, columns=_TRIAL_COLUMNS),
+    )
+    write_table(object_table.drop(columns=[] if object_table["image"].any() else "image"), folder / OBJECTS)
+    write_table(trial_table.drop(columns=[] if trial_table["case"].any() else "case"), folder / TRIALS)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from cogrel.specs.base import parse
 from cogrel.specs.family import SIZE_SCALES, FamilySpec, Form, Size
 from cogrel.specs.inheritance import overlay
 from cogrel.specs.library import Document
-from cogrel.specs.source import Map
-from cogrel.stimuli.controls import Controls
+from cogrel.specs.source import Map, placed
+from cogrel.stimuli.controls import Controls, Poses
 from cogrel.stimuli.parameters import chooser
 from cogrel.stimuli.raster import Unusable
+from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.sprite import Canvas, Sprite
 from cogrel.stimuli.variant import TRIES, Variant
 
@@ -29,7 +31,18 @@ class Drawn(NamedTuple):
 class Family:
     """Draws first objects, and objects that are different from them."""
 
-    def __init__(self, document: Document[FamilySpec], size: Size, scale: float, canvas: Canvas) -> None:
+    def __init__(
+        self,
+        document: Document[FamilySpec],
+        size: Size,
+        scale: float,
+        canvas: Canvas,
+        own_shape: Map | None,
+        poses: Poses,
+        *,
+        simple: bool,
+    ) -> None:
+        """`own_shape` has a task's values for parameters, and `simple` redraws self-crossing outlines."""
         self.name, self.location = document.name, document.at("shape")
         base = document.data.without(*(FamilySpec.model_fields.keys() - {*Form.model_fields, "sizes"}))
         forms = [overlay(base, own or Map(base.location)) for own in document.data.get("variants") or [None]]
@@ -37,13 +50,12 @@ class Family:
         for form in forms:
             declared = (form.get("sizes") or {}).get(size)
             data = form.without("sizes", "weight")
-            if declared is None:
-                variants.append(Variant(data, scale * SIZE_SCALES[size], canvas))
-            else:
-                variants.append(Variant(overlay(data, declared), scale, canvas))
+            data = _with_values(data if declared is None else overlay(data, declared), own_shape)
+            factor = SIZE_SCALES[size] if declared is None else 1
+            variants.append(Variant(data, scale * factor, canvas, simple=simple))
         weights = [float(variant.weight) for variant in document.spec.variants] or [1.0]
         self._variant = chooser(variants, weights)
-        self.controls = Controls(document)
+        self.controls = Controls(document, poses)
         self._counterbalance = document.spec.counterbalance
         self.content = [[variant.content for variant in variants], weights]
         if self.controls.active or self._counterbalance:
@@ -93,3 +105,14 @@ class Family:
 
     def _accepts(self, sprite: Sprite, others: Sequence[Sprite]) -> bool:
         return all(self.controls.are_different(other, sprite) for other in others)
+
+
+def _with_values(form: Map, values: Map | None) -> Map:
+    """Lay a task's values over a form, leaving out those that its shape has no parameter for."""
+    if not (values and (shape := parse(Form, form).shape)):
+        return form
+    (name,) = shape
+    child = placed({"shape": {}}, values.location)
+    child["shape"].locations[name] = values.location
+    child["shape"][name] = values.without(*values.keys() - SHAPES.find(name, form.location).arguments.keys())
+    return overlay(form, child)

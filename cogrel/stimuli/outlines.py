@@ -38,19 +38,24 @@ def glyph(
     character: Annotated[str, Field(min_length=1, max_length=1)],
     font: Annotated[Path, Suffixes((".ttf", ".otf"))] | None = None,
     size: Length = 30,
+    stretch: bool = False,
 ) -> Geometry:
-    """A character of a TrueType or OpenType font, by default DejaVu Sans. `size` is its longer side."""
+    """A character of a TrueType or OpenType font, by default DejaVu Sans. `size` is its longer side.
+
+    `stretch` makes the shorter side as long.
+    """
     font = font or _dejavu_sans()
-    return _fit(_read_glyph(font, font.stat().st_mtime_ns, character), size)
+    return _fit(_read_glyph(font, font.stat().st_mtime_ns, character), size, stretch)
 
 
-def _fit(geometry: Geometry, size: float) -> Geometry:
+def _fit(geometry: Geometry, size: float, stretch: bool = False) -> Geometry:
     left, top, right, bottom = geometry.bounds
     longer = max(right - left, bottom - top)
     if not (math.isfinite(longer) and longer > 0):
         raise ValueError("it has no visible outline (text in an SVG file must be converted to paths)")
     centre = np.array([left + right, top + bottom]) / 2
-    return shapely.transform(geometry, lambda xy: (xy - centre) * (size / longer))
+    sides = np.array([right - left or longer, bottom - top or longer]) if stretch else longer
+    return shapely.transform(geometry, lambda xy: (xy - centre) * (size / sides))
 
 
 def _dejavu_sans() -> Path:
@@ -60,12 +65,18 @@ def _dejavu_sans() -> Path:
     return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
 
 
+@lru_cache(maxsize=8)
+def _read_font(path: Path, modified: int) -> Any:
+    from fontTools.ttLib import TTFont
+
+    return TTFont(io.BytesIO(path.read_bytes()))
+
+
 @lru_cache(maxsize=4096)
 def _read_glyph(path: Path, modified: int, character: str) -> Geometry:
     from fontTools.pens.svgPathPen import SVGPathPen
-    from fontTools.ttLib import TTFont
 
-    font = TTFont(io.BytesIO(path.read_bytes()))
+    font = _read_font(path, modified)
     name = font.getBestCmap().get(ord(character))
     if name is None:
         raise ValueError(f"{path.name} has no character {character!r}; name another font")

@@ -23,11 +23,11 @@ class Items:
 class Pool:
     """Draws a trial's objects as `Family` does, but a different object is simply another item."""
 
-    def __init__(self, family: Family, items: Items, seed: int) -> None:
+    def __init__(self, family: Family, items: Items, seed: int | tuple[int, int]) -> None:
         self._family, self._wanted, self._seed = family, items, seed
 
     @cached_property
-    def _items(self) -> list[Drawn]:
+    def items(self) -> list[Drawn]:
         """The same sequence in every split and at every count, so that a larger pool holds a smaller one."""
         rng = Generator(Philox(key=int(digest([self._family.content, self._seed])[:32], 16)))
         found: dict[object, Drawn] = {}
@@ -39,16 +39,16 @@ class Pool:
                 return list(found.values())
         raise self._family.location.error(
             f"The family '{self._family.name}' has only {len(found):,} distinct objects, "
-            f"and a stage asks for {count:,}. Use a richer family, or smaller stages."
+            f"and the suite asks for {count:,}. Use a richer family, or smaller `stages` or `hold_out`."
         )
 
     @cached_property
     def _keys(self) -> set[object]:
-        return {item.sprite.key for item in self._items}
+        return {item.sprite.key for item in self.items}
 
     def first(self, rng: Generator) -> Drawn:
         if not self._wanted.novel:
-            return self._items[int(rng.random() * len(self._items))]
+            return self.items[int(rng.random() * len(self.items))]
         for _ in range(TRIES):
             if (item := self._family.independent(rng)).sprite.key not in self._keys:
                 return item

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -56,6 +56,23 @@ def _parts(annotation: Any) -> list[Any]:
     return [annotation, *(part for argument in get_args(annotation) for part in _parts(argument))]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Construction:
+    """How a relation is made true. With none of these, positions are drawn until it is."""
+
+    broadcasts: bool = False
+    """Its check takes an object whose coordinates are arrays, and so finds where that may go."""
+    where: Callable[..., Any] | None = None
+    """Does that in place of its check, for two objects."""
+    arrange: Callable[..., Any] | None = None
+    """Draws the anchors of all its objects at once, from the canvas, their number and a generator."""
+    redraw: Callable[..., Any] | None = None
+    """Makes the sprite of its later object from the earlier."""
+    pairwise: bool = False
+    """It holds of a group when it holds of every pair."""
+    allows: Literal["nesting", "contact"] | None = None
+
+
 @dataclass(frozen=True)
 class Entry:
     """A registered function. Its keyword-only parameters are what a spec may set."""
@@ -63,6 +80,7 @@ class Entry:
     name: str
     function: Callable[..., Any]
     style: Mapping[str, Any] = field(default_factory=dict)
+    construction: Construction = field(default_factory=Construction)
 
     @cached_property
     def arguments(self) -> dict[str, Argument]:
@@ -97,7 +115,9 @@ class Registry:
         self._modules = modules
         self._entries: dict[str, Entry] = {}
 
-    def register(self, name: str, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:
+    def register(
+        self, name: str, style: Mapping[str, Any] | None = None, construction: Construction | None = None
+    ) -> Callable[[F], F]:
         def add(function: F) -> F:
             if not function.__module__.startswith("cogrel."):
                 self._import_built_in()
@@ -106,7 +126,7 @@ class Registry:
             # Running a notebook cell again, or loading an edited file, redefines a function.
             if old and (old.source_digest is None or old.function.__qualname__ != function.__qualname__):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
-            self._entries[key] = Entry(name, function, style or {})
+            self._entries[key] = Entry(name, function, style or {}, construction or Construction())
             return function
 
         return add
@@ -141,7 +161,9 @@ def _load_installed_plugins() -> None:
 
 
 SHAPES = Registry("shape", "cogrel.stimuli.shapes", "cogrel.stimuli.outlines", "cogrel.stimuli.pictures")
-RELATIONS = Registry("relation", "cogrel.stimuli.relations")
+RELATIONS = Registry(
+    "relation", "cogrel.stimuli.relations", "cogrel.stimuli.positions", "cogrel.stimuli.contact"
+)
 
 
 def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:

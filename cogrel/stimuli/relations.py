@@ -1,12 +1,16 @@
-"""The built-in relations, each a check on placed objects."""
+"""The built-in relations of form: which objects are copies."""
 
+import cmath
+import math
 from collections.abc import Hashable
-from itertools import combinations, pairwise
+from typing import Literal
 
-from pydantic import NonNegativeFloat
-
-from cogrel.stimuli.registry import register_relation
+from cogrel.stimuli.changes import mirror_image
+from cogrel.stimuli.registry import RELATIONS, Construction, register_relation
+from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import SceneObject
+
+Axis = Literal["vertical", "horizontal", "bisector"]
 
 
 def _form(item: SceneObject) -> Hashable:
@@ -15,37 +19,31 @@ def _form(item: SceneObject) -> Hashable:
 
 @register_relation("same")
 def same(first: SceneObject, second: SceneObject, *others: SceneObject) -> bool:
-    """All the objects are copies: pixel for pixel, or up to the changes that their family declares."""
-    return _form(first) == _form(second) and all(_form(first) == _form(other) for other in others)
+    """All the objects are copies: pixel for pixel, or up to changes that their family or task declares."""
+    model, form = first._sprite, _form(first)
+    for item in (second, *others):
+        sprite = item._sprite
+        if sprite.key != model.key and (_form(item) != form or sprite.reflected != model.reflected):
+            return False
+    return True
 
 
 @register_relation("different")
 def different(first: SceneObject, second: SceneObject, *others: SceneObject) -> bool:
-    """No two of the objects are copies, or have the same pixels."""
+    """No two of the objects are copies, are reflections, or have the same pixels."""
     items = (first, second, *others)
     return len({item._sprite.key for item in items}) == len(set(map(_form, items))) == len(items)
 
 
-@register_relation("left-of")
-def left_of(first: SceneObject, second: SceneObject, *others: SceneObject, by: NonNegativeFloat = 0) -> bool:
-    """Each object ends at least `by` to the left of where the next begins."""
-    return all(a.box[2] + by <= b.box[0] for a, b in pairwise((first, second, *others)))
+def _reflection(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> Sprite:
+    normal = {"vertical": 1, "horizontal": 1j}.get(axis) or complex(
+        second._x - first._x, second._y - first._y
+    )
+    return mirror_image(first._sprite, math.degrees(cmath.phase(normal)))
 
 
-@register_relation("above")
-def above(first: SceneObject, second: SceneObject, *others: SceneObject, by: NonNegativeFloat = 0) -> bool:
-    """Each object ends at least `by` above where the next begins."""
-    return all(a.box[3] + by <= b.box[1] for a, b in pairwise((first, second, *others)))
-
-
-@register_relation("gap")
-def gap(
-    first: SceneObject,
-    second: SceneObject,
-    *others: SceneObject,
-    min: NonNegativeFloat = 0,
-    max: NonNegativeFloat | None = None,
-) -> bool:
-    """The least distance between the geometries of any two of the objects lies in [`min`, `max`]."""
-    distances = (a.geometry.distance(b.geometry) for a, b in combinations((first, second, *others), 2))
-    return all(min <= distance and (max is None or distance <= max) for distance in distances)
+@RELATIONS.register("reflected", construction=Construction(redraw=_reflection))
+def reflected(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> bool:
+    """One is the mirror image of the other. The axis `bisector` lies midway between their anchors."""
+    pairs = ((first, second), (second, first))
+    return any(_reflection(a, b, axis=axis).key == b._sprite.key for a, b in pairs)

@@ -35,7 +35,8 @@ def json_schema() -> _Schema:
         entry.name: {"anyOf": [names, _entry(entry, {"objects": names, **_values(entry.arguments)})]}
         for entry in RELATIONS
     }
-    constraints = _one_or_more({"anyOf": [_mapping(relations, 1), _reference("OneOf")]})
+    negation = {"not": _mapping(relations | {"margin": {"type": "number", "minimum": 0}})}
+    constraints = _one_or_more({"anyOf": [_mapping(relations | negation, 1), _reference("OneOf")]})
     definitions["Constraints"] = constraints
     definitions["OneOf"]["properties"]["one_of"] = {"type": "array", "items": _reference("Constraints")}
     task = definitions["TaskSpec"]["properties"]

@@ -16,6 +16,7 @@ Length = Annotated[float, Field(gt=0, le=4096)]
 Corners = Annotated[int, Field(ge=3, le=1000)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Point = tuple[float, float]
+_WIDE_HOLE, _BATCH = 0.25, 48
 
 
 def _around(radii: list[float], phase: float = 0) -> list[Point]:
@@ -118,27 +119,32 @@ def arrow(
 @register_shape("contour")
 def contour(*, rng: Generator, radius: Length = 26.25, hole: Fraction = 0.095) -> Geometry:
     """The random outline of the SVRT (Fleuret et al., 2011), between `hole` x `radius` and `radius`."""
+    # Few outlines stay clear of a wide hole, so many are drawn at once and dropped as they fail.
+    batch = 1 if hole < _WIDE_HOLE else _BATCH
     for _ in range(1000):
-        draws = rng.random(9)
-        distances = radius * np.sqrt(hole**2 + draws[:4] * (1 - hole**2))
-        vertices = distances * np.exp(0.5j * np.pi * (np.arange(4) + draws[4:8]))
-        vertices = np.append(vertices, vertices[0])
-        for _ in range(max(2, math.ceil(math.log2(np.abs(np.diff(vertices)).max())))):
+        draws = rng.random((batch, 9))
+        distances = radius * np.sqrt(hole**2 + draws[:, :4] * (1 - hole**2))
+        vertices = distances * np.exp(0.5j * np.pi * (np.arange(4) + draws[:, 4:8]))
+        vertices = np.concatenate([vertices, vertices[:, :1]], axis=1)
+        for level in range(max(2, math.ceil(math.log2(np.abs(vertices[:, 1:] - vertices[:, :-1]).max())))):
             vertices = _roughen(vertices, radius, rng)
-        if np.abs(vertices).min() >= hole * radius:
-            turned = vertices[:-1] * np.exp(2j * np.pi * draws[8])
+            if batch > 1:
+                vertices = vertices[np.abs(vertices).min(axis=1) >= hole * radius][: None if level < 3 else 1]
+        if len(vertices) and np.abs(vertices[0]).min() >= hole * radius:
+            turned = vertices[0, :-1] * np.exp(2j * np.pi * draws[0, 8])
             return shapely.linearrings(turned.view(float).reshape(-1, 2))
     raise ValueError(f"no contour stays clear of a hole of {hole}; make it smaller")
 
 
 def _roughen(vertices: NDArray[np.complex128], radius: float, rng: Generator) -> NDArray[np.complex128]:
-    """Split each side at its midpoint, moved within a disc a fifth as wide as the side is long."""
-    middles, reach = (vertices[:-1] + vertices[1:]) / 2, np.abs(vertices[1:] - vertices[:-1]) / 5
-    result = np.empty(2 * len(vertices) - 1, dtype=complex)
-    result[::2] = vertices
-    moved, pending = result[1::2], np.arange(len(middles))
+    """Split each side of each outline at its midpoint, moved within a disc a fifth of the side's length."""
+    starts, ends = vertices[:, :-1], vertices[:, 1:]
+    middles, reach = ((starts + ends) / 2).ravel(), np.abs(ends - starts).ravel() / 5
+    moved, pending = np.empty_like(middles), np.arange(len(middles))
     while len(pending):
         distance, angle = rng.random((2, len(pending)))
         moved[pending] = middles[pending] + reach[pending] * np.sqrt(distance) * np.exp(2j * np.pi * angle)
         pending = (np.abs(moved) > radius).nonzero()[0]
+    result = np.empty((len(vertices), 2 * vertices.shape[1] - 1), dtype=complex)
+    result[:, ::2], result[:, 1::2] = vertices, moved.reshape(starts.shape)
     return result

@@ -7,7 +7,8 @@ from typing import Any
 
 from cogrel._errors import CogrelError
 from cogrel.stimuli.stream import TrialStream
-from cogrel.stimuli.vector import draw_trial, page
+from cogrel.stimuli.trial import Trial
+from cogrel.stimuli.vector import draw_scene, page
 
 _MARGIN, _GUTTER, _GROUP_GUTTER, _BLOCK_GUTTER, _TEXT = 14, 4, 16, 32, 22
 _ROWS_IN_ONE_BLOCK = 7
@@ -15,10 +16,11 @@ _MAX_SIDE = 32_000
 
 
 def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> None:
-    """Show the first trials of each answer, with one row for each stream's family."""
+    """Show the first trials of each answer, a row for each family. A trial with choices fills a row."""
     task, canvas, labels = streams[0].task, streams[0].canvas, streams[0].labels
-    rows = [sorted(s.trials(range(examples * len(labels))), key=lambda trial: trial.label) for s in streams]
-    group = examples * (canvas.width + _GUTTER) - _GUTTER
+    rows = [row for stream in streams for row in _rows(stream, examples)]
+    across = 1 if streams[0].image_per_choice else examples
+    group = across * (canvas.width + _GUTTER) - _GUTTER
     block = len(labels) * (group + _GROUP_GUTTER) - _GROUP_GUTTER
     n_blocks = 1 if len(rows) <= _ROWS_IN_ONE_BLOCK else 2
     n_rows, row_height = math.ceil(len(rows) / n_blocks), canvas.height + _TEXT + _GUTTER
@@ -35,19 +37,34 @@ def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> No
         context.select_font_face("sans-serif")
         title = f"{task.name}. {task.spec.description}" if task.spec.description else task.name
         _write(context, title, _MARGIN, _MARGIN, width - 2 * _MARGIN)
-        for index, (stream, trials) in enumerate(zip(streams, rows, strict=True)):
+        for index, (caption, pictures) in enumerate(rows):
             left = _MARGIN + index // n_rows * (block + _BLOCK_GUTTER)
             top = _MARGIN + 2 * _TEXT + index % n_rows * row_height
-            _write(context, stream.family.name, left, top + _GUTTER, block)
-            for position, trial in enumerate(trials):
-                x = left + position // examples * (group + _GROUP_GUTTER)
-                if index % n_rows == 0 and position % examples == 0:
-                    choices = task.spec.preference
-                    meaning = f"the {choices[0]} choice is:" if choices else f"label {trial.label}:"
-                    _write(context, f"{meaning} {trial.answer}", x, top - _TEXT, group, heading=True)
+            _write(context, caption, left, top + _GUTTER, block)
+            for position, (trial, image, heading) in enumerate(pictures):
+                x = left + position // across * (group + _GROUP_GUTTER)
+                if index % n_rows == 0 and position % across == 0:
+                    _write(context, heading, x, top - _TEXT, group, heading=True)
                 with context:
-                    context.translate(x + position % examples * (canvas.width + _GUTTER), top + _TEXT)
-                    draw_trial(context, trial)
+                    context.translate(x + position % across * (canvas.width + _GUTTER), top + _TEXT)
+                    draw_scene(context, trial, image)
+
+
+def _rows(stream: TrialStream, examples: int) -> list[tuple[str, list[tuple[Trial, int, str]]]]:
+    """Return each row's caption, and for each of its pictures a trial, an image of it and a heading."""
+    family, choices = stream.family.name, stream.task.spec.preference
+    if stream.image_per_choice:
+        verdict = choices[0] if choices else "right"
+        return [
+            (
+                f"{family}{trial.case and ', '}{trial.case}: the {trial.answer} is {verdict}",
+                [(trial, label, f"label {label}: {name}") for label, name in enumerate(stream.answers)],
+            )
+            for trial in stream.trials(range(examples))
+        ]
+    trials = sorted(stream.trials(range(examples * len(stream.labels))), key=lambda trial: trial.label)
+    meanings = (f"the {choices[0]} choice is" if choices else f"label {trial.label}" for trial in trials)
+    return [(family, [(t, 0, f"{meaning}: {t.answer}") for t, meaning in zip(trials, meanings, strict=True)])]
 
 
 def _write(context: Any, text: str, x: float, y: float, room: float, heading: bool = False) -> None:

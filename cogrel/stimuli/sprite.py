@@ -55,7 +55,8 @@ class Sprite:
         self.canvas = canvas
         self.pieces: tuple[Piece, ...] = ()
         self.form: Sprite | None = None
-        """What it is an inexact copy of, in a family with `up_to`."""
+        """What it is an inexact copy of, in a family with `up_to` or a task that scales or turns it."""
+        self.reflected = False
         self.padding = 0
         """Pixels that it keeps from the edges of its region."""
         self.picture: NDArray[np.uint8] | None = None
@@ -151,6 +152,13 @@ class Sprite:
             moved[y + y0 : y + y1, x + x0 : x + x1] = self.coverage[y0:y1, x0:x1]
         self._set_ink(trim(Ink(moved, self.left - reach, self.top - reach)))
 
+    def take_flipped_ink(self, model: "Sprite", *, upside_down: bool) -> None:
+        """Become the exact mirror image of a sprite, which stepping a mirrored line need not give."""
+        if upside_down:
+            self._set_ink(Ink(model.coverage[::-1], model.left, 1 - model.top - model.height))
+        else:
+            self._set_ink(Ink(model.coverage[:, ::-1], 1 - model.left - model.width, model.top))
+
     def stamp(self, image: NDArray[Any], x: int, y: int) -> None:
         """Copy the ink to an array of `PIXEL`, with the anchor at (x, y)."""
         left, top = x + self.left, y + self.top
@@ -167,6 +175,16 @@ class Sprite:
                 halo[shift : shift + self.height] |= wide
             self._halos[gap] = halo
         return self._halos[gap]
+
+    @cached_property
+    def area(self) -> NDArray[np.bool_]:
+        """The ink and all that it encloses."""
+        from scipy.ndimage import label
+
+        ground = np.ones((self.height + 2, self.width + 2), np.bool_)
+        ground[1:-1, 1:-1] = ~self.mask
+        regions, _ = label(ground)
+        return regions[1:-1, 1:-1] != regions[0, 0]
 
     @cached_property
     def hull(self) -> Geometry:

@@ -1,8 +1,11 @@
 """The endless, seeded sequence of trials of one task, family and split."""
 
+import dataclasses
+from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Literal, get_args
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.random import Generator, Philox
@@ -13,10 +16,11 @@ from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, load
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.answers import Answer, Plan
-from cogrel.stimuli.family import Drawn, Family
+from cogrel.stimuli.casting import Cast
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.layout import Layout
 from cogrel.stimuli.placement import Obstacle, place
-from cogrel.stimuli.pool import Items, Pool
+from cogrel.stimuli.pool import Items
 from cogrel.stimuli.raster import Unusable
 from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import SceneObject, Trial
@@ -27,6 +31,10 @@ GENERATOR_VERSION = 1
 Split = Literal["train", "validation", "test"]
 _ATTEMPTS = 300
 _SCENES, _LABELS = 0, 1
+_GOLDEN = (5**0.5 - 1) / 2
+_FAR = 10**9 + 7
+
+_Scene = list[SceneObject]
 
 
 class TrialStream:
@@ -39,47 +47,67 @@ class TrialStream:
         *,
         seed: int = 0,
         split: str = "test",
-        items: Items | None = None,
+        items: Items | Share | None = None,
     ) -> None:
         if split not in get_args(Split):
             raise CogrelError(f"There is no split '{split}'. {suggest(split, get_args(Split))}")
         self.task, self.family, self.seed, self.split, self.items = task, family, seed, split, items
         self.layout = Layout(task)
         self.canvas = canvas = self.layout.canvas
-        self.compiled_answers = [Answer(name, task, self.layout) for name in task.spec.answers]
-        self._family = Family(family, task.spec.size, task.spec.scale, canvas)
-        self.controls = self._family.controls
-        self._source = Pool(self._family, items, seed) if items else self._family
+        self.image_per_choice = bool(task.spec.choices)
+        self.compiled_answers = [Answer(name, task, self.layout) for name in self.answers]
+        self._cast = Cast(task, family, self.layout, self.compiled_answers, items, seed)
+        self.controls = self._cast.controls
         self.labels = [label for label, answer in enumerate(self.compiled_answers) if answer.plans]
         """The labels that occur: all of them, except in some preference tasks."""
         slots = [slot.model_dump(mode="json", exclude_none=True) for slot in task.spec.objects.values()]
-        lengths = [task.spec.canvas, float(task.spec.margin), float(task.spec.gap)]
+        lengths: list[Any] = [task.spec.canvas, float(task.spec.margin), float(task.spec.gap)]
+        if task.spec.nesting or task.spec.choices:
+            lengths += [task.spec.nesting, self.layout.choices]
         # Names, descriptions and rendering stay out of this, so that changing them keeps the same scenes.
         scenes = digest(
             [
                 slots,
                 lengths,
                 [a.content for a in self.compiled_answers],
-                self._family.content,
+                self._cast.content,
                 int(seed),
                 split,
             ]
         )
         if items:
-            scenes = digest([scenes, items.count, items.novel])
+            scenes = digest([scenes, *dataclasses.astuple(items)])
         self._rng_key = np.array([int(scenes[:16], 16), int(scenes[16:32], 16)], np.uint64)
         self.key = digest([GENERATOR_VERSION, scenes, canvas.width, canvas.antialias, canvas.background])
         """Identifies the labels and pixels of every trial."""
 
     @property
     def answers(self) -> tuple[str, ...]:
-        return tuple(self.task.spec.answers)
+        return self.task.spec.answer_names
 
     def trial_id(self, index: int) -> str:
         return f"{self.split}-{self.key[:10]}-{index}"
 
-    def trials(self, indices: Iterable[int]) -> Iterator[Trial]:
-        """Yield the trials at `indices`, in any order."""
+    def trials(self, indices: Iterable[int], jitter: Generator | None = None) -> Iterator[Trial]:
+        """Yield the trials at `indices`, in any order. With `jitter`, their positions come from that."""
+        for index, label, plan, rng in self.draws(indices):
+            answer, choices = self.compiled_answers[label], self.layout.choices
+            if choices:
+                foils = [choices[k + 1] for k in rng.random(len(choices) - 1).argsort().tolist()]
+                choices = [*foils[:label], choices[0], *foils[label:]]
+            scenes = self._scenes(index, label, plan, rng, jitter or rng)
+            objects, views = self._shown(scenes, choices) if choices else (tuple(scenes[0]), ())
+            yield Trial(
+                self.trial_id(index), index, label, answer.name, objects, plan.case, self.canvas, views
+            )
+
+    def cases(self, indices: Iterable[int]) -> list[str]:
+        """Return the case of each trial without building it, or nothing if the task names none."""
+        named = any(plan.case for answer in self.compiled_answers for plan in answer.plans)
+        return [plan.case for _, _, plan, _ in self.draws(indices)] if named else []
+
+    def draws(self, indices: Iterable[int]) -> Iterator[tuple[int, int, Plan, Generator]]:
+        """Yield each index with its label, its plan, and the generator that decides the rest."""
         bits = Philox(key=self._rng_key)
         rng, state = Generator(bits), bits.state
         counter = state["state"]["counter"]
@@ -95,60 +123,76 @@ class TrialStream:
             counter[2:] = _SCENES, index
             bits.state = state
             answer = self.compiled_answers[label]
-            yield Trial(
-                self.trial_id(index), index, label, answer.name, self._scene(answer, rng), self.canvas
-            )
+            # The alternative is drawn once, or those that are hard to build would become rare.
+            if self.image_per_choice:
+                # An even sequence, which keeps alternatives in proportion at each place of the right choice.
+                edges = list(accumulate(answer.weights))
+                plan = answer.plans[bisect(edges, (block * _GOLDEN + label / len(labels)) % 1 * edges[-1])]
+            else:
+                plan = answer.plan(rng)
+            yield index, label, plan, rng
 
-    def _scene(self, answer: Answer, rng: Generator) -> tuple[SceneObject, ...]:
-        # The alternative is drawn once, or those that are hard to build would become rare.
-        plan, obstacles = answer.plan(rng), []
+    def _scenes(self, index: int, label: int, plan: Plan, rng: Generator, jitter: Generator) -> list[_Scene]:
+        """Draw the objects of a trial, and place all of them once for each of its images."""
+        answer, obstacles = self.compiled_answers[label], []
+        # A choice's place is no part of its problem, whereas each answer has problems of its own.
+        number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
+        number += _FAR * (self.split == "validation")
         # An attempt of a family with controls may itself try hundreds of foils.
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
-        for _ in range(attempts):
-            sprites = self._sprites(plan, rng)
-            scene = sprites if isinstance(sprites, Obstacle) else place(self.layout, plan, sprites, rng)
-            if isinstance(scene, Obstacle):
-                obstacles.append(scene)
-            elif rival := self.rival(answer, scene):
-                cause = f"the answer '{rival.name}' is true as well"
-                obstacles.append(Obstacle(rival.location, cause, "Add a relation that tells the two apart."))
-            else:
-                return tuple(scene)
+        for attempt in range(attempts):
+            sprites = self._cast.sprites(plan, rng, number + attempt * _FAR, deck)
+            scenes = sprites if isinstance(sprites, Obstacle) else self._placed(answer, plan, sprites, jitter)
+            if not isinstance(scenes, Obstacle):
+                return scenes
+            obstacles.append(scenes)
         location, cause, fix = Counter(obstacles).most_common(1)[0][0]
         raise location.error(
             f"No trial of '{self.task.name}' with the answer '{answer.name}' could be built from the family "
             f"'{self.family.name}' in {attempts} attempts: {cause}. {fix}"
         )
 
-    def rival(self, answer: Answer, scene: list[SceneObject]) -> Answer | None:
-        """Return another answer that is true of a scene, if there is one."""
-        for other in self.compiled_answers:
+    def _placed(
+        self, answer: Answer, plan: Plan, sprites: list[Sprite], rng: Generator
+    ) -> list[_Scene] | Obstacle:
+        scenes = []
+        for _ in self.layout.choices or [None]:
+            try:
+                scene = place(self.layout, plan, sprites, rng)
+                if isinstance(scene, Obstacle):
+                    return scene
+                if rival := self.rival(answer, scene):
+                    return rival
+            except Unusable as error:
+                return Obstacle(answer.location, f"a reflected object {error}", "Check its size.")
+            scenes.append(scene)
+        return scenes
+
+    def _shown(
+        self, scenes: Sequence[_Scene], choices: Sequence[list[int]]
+    ) -> tuple[tuple[SceneObject, ...], tuple[tuple[SceneObject, ...], ...]]:
+        """Return a trial's objects, and those of each choice's image."""
+        given = self.layout.given
+        views = tuple(
+            tuple(scene[k] for k in (*given, *choice)) for scene, choice in zip(scenes, choices, strict=True)
+        )
+        return (*views[0], *(item for view in views[1:] for item in view[len(given) :])), views
+
+    def rival(self, answer: Answer, scene: _Scene) -> Obstacle | None:
+        """Say so if another answer is true of a scene, or a foil would do in place of the right choice."""
+        fix = "Add a relation that tells the two apart."
+        for name, foil in zip(self.task.spec.choices[1:], self.layout.choices[1:], strict=True):
+            swapped = list(scene)
+            for right, wrong in zip(self.layout.choices[0], foil, strict=True):
+                swapped[right] = scene[wrong]
+            if any(plan.holds(swapped) for plan in answer.plans):
+                return Obstacle(answer.location, f"the choice '{name}' is right as well", fix)
+        for other in () if self.image_per_choice else self.compiled_answers:
             if other is not answer:
                 for plan in other.plans:
                     if plan.holds(scene):
-                        return other
+                        return Obstacle(other.location, f"the answer '{other.name}' is true as well", fix)
         return None
-
-    def _sprites(self, plan: Plan, rng: Generator) -> list[Sprite] | Obstacle:
-        forms: list[Drawn] = []
-        try:
-            for identity in plan.identities:
-                if identity.check is None:
-                    forms.append(self._source.first(rng))
-                elif drawn := self._source.different([forms[index] for index in identity.unlike], rng):
-                    forms.append(drawn)
-                else:
-                    cause = f"{identity.check.text} fails because the family's objects look the same"
-                    fix = f"Give it more variety, or check its rules ({self._family.location})."
-                    return Obstacle(identity.check.location, cause, fix)
-            if not self.controls.inexact:
-                return [forms[identity].sprite for identity in plan.identity_of]
-            sprites: list[Sprite] = []
-            for form, variant, *_ in (forms[identity] for identity in plan.identity_of):
-                sprites.append(self.controls.copy(form, variant.anchor, sprites, rng))
-        except Unusable as error:
-            return Obstacle(self._family.location, f"an object {error}", "Check its size and style.")
-        return sprites
 
 
 def open_stream(task: Reference, family: Reference, *, seed: int = 0, split: str = "test") -> TrialStream:

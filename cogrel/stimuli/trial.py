@@ -1,13 +1,14 @@
 """One problem: its images, its label and its objects."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from shapely import Geometry, affinity
 
-from cogrel._errors import CogrelError
+from cogrel._errors import CogrelError, suggest
 from cogrel._presentation import Presentation
 from cogrel.stimuli.sprite import PIXEL, Canvas, Sprite
 
@@ -82,7 +83,10 @@ class Trial:
     answer
         The name of the correct answer.
     objects
-        Its objects, in the task's order.
+        Its objects, in the task's order. With an image for each choice: the given objects as they lie in
+        the first image, and then each choice's as it lies in its own.
+    case
+        The name of the alternative that it shows, if its task names them.
     """
 
     id: str
@@ -90,32 +94,57 @@ class Trial:
     label: int
     answer: str
     objects: tuple[SceneObject, ...]
+    case: str
     _canvas: Canvas = field(repr=False)
+    _choices: tuple[tuple[SceneObject, ...], ...] = field(default=(), repr=False)
+
+    @property
+    def scenes(self) -> tuple[tuple[SceneObject, ...], ...]:
+        """The objects of each image: one scene, or one for each choice."""
+        return self._choices or (self.objects,)
 
     def images(self, presentation: Presentation = "scene") -> NDArray[np.uint8]:
         """Return RGB images as (image, y, x, channel).
 
-        A "scene" is one image. "objects" puts each object on a canvas of its own, where it lies in the
-        scene, and "centred-objects" puts it in the middle.
+        A "scene" is one image, or one for each choice, and "aligned-choices" gives them all the positions of
+        the first. "objects" puts each object on a canvas of its own, where it lies in the scene, and
+        "centred-objects" puts it in the middle.
         """
-        canvas = self._canvas
-        if presentation not in _PRESENTATIONS:
-            raise CogrelError(
-                f"There is no presentation '{presentation}'. Use scene, objects or centred-objects."
-            )
-        images = np.empty(
-            (1 if presentation == "scene" else len(self.objects), *canvas.blank.shape), np.uint8
-        )
+        views, canvas = self._views(presentation), self._canvas
+        images = np.empty((len(views), *canvas.blank.shape), np.uint8)
         images[:] = canvas.blank
-        pixels = images.view(PIXEL)[..., 0]
-        for index, item in enumerate(self.objects):
-            sprite, x, y = item._sprite, item._x, item._y
-            if presentation == "centred-objects":
-                x = (canvas.width - sprite.width) // 2 - sprite.left
-                y = (canvas.height - sprite.height) // 2 - sprite.top
-            sprite.stamp(pixels[0 if presentation == "scene" else index], x, y)
+        for pixels, view in zip(images.view(PIXEL)[..., 0], views, strict=True):
+            for item in view:
+                item._sprite.stamp(pixels, item._x, item._y)
         return images
 
-    def masks(self) -> NDArray[np.bool_]:
-        """Return each object's ink in the scene, as (object, y, x)."""
-        return np.stack([item.mask for item in self.objects])
+    def masks(self, image: int = 0) -> NDArray[np.bool_]:
+        """Return the ink of each object of one scene, as (object, y, x)."""
+        return np.stack([item.mask for item in self.scenes[image]])
+
+    def _views(self, presentation: Presentation) -> Sequence[Sequence[SceneObject]]:
+        if presentation == "scene":
+            return self.scenes
+        if presentation == "objects":
+            return [[item] for item in self.objects]
+        if presentation == "centred-objects":
+            return [[_centred(item)] for item in self.objects]
+        if presentation == "aligned-choices":
+            return [list(map(_aligned, scene, self.scenes[0])) for scene in self.scenes]
+        raise CogrelError(
+            f"There is no presentation '{presentation}'. {suggest(presentation, _PRESENTATIONS)}"
+        )
+
+
+def _centred(item: SceneObject) -> SceneObject:
+    sprite, canvas = item._sprite, item._sprite.canvas
+    x, y = (canvas.width - sprite.width) // 2, (canvas.height - sprite.height) // 2
+    return replace(item, _x=x - sprite.left, _y=y - sprite.top)
+
+
+def _aligned(item: SceneObject, model: SceneObject) -> SceneObject:
+    """Move an object to another's anchor, or as near as the canvas allows."""
+    sprite, canvas = item._sprite, item._sprite.canvas
+    x = min(max(model._x, -sprite.left), canvas.width - sprite.width - sprite.left)
+    y = min(max(model._y, -sprite.top), canvas.height - sprite.height - sprite.top)
+    return replace(item, _x=x, _y=y)

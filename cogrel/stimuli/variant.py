@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from numpy.random import Generator
 from PIL.Image import Image
 from pydantic import Field
-from shapely import Geometry
+from shapely import Geometry, LinearRing
 
 from cogrel._errors import CogrelError, suggest
 from cogrel._plugins import describe_failure
@@ -46,7 +46,7 @@ class _Rule:
 class Variant:
     """Draws objects of one kind."""
 
-    def __init__(self, data: Map, scale: float, canvas: Canvas) -> None:
+    def __init__(self, data: Map, scale: float, canvas: Canvas, *, simple: bool) -> None:
         form = parse(Form, data)
         if form.shape is None:
             raise data.location.error("'shape' is missing. Add one, such as `shape: {polygon: {sides: 5}}`.")
@@ -56,6 +56,7 @@ class Variant:
         self.canvas, self.scale, self.anchor = canvas, scale * canvas.zoom, form.anchor
         self.padding = round(form.padding * self.scale)
         self._takes_rng, self._takes_zoom = entry.takes("rng"), entry.takes("zoom")
+        self._redraws = TRIES if simple and self._takes_rng else 0
         self._remembered: dict[Any, Sprite] = {}
 
         self._arguments = TRANSFORMS | entry.arguments | STYLE
@@ -151,6 +152,10 @@ class Variant:
             arguments["zoom"] = scale
         try:
             shape = self.entry.function(**arguments)
+            for _ in range(self._redraws):
+                if not isinstance(shape, LinearRing) or shape.is_simple:
+                    break
+                shape = self.entry.function(**arguments)
             if not isinstance(shape, Geometry | Image):
                 raise TypeError(
                     f"it returned {type(shape).__name__}, not a Shapely geometry or a Pillow image"

@@ -39,16 +39,16 @@ def page(path: Path, width: int, height: int) -> Iterator[Any]:
             surface.finish()
 
 
-def draw_trial(context: Any, trial: Trial) -> None:
-    """Draw a trial with its top left corner at the context's origin, one unit to a pixel."""
+def draw_scene(context: Any, trial: Trial, image: int = 0) -> None:
+    """Draw one image of a trial with its top left corner at the context's origin, one unit to a pixel."""
     canvas = trial._canvas
     if isinstance(context.get_target(), cairo().ImageSurface):
-        _draw_pixels(context, np.dstack([trial.images()[0], np.full(canvas.blank.shape[:2], 255)]), 0, 0)
+        _draw_pixels(context, np.dstack([trial.images()[image], np.full(canvas.blank.shape[:2], 255)]), 0, 0)
         return
     context.set_source_rgb(*(channel / 255 for channel in canvas.background))
     context.rectangle(0, 0, canvas.width, canvas.height)
     context.fill()
-    for item in trial.objects:
+    for item in trial.scenes[image]:
         with context:
             context.translate(item._x, item._y)
             _draw_sprite(context, item._sprite, far=canvas.width + canvas.height)

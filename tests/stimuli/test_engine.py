@@ -234,7 +234,7 @@ def test_rotation_is_anticlockwise_and_mirror_is_left_to_right(write):
 @pytest.mark.parametrize(
     ("task", "family", "place", "cause"),
     [
-        ("extends: sd", "shape: star", "sd.yaml:8", "`different: [pair]` fails because"),
+        ("extends: sd", "shape: star", "sd.yaml:9", "`different: [pair]` fails because"),
         (
             "extends: mts\nscale: 3",
             "extends: lines\nshape: {points: {scale: 20}}",

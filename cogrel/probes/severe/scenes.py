@@ -1,7 +1,7 @@
 """Drawing a trial's objects again, in such a way that its answer still holds."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from numpy.random import Generator, default_rng
 from cogrel.probes.subject import BaseTrial, copy_groups
 from cogrel.stimuli.answers import Plan
 from cogrel.stimuli.changes import Change, changed
-from cogrel.stimuli.placement import clash
+from cogrel.stimuli.placement import clash, within
 from cogrel.stimuli.raster import Unusable
 from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import SceneObject, Trial
@@ -117,28 +117,17 @@ def _placed(
 ) -> list[SceneObject] | None:
     """Keep each object where it was if the task allows, and otherwise move it as little as will do."""
     layout, scene = base.stream.layout, list[SceneObject]()
-    for old, sprite, place, checks in zip(
-        base.trial.objects, sprites, layout.places, plan.checks_after, strict=True
-    ):
+    for old, sprite, place, step in zip(base.trial.objects, sprites, layout.places, plan.steps, strict=True):
         for attempt in range(_MOVES):
             dx, dy = rng.integers(-(reach := (attempt + 3) // 4), reach + 1, 2).tolist()
             item = SceneObject(old.name, old.identity, sprite, old._x + dx, old._y + dy)
             if (
-                _within(item, place.regions)
-                and not any(clash(other, item, layout.gap) for other in scene)
-                and all(check.holds([*scene, item]) for check in checks)
+                any(within(item, region) for region in place.regions)
+                and not any(clash(scene[k], item, layout.gap, may_nest) for k, may_nest in step.neighbours)
+                and all(check.holds([*scene, item]) for check in step.checks)
             ):
                 scene.append(item)
                 break
         else:
             return None
     return scene
-
-
-def _within(item: SceneObject, regions: Iterable[tuple[int, int, int, int]]) -> bool:
-    sprite = item._sprite
-    x, y = item._x + sprite.left, item._y + sprite.top
-    return any(
-        left <= x and top <= y and x + sprite.width <= right and y + sprite.height <= bottom
-        for left, top, right, bottom in regions
-    )
