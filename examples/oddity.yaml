@@ -1,5 +1,6 @@
 kind: task
 description: "Oddity: which of the three objects differs from the other two?"
+question: Which shape is unlike the other two, the top, the left or the right one?
 objects:
   top: {region: [32, 0, 64, 64]}
   left: {region: [0, 64, 64, 64]}

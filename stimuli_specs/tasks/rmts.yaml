@@ -1,5 +1,6 @@
 kind: task
 description: "Relational match-to-sample: which lower pair shows the relation of the upper pair?"
+question: In which lower group, the left or the right, are the shapes related in the same way as in the upper group?
 size: panel
 objects:
   sample: {count: 2, region: [32, 0, 64, 64]}
