@@ -44,7 +44,7 @@ def evaluate(
     tasks, train_families, test_families
         Replace those of the suites.
     suites
-        By default, "premack".
+        By default each task's own, or "premack".
     seeds
         N means seeds 0 to N - 1. By default, 1.
     scale

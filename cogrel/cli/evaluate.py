@@ -12,7 +12,13 @@ from cogrel.cli.options import COUNT, out_folder, settings_from, training_option
 @click.argument("study", metavar="[STUDY.yaml]", required=False)
 @click.option("--model", "models", metavar="M", multiple=True, help="A name, timm:NAME or file.py:Name.")
 @click.option("--task", "tasks", metavar="T", multiple=True, help="Replaces the suite's tasks.")
-@click.option("--suite", "suites", metavar="S", multiple=True, help="The protocol.  [default: premack]")
+@click.option(
+    "--suite",
+    "suites",
+    metavar="S",
+    multiple=True,
+    help="The protocol.  [default: the task's own, or premack]",
+)
 @click.option("--seeds", type=COUNT, metavar="N", help="Train with seeds 0 to N-1.  [default: 1]")
 @click.option("--train-family", "train_families", metavar="F", multiple=True, help="Replaces the suite's.")
 @click.option("--test-family", "test_families", metavar="F", multiple=True, help="Replaces the suite's.")

@@ -11,9 +11,8 @@ from cogrel.cli.options import COUNT, out_folder
 @click.command("generate", short_help="Write trials as image files.")
 @click.argument("task")
 @click.option("--family", metavar="F", help="[default: the first that the suite trains on]")
-@click.option(
-    "--suite", metavar="S", default="premack", show_default=True, help="Gives the default family and seed."
-)
+@click.option("--suite", metavar="S", help="Gives the default family and seed, and any hold-out of items.")
+@click.option("--run-seed", type=click.IntRange(min=0), default=0, metavar="S", help="Whose hold-out to use.")
 @click.option("-n", required=True, type=COUNT, metavar="N", help="The number of trials.")
 @click.option("--seed", type=click.IntRange(min=0), metavar="S", help="The stimulus seed.  [default: 0]")
 @click.option(
@@ -23,9 +22,9 @@ from cogrel.cli.options import COUNT, out_folder
 @click.option("--format", type=click.Choice(["png", "svg", "pdf"], False), default="png", show_default=True)
 @click.option(
     "--presentation",
-    type=click.Choice(["scene", "objects", "centred-objects"], False),
+    type=click.Choice(["scene", "objects", "centred-objects", "aligned-choices"], False),
     default="scene",
-    help="One image for each trial (the default), or for each object.",
+    help="One image for each trial or choice (the default), or for each object.",
 )
 @click.option("--masks", is_flag=True, help="Also write a mask of each object.")
 @out_folder("A new or empty folder.")

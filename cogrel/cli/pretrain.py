@@ -9,12 +9,9 @@ from cogrel.cli.options import out_folder, settings_from, training_options
 
 
 @click.command("pretrain", short_help="Train the slot autoencoder that ocrabs starts from.")
-@click.option(
-    "--task", "tasks", metavar="T", multiple=True, required=True, help="A task to draw trials from."
-)
-@click.option(
-    "--family", "families", metavar="F", multiple=True, default=["original"], help="[default: original]"
-)
+@click.option("--task", "tasks", metavar="T", multiple=True, help="A task to draw trials from.")
+@click.option("--family", "families", metavar="F", multiple=True, help="[default: those of the suite]")
+@click.option("--suite", metavar="S", help="Gives the tasks and families, as art-displays or svrt-500 does.")
 @click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Of the weights and batch order."
 )

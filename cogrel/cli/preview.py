@@ -9,7 +9,9 @@ from cogrel.cli.options import COUNT
 
 @click.command("preview", short_help="Draw a labelled sheet of example trials.")
 @click.argument("task")
-@click.option("--family", "families", metavar="F", multiple=True, help="One row each.  [default: all 14]")
+@click.option(
+    "--family", "families", metavar="F", multiple=True, help="One row each.  [default: its suite's]"
+)
 @click.option(
     "--examples", type=COUNT, metavar="N", default=3, show_default=True, help="Trials of each answer."
 )

@@ -22,6 +22,7 @@ def write_responses(
     labels: NDArray[np.int64],
     responses: NDArray[np.int64],
     probabilities: NDArray[np.float32],
+    cases: Sequence[str] = (),
 ) -> None:
     dataset = xr.Dataset(
         {
@@ -34,6 +35,8 @@ def write_responses(
         coords={"answer": np.array(answers, object)},
         attrs={"format": "cogrel-responses", "format_version": FORMAT_VERSION},
     )
+    if cases:
+        dataset["case"] = ("trial", np.array([text.encode() for text in cases]))
     dataset.to_netcdf(path, engine="h5netcdf", encoding={name: {"zlib": True} for name in dataset.data_vars})
 
 
@@ -57,4 +60,5 @@ def read_responses(path: Path) -> pd.DataFrame:
             "probability": np.where(given, dataset["probability"].to_numpy()[trials, responses], np.nan),
             "correct": responses == labels,
         }
+        | ({"case": [text.decode() for text in dataset["case"].to_numpy()]} if "case" in dataset else {})
     )

@@ -46,6 +46,10 @@ def _row(cell: Cell) -> dict[str, Any]:
         # In a test of preference no response is correct, so each choice's share stands in for accuracy.
         "preference": choices[0] if choices else "",
         **{SHARE + choice: count / n for choice, count in zip(choices, counts, strict=False)},
+        **{
+            f"accuracy_{case}": own["n_as_labelled"] / own["n_trials"]
+            for case, own in ({} if choices else test.get("cases", {})).items()
+        },
     }
 
 

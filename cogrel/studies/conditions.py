@@ -1,7 +1,7 @@
 """Test conditions: trials drawn from specs, or read from a folder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from cogrel._errors import CogrelError
@@ -9,6 +9,7 @@ from cogrel._files import digest
 from cogrel._presentation import Presentation
 from cogrel.stimuli.cache import cached_trials
 from cogrel.stimuli.folder import ImageFolder
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.packed import PackedTrials
 from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.request import Entry
@@ -50,7 +51,8 @@ def drawn_condition(name: str, stream: TrialStream, *, trained: bool) -> Conditi
         answers=stream.answers,
         n_objects=len(stream.layout.places),
         preference=stream.task.spec.preference,
-        source={"task": stream.task.resolved(), "family": stream.family.resolved()},
+        source={"task": stream.task.resolved(), "family": stream.family.resolved()}
+        | ({"hold_out": asdict(stream.items)} if isinstance(stream.items, Share) else {}),
         trials=lambda n, presentation: cached_trials(stream, n, presentation),
         trial_id=stream.trial_id,
         stream=stream,
@@ -65,7 +67,7 @@ def folder_condition(name: str, folder: ImageFolder, training: Sequence[TrialStr
     if made.get("key") in {stream.key for stream in training}:
         raise CogrelError(f"{folder.path}: holds the {made['split']} trials of this run. Use --split test.")
     n_images = len(folder.items[0].files)
-    if n_images != (1 if folder.presentation == "scene" else n_objects):
+    if n_images != training[0].layout.n_images(folder.presentation):
         raise CogrelError(
             f"{folder.path}: has {n_images} images for each trial, which does not suit {task.name}. "
             "Give each scene a trial number of its own."

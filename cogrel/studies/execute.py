@@ -21,12 +21,11 @@ from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
 from cogrel.results import runs
-from cogrel.results.provenance import library_versions
-from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.stimuli.cache import cached_trials
-from cogrel.stimuli.stream import GENERATOR_VERSION
+from cogrel.stimuli.jitter import training_trials
 from cogrel.studies.conditions import Condition
 from cogrel.studies.plan import Run
+from cogrel.studies.records import run_record, write_test
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import describe_device, seeded, to_device
 from cogrel.training.loop import Training
@@ -46,6 +45,10 @@ def execute(run: Run, device: torch.device, capacity: int | None) -> None:
         lock.acquire()
     try:
         design = run.design
+        if design.architecture.card.kind == "vlm":
+            from cogrel.studies.asking import ask
+
+            return ask(run, device)
         if not run.trained:
             _train(run, device, capacity, unfinished)
         shutil.rmtree(unfinished, ignore_errors=True)
@@ -81,7 +84,8 @@ def restore(
 
 def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Path) -> None:
     """Train in `unfinished`, where a checkpoint of each stage lets an interrupted run go on."""
-    design, protocol, recipe = run.design, run.design.protocol, run.design.settings.recipe
+    design, protocol, recipe = run.design, run.protocol, run.design.settings.recipe
+    augment = protocol.task.spec.augment if recipe.augment else ()
     with seeded(device, run.seed, "weights"):
         network = design.architecture.build(protocol.info, design.settings.options)
     to_device(network, device)
@@ -92,10 +96,10 @@ def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Pat
             say(f"  stage {number + 1}/{len(protocol.stages)}: {stage.name}")
         training = Training(
             stepper,
-            [cached_trials(s, recipe.train_size or 0, network.presentation) for s in stage.train],
+            [training_trials(s, recipe.train_size or 0, network.presentation, augment) for s in stage.train],
             [cached_trials(s, recipe.validation_size or 0, network.presentation) for s in stage.validation],
             seed=run.seed,
-            augment=protocol.task.spec.augment,
+            augment=augment,
             checkpoint=unfinished / f"checkpoint-{number}.pt",
         )
         for epoch in training.epochs():
@@ -111,7 +115,7 @@ def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Pat
             curve.insert(0, "stage", stage.name)
             _save_weights(network, runs.weights_file(finished, stage.name))
         curves.append(curve)
-    record = runs.stamp("run") | _describe(run, network)
+    record = run_record(run, _describe(network))
     record["training"] = {
         "epochs": int(curve["epoch"].iloc[-1]),
         "kept_epoch": int(curve["epoch"].iloc[training.kept_epoch - 1]),
@@ -133,71 +137,25 @@ def _save_weights(network: Network, path: Path) -> None:
         file.write_bytes(save(plain))
 
 
-def _describe(run: Run, network: Network) -> dict[str, Any]:
-    design, protocol, settings = run.design, run.design.protocol, run.design.settings
-    backbone = getattr(network.model, "backbone", None)
+def _describe(network: Network) -> dict[str, Any]:
     return {
-        "subject": design.architecture.name,
-        "kind": "network",
-        "suite": protocol.suite.name,
-        "task": protocol.task.name,
-        "seed": run.seed,
-        "scale": design.scale,
-        "changed": protocol.changed | {k: v for k, v in settings.changed.items() if k != "test_size"},
-        "design_key": design.key,
-        "training_stimuli_key": protocol.key,
-        "recipe": {k: v for k, v in dataclasses.asdict(settings.recipe).items() if k != "test_size"},
-        "model": {
-            "built_in": design.architecture.built_in_name,
-            "options": settings.options,
-            "weights_name": getattr(backbone, "weights_name", None),
-            "presentation": network.presentation,
-            "preprocessing": dataclasses.asdict(network.preprocess.steps),
-            "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        },
-        "task_info": dataclasses.asdict(protocol.info),
-        "specs": {
-            "suite": protocol.suite.resolved(),
-            "task": protocol.task.resolved(),
-            "families": {family.name: family.resolved() for family in protocol.families},
-        },
-        "versions": library_versions() | {"generator": GENERATOR_VERSION},
+        "weights_name": getattr(getattr(network.model, "backbone", None), "weights_name", None),
+        "presentation": network.presentation,
+        "preprocessing": dataclasses.asdict(network.preprocess.steps),
+        "parameters": sum(parameter.numel() for parameter in network.parameters()),
     }
 
 
 def _test(run: Run, stepper: Stepper, condition: Condition) -> None:
-    design, network, n = run.design, stepper.network, run.design.test_size(condition)
+    network, n = stepper.network, run.design.test_size(condition)
     feed = PixelFeed(network, [condition.trials(n, network.presentation)], stepper.device)
     with seeded(stepper.device, run.seed, condition.key), progress(f"Testing {condition.name}", n) as advance:
         scores = score(stepper, feed, advance)
-    changed = {key: value for key, value in design.settings.changed.items() if key == "test_size"}
-    record = runs.stamp("test") | {
-        "condition": condition.name,
-        "condition_task": condition.task,
-        "family": condition.family,
-        "trained": condition.trained,
-        "stage": condition.stage,
-        "training_items": condition.training_items,
-        "preference": condition.preference,
-        "chance": 1 / len(condition.answers),
-        "n_trials": n,
-        "n_as_labelled": int((scores.responses == scores.labels).sum()),
-        "n_nonresponses": int((scores.responses == NO_RESPONSE).sum()),
-        "changed": {} if condition.size else changed,
-        "test_key": design.test_key(condition),
-        "test_stimuli_key": condition.key,
-        "source": condition.source,
-        "device": describe_device(stepper.device),
-        "versions": library_versions(),
-    }
-    with atomic(run.test_folder(condition)) as folder:
-        write_json(folder / runs.TEST, record)
-        with atomic(folder / runs.RESPONSES) as file:
-            write_responses(
-                file,
-                ids=[condition.trial_id(index) for index in range(n)],
-                answers=condition.answers,
-                labels=scores.labels,
-                responses=scores.responses,
-                probabilities=scores.probabilities,
-            )
+    write_test(
+        run,
+        condition,
+        labels=scores.labels,
+        responses=scores.responses,
+        probabilities=scores.probabilities,
+        extra={"device": describe_device(stepper.device)},
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,11 @@ class Run:
     results: Path
 
     @property
+    def protocol(self) -> Protocol:
+        """Its own stimuli. They have the keys of its design's."""
+        return self.design.protocol.for_seed(self.seed)
+
+    @property
     def folder(self) -> Path:
         design = self.design
         names = (design.architecture.name, design.protocol.suite.name, design.protocol.task.name)
@@ -68,7 +74,8 @@ class Run:
         return self.folder / "tests" / f"{slug(condition.name)}_{self.design.test_key(condition)[:10]}"
 
     def untested(self) -> list[Condition]:
-        return [c for c in self.design.protocol.conditions if not (self.test_folder(c) / TEST).is_file()]
+        lacking = [not (self.test_folder(c) / TEST).is_file() for c in self.design.protocol.conditions]
+        return list(compress(self.protocol.conditions, lacking)) if any(lacking) else []
 
 
 def plan(request: Request, results: Path) -> list[Run]:
@@ -86,7 +93,7 @@ def plan(request: Request, results: Path) -> list[Run]:
         by_suite = suite_settings(suite, scale)
         sizes = {f"{split}_size": size for split, size in protocol.sizes}
         for architecture, changes in zip(architectures, shares, strict=True):
-            defaults = sizes | architecture.card.settings(protocol.task.name, scale)
+            defaults = sizes | architecture.card.settings(protocol.task.name, scale, suite.name)
             # The quick scale is never the larger one, and it shares its training trials among the families.
             if scale == "quick":
                 defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +27,12 @@ from cogrel.models.slot_weights import load_slot_autoencoder, save_slot_weights
 from cogrel.results.provenance import library_versions
 from cogrel.results.runs import CURVE, FORMAT_VERSION, stamp
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, load
-from cogrel.specs.task import TaskSpec
+from cogrel.specs.library import Reference, References, load
 from cogrel.stimuli.cache import cached_trials
+from cogrel.stimuli.jitter import training_trials
 from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.forecast import announce, try_network
-from cogrel.studies.protocol import task_info
+from cogrel.studies.protocol import entries_of, suites_with_tasks, task_info
 from cogrel.studies.request import Request
 from cogrel.studies.settings import Settings, resolve, share_out
 from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device
@@ -44,10 +44,11 @@ _SHOWN = 6
 
 
 def pretrain(
-    tasks: Reference | Sequence[Reference],
-    families: Reference | Sequence[Reference] = "original",
+    tasks: References = (),
+    families: References = (),
     *,
     out: str | os.PathLike[str],
+    suite: Reference | None = None,
     scale: Scale | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -61,7 +62,8 @@ def pretrain(
     Parameters
     ----------
     tasks, families
-        It trains on every pairing of these, with the setting `train_size` shared among them.
+        It trains on every pairing of these, with the setting `train_size` shared among them. They replace
+        those of `suite`, which by default is the task's own.
     out
         A folder that is new, is empty, or holds the same pretraining.
     scale, settings, device
@@ -76,20 +78,25 @@ def pretrain(
     pandas.DataFrame
         For each task and family, the mean `foreground_ari` over test trials, with its standard error.
     """
-    request = Request(
-        None, {"tasks": tasks, "train_families": families, "scale": scale, "settings": settings}
-    )
-    documents = [load(TaskSpec, *entry) for entry in request.entries("tasks")]
+    if not (tasks or suite):
+        raise CogrelError("Pretraining needs a task or a suite. Add one, such as --task mts.")
+    asked = {"tasks": tasks, "train_families": families, "suites": suite}
+    request = Request(None, asked | {"scale": scale, "settings": settings})
+    suites, own = suites_with_tasks(request), request.entries("train_families")
+    documents = [task for _, members in suites for task in members]
     pairs = [
-        (task, load(FamilySpec, *entry)) for task in documents for entry in request.entries("train_families")
+        (task, load(FamilySpec, *entry))
+        for document, members in suites
+        for task in members
+        for entry in own or entries_of(document, "train")
     ]
-    if not pairs:
-        raise CogrelError("Pretraining needs a task and a family. Add one, such as --task mts.")
     streams = {
         split: [TrialStream(*pair, split=split) for pair in pairs]
         for split in ("train", "validation", "test")
     }
     info = max(map(task_info, documents), key=lambda info: info.n_objects)
+    # Only a trial's first image is reconstructed.
+    info = dataclasses.replace(info, image_per_choice=False)
     card = read_card("pretraining/slot-autoencoder")
     architecture = Architecture(
         name="the slot autoencoder",
@@ -97,7 +104,8 @@ def pretrain(
         card=card,
         constructor=pkgutil.resolve_name(card.source),
     )
-    defaults = {"validation_size": 1000, "test_size": 1000} | card.settings(info.name, request.spec.scale)
+    defaults = {"validation_size": 1000, "test_size": 1000}
+    defaults |= card.settings(info.name, request.spec.scale, suites[0][0].name)
     chosen = resolve(architecture, defaults, share_out(request.settings(), [architecture])[0])
     folder, target = Path(out), choose_device(device)
 
@@ -163,12 +171,14 @@ def _train(
     with seeded(device, "trial"):
         cost = try_network(architecture, spare, settings, device)
     n_train, n_validation = recipe.train_size or 1, recipe.validation_size or 1
+    shared = [change for change in tasks[0].augment if all(change in task.augment for task in tasks)]
+    augment = shared if recipe.augment else []
     training = Training(
         Stepper(network, recipe, device, cost.capacity),
-        [cached_trials(stream, -(-n_train // len(tasks)), "scene") for stream in streams["train"]],
+        [training_trials(stream, -(-n_train // len(tasks)), "scene", augment) for stream in streams["train"]],
         [cached_trials(stream, -(-n_validation // len(tasks)), "scene") for stream in streams["validation"]],
         seed=seed,
-        augment=[flip for flip in tasks[0].augment if all(flip in task.augment for task in tasks)],
+        augment=augment,
         checkpoint=folder / "checkpoint.pt",
     )
     if (left := recipe.epochs - len(training.curve)) > 0:

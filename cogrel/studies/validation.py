@@ -3,16 +3,16 @@
 from cogrel._errors import CogrelError, suggest
 from cogrel.models.catalogue import model_descriptions
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, load, load_any
+from cogrel.specs.library import Reference, first_family, load, load_any, own_suite
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.stream import open_stream
+from cogrel.stimuli.stream import TrialStream, open_stream
 from cogrel.studies.protocol import protocols
 from cogrel.studies.request import Request, check_training_settings, suite_settings
 
 _TRIALS = 24
-_PLAIN_FAMILIES = ("original", "regular", "straight-lines")
+_PLAIN_FAMILIES = ("regular", "straight-lines")
 
 
 def validate(spec: Reference) -> str:
@@ -27,9 +27,11 @@ def validate(spec: Reference) -> str:
     """
     document = load_any(spec)
     if isinstance(document.spec, FamilySpec):
-        _any_builds([(task, spec) for task in load(SuiteSpec, "premack").spec.tasks])
+        _any_builds([open_stream(task, spec) for task in load(SuiteSpec, "premack").spec.tasks])
     elif isinstance(document.spec, TaskSpec):
-        _any_builds([(spec, family) for family in _PLAIN_FAMILIES], first_is_enough=True)
+        task = load(TaskSpec, spec)
+        families = [first_family(own_suite(task)), *(load(FamilySpec, name) for name in _PLAIN_FAMILIES)]
+        _any_builds([TrialStream(task, family) for family in families], first_is_enough=True)
     elif isinstance(document.spec, SuiteSpec):
         suite_settings(load(SuiteSpec, spec), "paper")
         protocols(Request(None, {"suites": spec}))
@@ -38,9 +40,9 @@ def validate(spec: Reference) -> str:
     return document.data["kind"].strip().lower()
 
 
-def _any_builds(pairs: list[tuple[Reference, Reference]], first_is_enough: bool = False) -> None:
+def _any_builds(streams: list[TrialStream], first_is_enough: bool = False) -> None:
     """A spec may be meant for one partner, so it is an error only if it works with none."""
-    streams, failures = [open_stream(*pair) for pair in pairs], []
+    failures = []
     for stream in streams:
         try:
             list(stream.trials(range(max(_TRIALS, len(stream.answers)))))

@@ -23,7 +23,7 @@ class TrialSet(Protocol):
     labels: NDArray[np.int64]
 
     def images(self, indices: NDArray[np.int64]) -> NDArray[np.uint8]:
-        """Return (trial, image, y, x, channel)."""
+        """Return (trial, image, y, x, channel). A set that is trained on with jitter also takes `rng`."""
 
 
 class Batch(NamedTuple):
@@ -94,10 +94,11 @@ class PixelFeed:
 
     def _unpack(self, batch: Batch, rng: Generator | None) -> tuple[Tensor, Tensor]:
         trials = self.sets[batch.source]
-        images = trials.images(batch.indices)
+        moves = {"rng": rng} if "jitter" in self._augment else {}
+        images = trials.images(batch.indices, **moves)
         if rng is not None:
             pixels = images.view((np.void, 3))
-            for name in self._augment:
+            for name in filter(_FLIP_AXES.__contains__, self._augment):
                 for index in np.flatnonzero(rng.random(len(images)) < 0.5):
                     pixels[index] = np.flip(pixels[index], _FLIP_AXES[name])
         inputs, labels = torch.from_numpy(images), torch.from_numpy(trials.labels[batch.indices])
@@ -107,5 +108,4 @@ class PixelFeed:
         pinned = self.device.type == "cuda"
         # Channels stay last in memory, which is the faster layout for convolutions.
         pixels = images.to(self.device, non_blocking=pinned).movedim(-1, -3)
-        scene = self.network.presentation == "scene"
-        return pixels[:, 0] if scene else pixels, labels.to(self.device, non_blocking=pinned)
+        return pixels[:, 0] if self.network.one_image else pixels, labels.to(self.device, non_blocking=pinned)

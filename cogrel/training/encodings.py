@@ -1,7 +1,6 @@
 """Training on stored outputs of a frozen encoder."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,14 +17,14 @@ class EncodedFeed:
 
     def __init__(self, pixels: PixelFeed, draws: int, batch_size: int, rng: Generator | None) -> None:
         self.sizes, self._device = pixels.sizes, pixels.device
-        model: Any = pixels.network.eval().model
-        self._reason = model.reason
+        network = pixels.network.eval()
+        self._reason = network.reason
         self._draws, self._starts = draws, np.cumsum([0, *self.sizes])
         self._labels = torch.from_numpy(np.concatenate([trials.labels for trials in pixels.sets]))
         encodings = []
         with torch.no_grad(), progress("Encoding", draws * len(self._labels)) as advance:
             for inputs, labels in pixels.load(in_order(self.sizes, batch_size) * draws, rng):
-                encodings.append(model.encode(pixels.network.preprocess(inputs)).cpu())
+                encodings.append(network.encode(inputs).cpu())
                 advance(len(labels))
         self._encodings = torch.cat(encodings).unflatten(0, (draws, -1))
 

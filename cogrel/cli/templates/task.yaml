@@ -3,6 +3,8 @@
 kind: task
 version: 1
 description: Which lower object matches the upper one?
+# What a person or a vision-language model is asked.
+question: Which lower shape is the same as the upper one, the left or the right?
 
 canvas: [128, 128]
 
