@@ -28,7 +28,11 @@ def current_cells(results: Path) -> list[Cell]:
 
 
 def _latest(cells: list[Cell], group: tuple[str, ...], key: str) -> list[Cell]:
-    """Keep, in each group, the cells that share the `key` of its most recently requested one."""
-    by_time = sorted(cells, key=lambda cell: cell.test.requested)
-    winners = {cell.values(group): cell.values([key]) for cell in by_time}
-    return [cell for cell in cells if cell.values([key]) == winners[cell.values(group)]]
+    """Keep, in each group, the cells that share the `key` of its most recently requested one.
+
+    A cell whose key is None, as that of the training stimuli of a model that is only asked, takes no part.
+    """
+    keyed = [(cell.values(group), cell.values([key]), cell) for cell in cells]
+    by_time = sorted(keyed, key=lambda item: item[2].test.requested)
+    winners = {place: own for place, own, _ in by_time if own != (None,)}
+    return [cell for place, own, cell in keyed if own == (None,) or own == winners[place]]

@@ -13,6 +13,7 @@ from cogrel import __version__
 from cogrel._errors import CogrelError, suggest
 from cogrel._files import atomic
 from cogrel._tables import write_table
+from cogrel.results.participants import participant_responses, participant_rows
 from cogrel.results.responses import read_responses
 from cogrel.results.runs import FORMAT_VERSION, RESPONSES
 from cogrel.results.selection import Cell, current_cells
@@ -86,10 +87,15 @@ def to_cube(table: pd.DataFrame) -> xr.Dataset:
     return xr.Dataset(variables, coords, attrs)
 
 
-def write_summaries(table: pd.DataFrame, folder: Path) -> None:
-    write_table(table.astype({"n_correct": "Int64", "training_items": "Int64"}), folder / "results.csv")
-    with atomic(folder / "results.nc") as partial:
-        to_cube(table).to_netcdf(partial, engine="h5netcdf")
+def write_summaries(results: Path) -> None:
+    """Write `results.csv`, of models and participants, and `results.nc`, of models."""
+    models = [_row(cell) for cell in current_cells(results)]
+    if rows := models + participant_rows(results):
+        table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
+        write_table(table, results / "results.csv")
+    if models:
+        with atomic(results / "results.nc") as partial:
+            to_cube(pd.DataFrame(models)).to_netcdf(partial, engine="h5netcdf")
 
 
 def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
@@ -121,17 +127,20 @@ def load_responses(
     pandas.DataFrame
         `model`, `suite`, `task`, `condition`, `seed` and `run`; the `trial` and its `id`; its `label` and
         `answer`; the `response` (a label, or -1 for none), its `probability`, and whether it is `correct`.
-        In a test of preference, `correct` means that the task's first-named choice was made.
+        In a test of preference, `correct` means that the task's first-named choice was made. A participant is
+        named in `model`, and has no seed.
     """
-    rows = [(_row(cell), cell) for cell in _cells(dir)]
+    people = participant_responses(Path(dir))
+    cells = current_cells(Path(dir)) if people else _cells(dir)
+    rows = [(_row(cell), cell.test.folder / RESPONSES) for cell in cells] + people
     for dimension, wanted in zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True):
         found = list(dict.fromkeys(row[DIMENSIONS[dimension]] for row, _ in rows))
         if wanted is not None and wanted not in found:
             raise CogrelError(f"{dir}: has no {dimension} '{wanted}'. {suggest(wanted, map(str, found))}")
-        rows = [(row, cell) for row, cell in rows if wanted in (None, row[DIMENSIONS[dimension]])]
+        rows = [(row, file) for row, file in rows if wanted in (None, row[DIMENSIONS[dimension]])]
     frames = []
-    for row, cell in rows:
-        trials = read_responses(cell.test.folder / RESPONSES)
+    for row, file in rows:
+        trials = read_responses(file)
         keys = {dimension: row[column] for dimension, column in DIMENSIONS.items()} | {"run": row["run"]}
         frames.append(pd.DataFrame(keys, index=trials.index).join(trials))
     return pd.concat(frames, ignore_index=True)

@@ -43,6 +43,11 @@ def forecast(runs: Sequence[Run], device: torch.device) -> dict[Path, Forecast]:
     """Try the one design of some unfinished runs, and return a forecast for the folder of each."""
     design = runs[0].design
     architecture, settings, protocol = design.architecture, design.settings, design.protocol
+    if architecture.card.kind == "vlm":
+        from cogrel.studies.asking import asking_seconds
+
+        free = Cost(training=0, testing=0, encoding=0, capacity=None)
+        return {folder: Forecast(seconds, free) for folder, seconds in asking_seconds(runs, device).items()}
     build = architecture.rebuild if all(run.trained for run in runs) else architecture.build
     with seeded(device, "trial"):
         network = build(protocol.info, settings.options)
@@ -104,6 +109,8 @@ def _seconds(run: Run, cost: Cost) -> float:
 
 def announce(title: str, seconds: float, cost: Cost, device: torch.device, *, training: bool = True) -> None:
     """Say how long a run will take, and whether this machine is up to it."""
+    if not cost.testing:
+        return say(f"{title}: about {duration(seconds)}.")
     rate = (
         f", measured at {_rate(cost.training)} training trials/s"
         if training

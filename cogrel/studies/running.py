@@ -67,6 +67,5 @@ def _summarise(results: Path, before: set[Path]) -> None:
             f"{len(outdated)} earlier result(s) had other specs or settings, and have left the tables. "
             "They stay on disk, and come back if you ask for them again."
         )
-    table = results_table(results)
-    write_summaries(table, results)
-    write_accuracy_figure(table, results / FIGURE)
+    write_summaries(results)
+    write_accuracy_figure(results_table(results), results / FIGURE)
