@@ -67,7 +67,9 @@ class Shapes:
     def _spread(self, shapes: Indices, n: int) -> Indices:
         return self._starts[shapes, None] + (2 * np.arange(n) + 1) * self.length[shapes, None] // (2 * n)
 
-    def gaps(self, shapes: Indices, points: Points, aim: Points | int = 0) -> tuple[Points, NDArray[np.float32]]:
+    def gaps(
+        self, shapes: Indices, points: Points, aim: Points | int = 0
+    ) -> tuple[Points, NDArray[np.float32]]:
         """Return the way from each of (shape, n) points to that shape, or 0 if it is far, and its length.
 
         A point's partner is sought from `aim` beside it. From its own pixel, an exact copy finds itself.

@@ -1,0 +1,5 @@
+kind: study
+description: The model `relational` on the four Premack tasks, as published and with their shortcuts removed.
+models: [relational]
+suites: [premack, premack-controlled]
+seeds: 3
