@@ -29,23 +29,23 @@ def foreground_ari(true_masks: NDArray[np.bool_], slot_masks: NDArray[np.floatin
 
 def write_mask_figure(
     images: Sequence[NDArray[np.uint8]],
-    reconstructions: Sequence[NDArray[np.floating]],
+    reconstructions: Sequence[NDArray[np.floating]] | None,
     masks: Sequence[NDArray[np.floating]],
     title: str,
     path: Path,
 ) -> None:
-    """Show each trial, its reconstruction in [0, 1], its ink coloured by slot, and each slot's mask."""
+    """Show each trial, any reconstruction in [0, 1], its ink coloured by slot, and each slot's mask."""
     n_trials, n_slots = len(masks), len(masks[0])
-    headings = ["trial", "reconstruction", "ink by slot", *(f"slot {k + 1}" for k in range(n_slots))]
+    headings = ["trial", *["reconstruction"] * (reconstructions is not None), "ink by slot"]
+    headings += [f"slot {k + 1}" for k in range(n_slots)]
     with figure(path, 1.15 * len(headings), 1.15 * n_trials + 0.6) as canvas:
         canvas.suptitle(title, fontsize=9)
         grid = canvas.subplots(n_trials, len(headings), squeeze=False)
-        for row, image, reconstruction, slots in zip(grid, images, reconstructions, masks, strict=True):
+        for k, (row, image, slots) in enumerate(zip(grid, images, masks, strict=True)):
             coloured = colormaps["tab10"](slots.argmax(axis=0) % 10)
             coloured[(image == image[0, 0]).all(axis=2)] = 1
-            for axes, picture in zip(
-                row, [image, reconstruction.squeeze().clip(0, 1), coloured, *slots], strict=True
-            ):
+            redrawn = [] if reconstructions is None else [reconstructions[k].squeeze().clip(0, 1)]
+            for axes, picture in zip(row, [image, *redrawn, coloured, *slots], strict=True):
                 axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
                 axes.set(xticks=[], yticks=[])
                 axes.spines[:].set(visible=True, color="0.7")

@@ -14,12 +14,15 @@ from torch.nn import functional
 from cogrel._errors import CogrelError
 from cogrel.models.contract import Preprocessing, TaskInfo
 from cogrel.models.option_checks import at_least
+from cogrel.models.patch_decoder import PatchDecoder
 from cogrel.models.precision import full_precision, widen
 from cogrel.models.slot_attention import PositionCode, SlotAttention, as_maps, as_tokens, blend
 from cogrel.models.winograd import SameConv, SameTransposedConv
 
-InputRange = Literal["signed", "unit"]
-"""Pixels in [-1, 1] or in [0, 1]."""
+InputRange = Literal["signed", "unit", "inverted"]
+"""Black to white is -1 to 1, 0 to 1, or 1 to 0."""
+
+_MEAN_AND_STD = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "inverted": (1.0, -1.0)}
 
 
 def default_slots(task: TaskInfo) -> int:
@@ -57,8 +60,10 @@ class SlotEncoder(nn.Module):
         at_least(1, encoder_depth=encoder_depth, iterations=iterations)
         at_least(2, slots=slots, width=width)
         at_least(5, resolution=resolution)
-        if input_range not in ("signed", "unit"):
-            raise CogrelError(f"The setting model.input_range is '{input_range}'. Use signed or unit.")
+        if input_range not in _MEAN_AND_STD:
+            raise CogrelError(
+                f"The setting model.input_range is '{input_range}'. Use signed, unit or inverted."
+            )
         self.options: dict[str, Any] = {
             "slots": slots,
             "width": width,
@@ -68,7 +73,7 @@ class SlotEncoder(nn.Module):
             "grey": grey,
             "input_range": input_range,
         }
-        mean, std = (0.5, 0.5) if input_range == "signed" else (0.0, 1.0)
+        mean, std = _MEAN_AND_STD[input_range]
         self.preprocessing = Preprocessing(grey=grey, size=(resolution, resolution), mean=(mean,), std=(std,))
         channels = [1 if grey else 3] + [width] * (encoder_depth - 1)
         self.convs = nn.ModuleList(SameConv(before, width, 5) for before in channels)
@@ -139,6 +144,7 @@ class SlotAutoencoder(nn.Module):
         width: int = 64,
         resolution: int = 128,
         encoder_depth: int = 4,
+        decoder: Literal["broadcast", "patches"] = "broadcast",
         decoder_depth: int = 5,
         iterations: int = 3,
         grey: bool = True,
@@ -146,6 +152,10 @@ class SlotAutoencoder(nn.Module):
     ) -> None:
         super().__init__()
         at_least(1, decoder_depth=decoder_depth)
+        if decoder not in ("broadcast", "patches"):
+            raise CogrelError(f"The setting model.decoder is '{decoder}'. Use broadcast or patches.")
+        if decoder == "patches" and input_range != "inverted":
+            raise CogrelError("Patches add ink to a background of 0. Add --set model.input_range=inverted.")
         self.n_answers = task.n_answers
         self.encoder = SlotEncoder(
             slots=default_slots(task) if slots is None else slots,
@@ -156,18 +166,21 @@ class SlotAutoencoder(nn.Module):
             grey=grey,
             input_range=input_range,
         )
-        self.decoder = SlotDecoder(
+        self.decoder = (PatchDecoder if decoder == "patches" else SlotDecoder)(
             width=width, resolution=resolution, depth=decoder_depth, channels=1 if grey else 3
         )
         self.preprocessing = self.encoder.preprocessing
-        self.options = self.encoder.options | {"decoder_depth": decoder_depth}
+        self.options = self.encoder.options | {"decoder": decoder, "decoder_depth": decoder_depth}
 
     def forward(self, images: Tensor) -> Tensor:
         return images.new_zeros(len(images), self.n_answers)
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Return the reconstruction, in the range of the inputs, and the masks (batch, slot, y, x)."""
-        return self.decoder(self.encoder(images).vectors)
+        found = self.encoder(images)
+        if isinstance(self.decoder, PatchDecoder):
+            return self.decoder(found.vectors, found.attention, images)
+        return self.decoder(found.vectors)
 
     def slot_masks(self, images: Tensor) -> Tensor:
         """Return the decoder's masks (batch, slot, y, x), which sum to 1 over slots."""

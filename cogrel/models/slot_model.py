@@ -75,13 +75,10 @@ class SlotModel(nn.Module):
         """Run the frozen part, if there is one. Keep the result in float32: `reason` magnifies its noise."""
         return self.read(self.encoder(images)) if self.frozen else images
 
-    def normalised(self, encoding: Tensor) -> Tensor:
-        """Map what `encode` returned to the input of `score`."""
-        return self.norm(encoding if self.frozen else self.read(self.encoder(encoding)))
-
     def reason(self, encoding: Tensor) -> Tensor:
         """Map encodings to logits. With two answers the one score s becomes [0, s]."""
-        scores = widen(self.score(self.normalised(encoding)))
+        slots = encoding if self.frozen else self.read(self.encoder(encoding))
+        scores = widen(self.score(self.norm(slots)))
         # Cross-entropy on [0, s] is the published binary cross-entropy on s.
         return functional.pad(scores, (1, 0)) if self.binary else scores
 

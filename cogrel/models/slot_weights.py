@@ -27,6 +27,7 @@ _OPTION_TYPES = {
     **dict.fromkeys(("slots", "width", "resolution", "encoder_depth", "decoder_depth", "iterations"), int),
     "grey": bool,
     "input_range": str,
+    "decoder": str,
 }
 
 _RELEASED_NAMES = {
@@ -75,8 +76,8 @@ def read_slot_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, An
             "Upgrade cogrel, or pretrain again."
         )
     try:
-        options = json.loads(metadata.get("options", ""))
-    except ValueError:
+        options = {"decoder": "broadcast"} | json.loads(metadata.get("options", ""))
+    except (ValueError, TypeError):
         options = None
     if not isinstance(options, dict) or {k: type(v) for k, v in options.items()} != _OPTION_TYPES:
         raise CogrelError(

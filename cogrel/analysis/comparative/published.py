@@ -30,6 +30,11 @@ RUNGS = {
     "RMTS, 16-item arrays": ("arrays/rmts-16",),
 }
 OBJECT_MATCH = "rmts-object-match"
+SVRT_GROUPS = {
+    "svrt/same-different": tuple(f"svrt/{k}" for k in (1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22)),
+    "svrt/spatial-relations": tuple(f"svrt/{k}" for k in (2, 3, 4, 8, 9, 10, 11, 12, 14, 15, 18, 23)),
+}
+"""The groups of Vaishnav & Serre (2023), by which Webb, Mondal & Cohen (2023) report."""
 _DATA = Path(__file__).parent / "data"
 _TEXT = ("doi", "group", "variant", "items", "outcome", "spread_kind", "note")
 
@@ -55,8 +60,23 @@ def findings() -> pd.DataFrame:
 
 
 def network_results() -> pd.DataFrame:
-    """Return the published accuracies of networks."""
-    return pd.read_csv(_DATA / "published-results.csv").fillna({"note": ""})
+    """Return the published accuracies of networks.
+
+    `own_suite`, `own_task` and `architecture` are cogrel's names. A task may be one of `SVRT_GROUPS`.
+    """
+    table = pd.read_csv(_DATA / "published-results.csv").fillna({"note": ""})
+    table[["own_suite", "own_task"]] = [_place(row) for row in table.itertuples()]
+    table["architecture"] = table["model"].str.lower().replace("resnet-50", "resnet50")
+    return table
+
+
+def _place(row: Any) -> tuple[str, str]:
+    task, amount = row.task.lower(), row.condition.partition("=")[2]
+    if row.suite == "art":
+        return f"art-m{amount}", f"art/{task}"
+    if row.suite == "svrt":
+        return f"svrt-{amount}", f"svrt/{task.removesuffix('_group').replace('_', '-')}"
+    return row.suite, f"{row.suite}/{task}" if row.suite == "clevr-art" else task
 
 
 def cite(row: Any) -> str:

@@ -1,7 +1,6 @@
 """Published accuracies of networks, beside those of the same architectures here."""
 
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from cogrel.specs.library import load
 from cogrel.specs.suite import SuiteSpec
 
 _BOUND = "test_accuracy_pct_lower_bound"
+_UNLIKE = {"clevr-art/rmts": "73% of the published problems have a 'different' source, and half of these do"}
 
 
 def replication(folder: Path, table: pd.DataFrame) -> list[Row]:
@@ -26,55 +26,62 @@ def replication(folder: Path, table: pd.DataFrame) -> list[Row]:
     }
     own_task = (table["task"] == table["condition_task"]) & (table["measure"] == ACCURACY)
     table = table[own_task & ~table["settings"].str.contains("train_families=")]
-    runs = dict(iter(table.groupby([table["suite"], table["task"], table["run"].map(built_in), "model"])))
+    runs = dict(iter(table.groupby([table["suite"], table["run"].map(built_in), "model"])))
     papers = published.network_results()
     rows = []
     for row in papers[papers["metric"].isin(["test_accuracy_pct", _BOUND])].itertuples():
-        name = row.model.lower().replace("resnet-50", "resnet50")
-        for (suite, task, architecture, model), own in runs.items():
-            if (suite, task, architecture) != (*_place(row), name) or (cells := _cells(own, row)).empty:
+        for (suite, architecture, model), own in runs.items():
+            if (suite, architecture) != (row.own_suite, row.architecture) or (
+                cells := _cells(own, row)
+            ).empty:
                 continue
             score = score_of(cells, model, "")
+            # As in the sources: across the problems of a group, and otherwise across runs.
+            replicates = cells.groupby("task" if row.own_task in published.SVRT_GROUPS else "seed")["value"]
             rows.append(
                 {
                     "scale": score.scale,
                     "suite": suite,
-                    "task": task,
+                    "task": row.own_task,
                     "model": model,
                     "condition": row.condition.replace("ood_mean", "mean of 13 held-out"),
                     "runs": len(score.values),
                     "ours": score.mean,
                     "low": score.low,
                     "high": score.high,
+                    "se": float(replicates.mean().sem()),
                     "published": row.value / 100,
                     "published_sem": row.sem / 100 if pd.notna(row.sem) else math.nan,
                     "published_is": _kind(row),
                     "source": f"{row.source}, {row.table}",
-                    "note": row.note,
+                    "note": "; ".join(filter(None, [row.note, _UNLIKE.get(row.own_task)])),
                 }
             )
     return rows
 
 
-def _place(row: Any) -> tuple[str, str]:
-    """Return cogrel's names for a row's suite and task."""
-    task = row.task.lower()
-    if row.suite == "art":
-        return f"art-m{re.sub('[^0-9]', '', row.condition)}", f"art/{task}"
-    return row.suite, task if row.suite == "premack" else f"{row.suite}/{task}"
-
-
 def _cells(own: pd.DataFrame, row: Any) -> pd.DataFrame:
-    held_out = own[~own["trained"].astype(bool)]
-    if row.suite != "premack":
-        return own if held_out.empty else held_out
-    if row.condition != "ood_mean":
+    """Return the results that a published row averages over, or none if any is missing."""
+    tasks = published.SVRT_GROUPS.get(row.own_task, (row.own_task,))
+    own = own[own["task"].isin(tasks)]
+    if row.suite == "premack" and row.condition != "ood_mean":
         return own[own["condition"] == row.condition]
-    suite = load(SuiteSpec, "premack").spec
-    families = {condition.family for condition in suite.test} - {"original"}
-    cells = held_out[held_out["condition"].isin(families)]
-    # A mean over fewer families is another quantity.
-    return cells if set(cells["condition"]) == families else cells.iloc[:0]
+    names = {each.name or each.family for each in load(SuiteSpec, row.own_suite).spec.test}
+    if row.suite == "premack":
+        names -= {"original"}
+        own = own[~own["trained"].astype(bool)]
+    elif row.suite == "clevr-art":
+        # Its published accuracies are for the held-out attributes alone.
+        names -= set(own["condition"][own["trained"].astype(bool)])
+    cells = own[own["condition"].isin(names)]
+    # A mean over fewer families or problems is another quantity.
+    if set(cells["condition"]) != names or set(cells["task"]) != set(tasks):
+        return cells.iloc[:0]
+    if len(tasks) == 1:
+        return cells
+    # The problems of a group count as conditions, and the weakest protocol among them names the whole.
+    protocol = max(cells["protocol"], key=lambda name: (not name.startswith("paper"), len(name)))
+    return cells.assign(condition=cells["task"], protocol=protocol)
 
 
 def _kind(row: Any) -> str:
