@@ -62,7 +62,8 @@ def main(arguments: argparse.Namespace) -> None:
     area = mannwhitneyu(alone[same, 0], alone[~same, 0]).statistic / (same.sum() * (~same).sum())
     finding = (
         f"The first component separates same from different with an area under the ROC curve of "
-        f"{max(area, 1 - area):.2f}.\n{len(pairs)} pairs of objects; {merged} more share a slot and are left out."
+        f"{max(area, 1 - area):.2f}.\n"
+        f"{len(pairs)} pairs of objects; {merged} more share a slot and are left out."
     )
     with figure(arguments.out, 7.2, 3.9) as canvas:
         # A linear map of one similarity lies on a line, so a second component would show only rounding.

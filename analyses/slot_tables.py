@@ -42,11 +42,8 @@ def lay_out(papers: pd.DataFrame, ours: pd.DataFrame, everything: bool) -> pd.Da
             row.architecture: cell(row.value, row.sem) + " q" * ("second-hand" in row.note)
             for row in printed.itertuples()
         }
-    table = pd.DataFrame(columns)
-    return table.reindex(
-        papers["architecture"].drop_duplicates().tolist()
-        + sorted(set(table.index) - set(papers["architecture"]))
-    ).fillna("-")
+    table = pd.DataFrame(columns, dtype="string")
+    return table.reindex(list(dict.fromkeys([*papers["architecture"], *table.index]))).fillna("-")
 
 
 def incomplete_groups(results: str) -> list[str]:

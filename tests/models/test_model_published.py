@@ -11,7 +11,6 @@ from cogrel.models.factory import find_architecture
 from cogrel.models.recipe import Recipe
 from cogrel.models.slot_autoencoder import SlotAutoencoder
 
-
 TASKS = PREMACK | {
     "svrt/1": TaskInfo(name="svrt/1", n_answers=2, n_objects=2),
     "art/sd": TaskInfo(name="art/sd", n_answers=2, n_objects=2),

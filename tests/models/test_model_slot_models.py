@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 import torch
-from model_helpers import CHOICE, tiny, trials
+from model_helpers import CHOICE, SD, tiny, trials
 
 from cogrel._errors import CogrelError
+from cogrel.models.patch_decoder import PatchDecoder
 from cogrel.models.slot_attention import fixed_slot_noise
+from cogrel.models.slot_autoencoder import SlotAutoencoder
+from cogrel.models.slot_weights import load_slot_autoencoder, save_slot_weights
 from cogrel.models.validation import check_behaviour
 
 ABLATIONS = [
@@ -85,3 +88,24 @@ def test_mae_refuses_a_region_that_hides_all_or_nothing(region):
 def test_mae_refuses_a_task_whose_missing_cell_it_does_not_know():
     with pytest.raises(CogrelError, match=r"cannot do art/rmts.*model\.hidden_region"):
         tiny("mae", replace(CHOICE, name="art/rmts"), hidden_region=None)
+
+
+def test_a_patch_is_drawn_where_its_slot_attends():
+    decoder = PatchDecoder(width=4, resolution=32, depth=1, channels=1)
+    attention = torch.zeros(1, 2, 32, 32)
+    attention[0, 0, 8:10, 20:22] = attention[0, 1, 24:26, 6:8] = 1
+    image, masks = decoder(torch.randn(1, 2, 4), attention, torch.ones(1, 1, 32, 32))
+    expected = torch.zeros(32, 32, dtype=torch.bool)
+    expected[4:14, 16:26] = expected[20:30, 2:12] = True
+    assert torch.equal(image[0, 0] > 0.005, expected)
+    assert masks[0, 0, 9, 21] > 0.9 and masks[0, 1, 25, 7] > 0.9
+
+
+def test_an_autoencoder_with_patches_is_restored_from_its_file(tmp_path):
+    with pytest.raises(CogrelError, match="input_range=inverted"):
+        SlotAutoencoder(SD, decoder="patches")
+    model = SlotAutoencoder(SD, decoder="patches", input_range="inverted", resolution=16, width=8)
+    save_slot_weights(model, tmp_path / "slots.safetensors")
+    restored, images = load_slot_autoencoder(tmp_path / "slots.safetensors", SD), torch.rand(2, 1, 16, 16)
+    with fixed_slot_noise(model, 0), fixed_slot_noise(restored, 0):
+        assert torch.equal(model.reconstruct(images)[0], restored.reconstruct(images)[0])

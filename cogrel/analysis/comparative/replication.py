@@ -79,9 +79,9 @@ def _cells(own: pd.DataFrame, row: Any) -> pd.DataFrame:
         return cells.iloc[:0]
     if len(tasks) == 1:
         return cells
-    # The problems of a group count as conditions, and the weakest protocol among them names the whole.
+    # A group's problems count as the families of one run a seed, under the weakest of their protocols.
     protocol = max(cells["protocol"], key=lambda name: (not name.startswith("paper"), len(name)))
-    return cells.assign(condition=cells["task"], protocol=protocol)
+    return cells.assign(condition=cells["task"], family=cells["task"], run=cells["seed"], protocol=protocol)
 
 
 def _kind(row: Any) -> str:
