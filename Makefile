@@ -35,6 +35,8 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/limits.py
+	$(BIN)/python benchmarks/results.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/stats.py
 	$(BIN)/python benchmarks/audit.py

@@ -15,6 +15,8 @@ from cogrel.stimuli.stream import open_stream
 
 # Images a second from the generators of Puebla & Bowers (2024), on one core of a 2.6 GHz Xeon.
 PUBLISHED = {"mts": 1800, "sd": 1170, "sosd": 490, "rmts": 300}
+# And from Fleuret's C++ generator, on its slowest problem.
+SLOWEST_SVRT = 41
 
 
 def seconds(task: str, family: str, n: int) -> float:
@@ -25,7 +27,8 @@ def seconds(task: str, family: str, n: int) -> float:
 
 
 def one_core(n: int) -> None:
-    families = [name for name in cogrel.describe("families") if name != "original" and "/" not in name]
+    families = [name for name in cogrel.describe("families") if "/" not in name]
+    families = [name for name in families if name not in ("original", "svrt")]
     seconds("sd", "wider", 1)
     print(f"One core, in memory, {n:,} trials from each of {len(families)} families, spec loading included")
     for task, published in PUBLISHED.items():
@@ -34,6 +37,16 @@ def one_core(n: int) -> None:
     # An MTS trial has three objects, two of them distinct.
     rate = n / seconds("mts", "original", n)
     print(f"  original: {2 * rate:,.0f} distinct objects/s ({rate:,.0f} MTS images/s)")
+
+
+def svrt(n: int) -> None:
+    seconds("svrt/3", "svrt", 2)
+    rates = {problem: n / seconds(f"svrt/{problem}", "svrt", n) for problem in range(1, 24)}
+    print(f"SVRT on one core, {n} images of each problem, in images/s")
+    print("  " + ", ".join(f"{problem}: {rate:,.0f}" for problem, rate in rates.items()))
+    print(
+        f"  slowest {min(rates.values()):.0f}, {min(rates.values()) / SLOWEST_SVRT:.1f} x the original's slowest"
+    )
 
 
 def ink(trial: cogrel.Trial) -> int:
@@ -71,7 +84,8 @@ def memory(n: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"one-core": (one_core, 3000), "workers": (workers, 20_000), "memory": (memory, 196_000)}
+    parts = {"one-core": (one_core, 3000), "svrt": (svrt, 200)}
+    parts |= {"workers": (workers, 20_000), "memory": (memory, 196_000)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("-n", type=int, help="trials, in place of each part's own number")

@@ -39,7 +39,9 @@ def _meetings(items: Sequence[SceneObject], a: Mask, b: Mask, squared_reach: int
     # Room for the whole correlation and a last row and column of zeros, at sizes that transform quickly.
     height, width = (-((-m - n - 2 * reach) // 16) * 16 for m, n in zip(a.shape, b.shape, strict=True))
     spectrum = np.fft.rfft2(a, (height, width)) * np.fft.rfft2(b[::-1, ::-1], (height, width))
-    counts = np.fft.irfft2(spectrum * _disc(squared_reach, height, width), (height, width))
+    if reach:
+        spectrum *= _disc(squared_reach, height, width)
+    counts = np.fft.irfft2(spectrum, (height, width))
     rows, columns = y + b.shape[0] - 1 + reach, x + b.shape[1] - 1 + reach
     return counts[rows.clip(-1, height - 1), columns.clip(-1, width - 1)].round()
 
@@ -67,8 +69,15 @@ def gap(
     max: NonNegativeFloat | None = None,
 ) -> bool:
     """The least distance between the ink of any two of the objects lies in [`min`, `max`]."""
-    distances = (_ink_distance(a, b) for a, b in combinations((first, second, *others), 2))
+    pairs = combinations((first, second, *others), 2)
+    # Two objects whose boxes are far enough apart need no closer look.
+    distances = (_ink_distance(a, b) for a, b in pairs if max is not None or _box_distance(a, b) < min)
     return all(min <= distance and (max is None or distance <= max) for distance in distances)
+
+
+def _box_distance(first: SceneObject, second: SceneObject) -> float:
+    a, b = first.box, second.box
+    return math.hypot(max(a[0] - b[2], b[0] - a[2], 0), max(a[1] - b[3], b[1] - a[3], 0))
 
 
 def _ink_distance(first: SceneObject, second: SceneObject) -> float:

@@ -13,7 +13,7 @@ from cogrel.stimuli.layout import Box, Layout, Place
 from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import SceneObject
 
-_RESTARTS, _EXACTING_RESTARTS = 4, 40
+_RESTARTS, _EXACTING_RESTARTS = 4, 20
 _TRIES = 12
 _ARRANGEMENTS = 200
 
@@ -51,7 +51,9 @@ def place(
             if span[2] < 1 or span[3] < 1:
                 return _too_large(spot)
             if step.arrangement and arranged.keys().isdisjoint(step.arrangement.objects):
-                arranged |= _arrangement(step.arrangement, layout, sprites, rng)
+                if (anchors := _arrangement(step.arrangement, layout, sprites, rng)) is None:
+                    return _untrue(step.arrangement)
+                arranged |= anchors
             fixed = arranged.get(len(scene)) if arranged else None
             item = SceneObject(spot.name, identity, sprite, span[0], span[1])
             scene.append(item)
@@ -68,11 +70,15 @@ def place(
         else:
             return scene
     if isinstance(blame, Check):
-        return Obstacle(blame.location, f"{blame.text} does not come true", "Loosen or remove it.")
+        return _untrue(blame)
     if blame is None or blame is item:
         return _too_large(spot)
     fix = "Give them more room, or lower the task's `gap` or `scale`."
     return Obstacle(spot.location, f"'{spot.name}' cannot be kept clear of '{blame.name}'", fix)
+
+
+def _untrue(check: Check) -> Obstacle:
+    return Obstacle(check.location, f"{check.text} does not come true", "Loosen or remove it.")
 
 
 def _too_large(spot: Place) -> Obstacle:
@@ -126,7 +132,7 @@ def _objection(step: Step, scene: list[SceneObject], region: Box, gap: int) -> C
 
 def _arrangement(
     check: Check, layout: Layout, sprites: Sequence[Sprite], rng: Generator
-) -> dict[int, tuple[int, int]]:
+) -> dict[int, tuple[int, int]] | None:
     """Draw the anchors of all a relation's objects at once, until each is in its place."""
     places = [layout.places[index] for index in check.objects]
     if any(len(spot.regions) > 1 for spot in places):
@@ -136,14 +142,14 @@ def _arrangement(
         for spot, k in zip(places, check.objects, strict=True)
     ]
     for _ in range(_ARRANGEMENTS):
-        drawn = check.call(check.construction.arrange, layout.canvas, len(spans), rng).tolist()
+        drawn = check.call(check.construction.arrange, layout.canvas, len(spans), rng)
         anchors = [(round(anchor.real), round(anchor.imag)) for anchor in drawn]
         if all(
             0 <= u - x < n_x and 0 <= v - y < n_y
             for (u, v), (x, y, n_x, n_y) in zip(anchors, spans, strict=True)
         ):
             return dict(zip(check.objects, anchors, strict=True))
-    return {}
+    return None
 
 
 def within(item: SceneObject, region: Box) -> bool:

@@ -4,9 +4,11 @@ Each is written so that one object's coordinates may be arrays. The same functio
 scene, and finds every position of an object at which it would hold.
 """
 
+import cmath
+import math
 from collections.abc import Callable
 from functools import reduce
-from itertools import combinations, pairwise
+from itertools import accumulate, combinations, pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -21,7 +23,7 @@ from cogrel.stimuli.trial import SceneObject
 
 Truth = Any
 """A boolean, or an array of them."""
-Anchors = NDArray[np.complex128]
+Anchors = list[complex]
 """Positions in pixels, as x + iy."""
 _Arc = Range[Annotated[float, Field(gt=0, lt=360)]]
 _Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -126,7 +128,7 @@ def _anywhere(canvas: Canvas, rng: Generator) -> complex:
 
 def _line(canvas: Canvas, n: int, rng: Generator, *, at: tuple[float, float] = (0, 1), **_: Any) -> Anchors:
     start, end = _anywhere(canvas, rng), _anywhere(canvas, rng)
-    return np.array([start, start + (end - start) * (at[0] + (at[1] - at[0]) * rng.random()), end])
+    return [start, start + (end - start) * (at[0] + (at[1] - at[0]) * rng.random()), end]
 
 
 @_relation("between", arrange=_line)
@@ -144,7 +146,7 @@ def between(
     return abs(step - line * np.clip(along, *at)) <= _slack(start, within)
 
 
-def _circle_through(points: Anchors) -> tuple[complex, float]:
+def _circle_through(points: NDArray[np.complex128]) -> tuple[complex, float]:
     """Return the centre and radius of the best-fitting circle. Points in line have an infinite one."""
     terms = np.column_stack([2 * points.real, 2 * points.imag, np.ones(len(points))])
     (x, y, _), _, rank, _ = np.linalg.lstsq(terms, abs(points) ** 2, rcond=None)
@@ -152,23 +154,23 @@ def _circle_through(points: Anchors) -> tuple[complex, float]:
     return centre, float(abs(points - centre).mean())
 
 
-def _filled_arcs(arcs: Any, n: int, choose: Callable[[int, float, float], float]) -> NDArray[np.float64]:
+def _filled_arcs(arcs: Any, n: int, choose: Callable[[int, float, float], float]) -> list[float]:
     """Return arcs in radians: `choose` picks one within each range, and the others share what is left."""
     if arcs is not None and (len(arcs) != n or None not in arcs):
         raise ValueError(f"`arcs` needs {n} items, one or more of them null")
-    filled = np.array(
-        [choose(k, *np.radians(arc)) if arc else np.nan for k, arc in enumerate(arcs or [0] * n)]
-    )
-    return np.nan_to_num(filled, nan=(2 * np.pi - np.nansum(filled)) / np.isnan(filled).sum())
+    chosen = {k: choose(k, *map(math.radians, arc)) for k, arc in enumerate(arcs or ()) if arc}
+    rest = (math.tau - sum(chosen.values())) / (n - len(chosen))
+    return [chosen.get(k, rest) for k in range(n)]
 
 
 def _ring(
     canvas: Canvas, n: int, rng: Generator, *, arcs: Any = None, radius: Any = None, **_: Any
 ) -> Anchors:
-    low, high = np.multiply(radius, canvas.zoom) if radius else (0, min(canvas.width, canvas.height) / 2)
+    low, high = radius or (0, min(canvas.width, canvas.height) / 2 / canvas.zoom)
     steps = _filled_arcs(arcs, n, lambda _, least, most: least + (most - least) * rng.random())
-    angles = 2 * np.pi * rng.random() + (steps.cumsum() - steps) * (1 if rng.random() < 0.5 else -1)
-    return _anywhere(canvas, rng) + (low + (high - low) * rng.random()) * np.exp(1j * angles)
+    start, sense = math.tau * rng.random(), 1 if rng.random() < 0.5 else -1
+    centre, size = _anywhere(canvas, rng), (low + (high - low) * rng.random()) * canvas.zoom
+    return [centre + cmath.rect(size, start + sense * turn) for turn in accumulate(steps[:-1], initial=0)]
 
 
 @RELATIONS.register("on-circle", construction=Construction(arrange=_ring))
@@ -195,7 +197,7 @@ def on_circle(
         turns = 2 * np.pi - turns
     wanted = _filled_arcs(arcs, len(points), lambda k, least, most: min(max(turns[k], least), most))
     # Chords are compared, since rounding the corners of a thin triangle moves its arcs a long way.
-    return bool(abs(abs(following - points) - 2 * size * np.sin(wanted / 2)).max() <= 2 * slack)
+    return bool(abs(abs(following - points) - 2 * size * np.sin(np.divide(wanted, 2))).max() <= 2 * slack)
 
 
 @_relation("centre-of")

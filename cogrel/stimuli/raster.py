@@ -45,12 +45,14 @@ def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[Part]:
     for lines, closed in _lines(geometry):
         paths: list[Points] = []
         for line in lines:
-            points = shapely.get_coordinates(line).tolist()
-            if snap:
-                snapped: Points = [(round(a * x + b * y), round(c * x + d * y)) for x, y in points]
-                paths.append(_thinned(snapped) if len(snapped) > _DENSE else snapped)
+            points = shapely.get_coordinates(line)
+            if len(points) > _DENSE:
+                moved = points[:, :1] * (a, c) + points[:, 1:] * (b, d)
+                paths.append(_thinned(moved.round().astype(int).tolist()) if snap else moved.tolist())
+            elif snap:
+                paths.append([(round(a * x + b * y), round(c * x + d * y)) for x, y in points.tolist()])
             else:
-                paths.append([(a * x + b * y, c * x + d * y) for x, y in points])
+                paths.append([(a * x + b * y, c * x + d * y) for x, y in points.tolist()])
         if paths[0]:
             parts.append(Part(paths, closed))
     return parts

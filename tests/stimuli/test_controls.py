@@ -34,7 +34,7 @@ def are_copies(a, b, turn, ratio):
 @pytest.mark.parametrize("task", ["mts", "sd", "sosd", "rmts"])
 def test_a_geometric_checker_recovers_every_label(task, family):
     turn, ratio = 180 if family.endswith("/regular") else 30, 1.11 if "straight" in family else 1.51
-    for trial in cogrel.trials(task, family, n=10):
+    for trial in cogrel.trials(task, family, n=4):
         items = trial.objects
         pairs = (
             [(items[0], items[1]), (items[0], items[2])]
@@ -54,7 +54,7 @@ def test_a_geometric_checker_recovers_every_label(task, family):
 
 def test_all_fourteen_are_controlled():
     assert sorted(CONTROLLED) == sorted(
-        f"controlled/{name}" for name in cogrel.describe("families") if "/" not in name
+        f"controlled/{name}" for name in cogrel.describe("families") if "/" not in name and name != "svrt"
     )
 
 

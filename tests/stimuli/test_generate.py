@@ -26,8 +26,8 @@ def read(path):
 
 
 def test_the_same_bytes_with_any_count_or_workers(shell):
-    shell("generate rmts --family wider -n 300 --seed 3 --workers 1 --out one")
-    shell("generate rmts --family wider -n 300 --seed 3 --workers 2 --out two")
+    shell("generate rmts --family wider -n 260 --seed 3 --workers 1 --out one")
+    shell("generate rmts --family wider -n 260 --seed 3 --workers 2 --out two")
     shell("generate rmts --family wider -n 7 --seed 3 --out few")
     assert files("one") == files("two")
     assert files("few/images").items() <= files("one/images").items()

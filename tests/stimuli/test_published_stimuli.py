@@ -17,7 +17,6 @@ PUBLISHED = {
     (row["task"], row["family"].replace("_", "-")): row
     for row in csv.DictReader((DATA / "premack-image-statistics.csv").read_text().splitlines())
 }
-N_OBJECTS = {"mts": 3, "sd": 2, "sosd": 4, "rmts": 6}
 
 
 def blobs(image):
@@ -52,23 +51,30 @@ def read_label(task, found):
 
 
 @pytest.mark.parametrize(("task", "family"), PUBLISHED)
-def test_labels_ink_and_sizes(task, family):
-    ink, sizes = [], []
-    # Filled polygons vary most, so their mean needs the largest sample.
-    for trial in cogrel.trials(task, family, n=1200 if family == "filled" else 400):
+def test_labels_can_be_read_from_pixels(task, family):
+    for trial in cogrel.trials(task, family, n=24):
         (image,) = trial.images()
         found = blobs(image)
         assert read_label(task, found) == trial.label, trial.id
-        assert family == "scrambled" or len(found) == N_OBJECTS[task], trial.id
         inked = image.min(axis=2) < 255
-        assert inked.sum() == inked[1:-1, 1:-1].sum()
-        ink.append(inked.sum())
-        if family == "scrambled":
-            sizes += [
-                (bottom - top, right - left) for left, top, right, bottom in (o.box for o in trial.objects)
-            ]
-        else:
-            sizes += [look[0] for _, _, look in found]
+        assert inked.sum() == inked[1:-1, 1:-1].sum() == ink_of(trial)
+        assert family == "scrambled" or sorted(look[0] for _, _, look in found) == sorted(sizes_of(trial))
+
+
+def ink_of(trial):
+    return sum(int(item._sprite.mask.sum()) for item in trial.objects)
+
+
+def sizes_of(trial):
+    return [(bottom - top, right - left) for left, top, right, bottom in (o.box for o in trial.objects)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("task", "family"), PUBLISHED)
+def test_ink_and_sizes_are_the_published_ones(task, family):
+    # Filled polygons vary most, so their mean needs the largest sample.
+    trials = list(cogrel.trials(task, family, n=1200 if family == "filled" else 400))
+    ink, sizes = list(map(ink_of, trials)), [size for trial in trials for size in sizes_of(trial)]
     published = PUBLISHED[task, family]
     assert np.mean(ink) == pytest.approx(float(published["ink_mean"]), rel=0.1)
     assert np.mean(sizes, axis=0) == pytest.approx(

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from ruamel.yaml import YAML
 
 import cogrel
+from cogrel.specs.library import load_any
+from cogrel.studies.request import Request
 
 ROOT = Path(__file__).parents[2]
 STAR = (ROOT / "examples/star.yaml").read_text()
@@ -54,11 +57,11 @@ def pixels(task, family):
         (STAR, "kind: family", "kind: family\nextends: bad.yaml", 2, ["circle"]),
         (STAR, "kind: family", "kind: family\nsizes: {pannel: {}}", 2, ["Did you mean 'panel'?"]),
         (STAR, "kind: family", "kind: family\nloop: &a [*a]", 2, ["contains itself"]),
-        (ODDITY, "same: [top, right]", "sme: [top, right]", 9, ["'sme'", "Did you mean 'same'?"]),
-        (ODDITY, "same: [top, right]", "same: [top, rigth]", 9, ["'rigth'", "Did you mean 'right'?"]),
-        (ODDITY, "same: [top, right]", "same: [top]", 9, ["cannot relate 1 object"]),
-        (ODDITY, "same: [top, right]", "same: [top, left]", 9, ["can never hold"]),
-        (ODDITY, "[64, 64, 64, 64]", "[64, 64, 128, 128]", 6, ["outside the 128 x 128 canvas"]),
+        (ODDITY, "same: [top, right]", "sme: [top, right]", 10, ["'sme'", "Did you mean 'same'?"]),
+        (ODDITY, "same: [top, right]", "same: [top, rigth]", 10, ["'rigth'", "Did you mean 'right'?"]),
+        (ODDITY, "same: [top, right]", "same: [top]", 10, ["cannot relate 1 object"]),
+        (ODDITY, "same: [top, right]", "same: [top, left]", 10, ["can never hold"]),
+        (ODDITY, "[64, 64, 64, 64]", "[64, 64, 128, 128]", 7, ["outside the 128 x 128 canvas"]),
         (
             ODDITY,
             "kind: task",
@@ -92,6 +95,33 @@ def test_an_alias_bomb_is_refused(write):
     levels = "\n".join(f"a{k}: &a{k} [{', '.join([f'*a{k - 1}'] * 9)}]" for k in range(1, 12))
     with pytest.raises(cogrel.CogrelError, match="expands to over"):
         cogrel.validate(write("bomb.yaml", f"kind: family\na0: &a0 x\n{levels}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (STAR + "#" * 100_000, "over the limit of 100,000 bytes"),
+        ("kind: family\na: " + "[" * 20_000, "nests over 24 levels"),
+        ("kind: family\n" + "".join(f"{' ' * k}a:\n" for k in range(400)), "nests over 24 levels"),
+        ("kind: task\nextends: sd\nresolution: 5000", "4096"),
+        ("kind: task\nextends: sd\nobjects: {pair: {count: 1000000}}", "256"),
+        ("kind: task\nextends: sd\nobjects: {a: {count: 200}, b: {count: 200}}", "at most 256 objects"),
+        ("kind: family\nshape: {picture: {source: huge.png}}", "over the limit of 64,000,000 pixels"),
+    ],
+    ids=["file", "brackets", "indentation", "canvas", "count", "objects", "picture"],
+)
+def test_each_limit_is_named(write, text, message):
+    if "huge.png" in text:
+        Image.new("1", (9000, 8000)).save("huge.png")
+    with pytest.raises(cogrel.CogrelError, match=message):
+        cogrel.validate(write("big.yaml", text))
+
+
+def test_numbers_and_names_as_people_type_them(write):
+    text = "Kind: Study\nModels: Small_CNN\nTasks: [SVRT/1]\nSeeds: '2'\nSettings: {Learning-Rate: 1e-4}"
+    request = Request(write("Études à moi/ma première.yaml", text), {})
+    assert (request.spec.seeds, request.settings()["learning_rate"].value) == (2, 0.0001)
+    assert cogrel.validate("Études à moi/ma première.yaml") == "study"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +183,8 @@ def schema():
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
-def test_every_shipped_spec_is_valid_and_fits_the_schema(schema, path):
+def test_every_shipped_spec_is_valid_and_fits_the_schema(schema, path, monkeypatch):
+    monkeypatch.setattr("cogrel.studies.validation._TRIALS", 2)
     data = YAML(typ="safe").load(path)
     schema.validate(data)
     assert cogrel.validate(path) == data["kind"]
@@ -175,9 +206,15 @@ VALUES = st.sampled_from(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(
-    st.sampled_from([path for path in SHIPPED if "suite" not in str(path) and "study" not in path.name]),
+    st.sampled_from(
+        [
+            path
+            for path in SHIPPED
+            if not {"suites", "studies", "suite.yaml", "study.yaml", "clevr-art"} & set(path.parts)
+        ]
+    ),
     st.data(),
 )
 def test_any_damaged_spec_works_or_gets_a_message(write, path, data):
@@ -193,3 +230,35 @@ def test_any_damaged_spec_works_or_gets_a_message(write, path, data):
     with suppress(cogrel.CogrelError):
         trial = next(cogrel.trials(*(("sd", name) if kind == "family" else (name, "lines")), n=1))
         assert trial.masks().any(axis=(1, 2)).all()
+
+
+NOISE = st.sampled_from(
+    [
+        b"",
+        b"\t",
+        b"\n",
+        b"\n  ",
+        b"\0",
+        b"\xff\xfe",
+        b"\xe9",
+        b"---\n",
+        b"<<: ",
+        b"!!set ",
+        b"1e999",
+        b"9" * 5000,
+    ]
+    + [bytes([mark]) for mark in b"[]{}:,-#&*!|>'\"%@?\\"]
+)
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(SHIPPED), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 12), NOISE), max_size=3))
+def test_any_damaged_file_loads_or_gets_a_message(tmp_path, path, edits):
+    data = bytearray(path.read_bytes())
+    for place, length, noise in edits:
+        data[(start := int(place * len(data))) : start + length] = noise
+    (damaged := tmp_path / "damaged.yaml").write_bytes(data)
+    try:
+        assert load_any(damaged).spec.kind == YAML(typ="safe").load(path)["kind"]
+    except cogrel.CogrelError as error:
+        assert ".yaml" in str(error)

@@ -10,7 +10,11 @@ objects:
 always:
   - same: large
   - same: small
-  - gap: {objects: [large.1, small.1], max: 20}
+  # The original nests a small shape in 34 to 51% of its images.
+  - weights: [40, 60]
+    one_of:
+      - inside: [small.1, large.1]
+      - [{not: {inside: [small.1, large.1]}}, {gap: {objects: [large.1, small.1], max: 20}}]
   - gap: {objects: [large.2, small.2], max: 20}
 answers:
   different:
