@@ -31,6 +31,16 @@ def _torchvision() -> str:
     return torchvision.__version__
 
 
+def _mitsuba() -> str:
+    from importlib.util import find_spec
+
+    from cogrel.stimuli.path_tracing import mitsuba
+
+    if find_spec("mitsuba") is None:
+        return "not installed. Only tasks with a camera need it: pip install 'cogrel[3d]'"
+    return mitsuba().__version__
+
+
 def _cache() -> str:
     import shutil
     import tempfile
@@ -50,12 +60,13 @@ def _cache() -> str:
 
 @click.command("doctor", short_help="Check the installation, and say how to mend it.")
 def command() -> None:
-    """Check Cairo, Shapely, PyTorch and the stimulus cache. Exits with 2 if any does not work."""
+    """Check Cairo, Shapely, PyTorch, Mitsuba and the stimulus cache. Exits with 2 if any does not work."""
     checks = {
         "Cairo": _cairo,
         "Shapely": _shapely,
         "torch": _torch,
         "torchvision": _torchvision,
+        "Mitsuba": _mitsuba,
         "cache": _cache,
     }
     healthy = True

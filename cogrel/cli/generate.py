@@ -31,7 +31,8 @@ from cogrel.cli.options import COUNT, out_folder
 def command(task: str, out: Path, **arguments: Any) -> None:
     """Write N trials of TASK to DIR/images, with DIR/trials.csv and DIR/objects.csv.
 
-    A trial's files are the same whatever N and W are.
+    A trial's files are the same whatever N and W are. A task with a camera keeps the images that are already
+    in DIR, so a stopped render resumes.
 
     \b
     Examples:

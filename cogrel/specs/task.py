@@ -112,6 +112,17 @@ class OneOf(Section):
         return self
 
 
+class Camera(Section):
+    """Makes the canvas a floor, on which solids stand. CLEVR's camera sees it from beyond its lower edge."""
+
+    turn: Parameter = 0
+    """Degrees by which positions turn anticlockwise about the middle of the canvas, drawn for each trial."""
+    lamp_jitter: Annotated[float, Field(ge=0, le=40)] = 0
+    """The largest random shift of each lamp along each axis, drawn for each image."""
+    samples: Literal[1, 4, 9, 16, 25, 36, 64, 100, 256, 1024] = 16
+    """Paths of light to a pixel. Four times as many take four times as long, and halve the noise."""
+
+
 class TaskSpec(Spec):
     """Which objects appear where, and which relations hold under each answer."""
 
@@ -149,6 +160,8 @@ class TaskSpec(Spec):
     """The width of an image in pixels. By default a unit is a pixel."""
     antialias: bool = False
     background: Colour = (255, 255, 255)
+    camera: Camera | None = None
+    """Path-traces a family of solids, in images of 4:3."""
 
     @property
     def answer_names(self) -> tuple[str, ...]:
@@ -168,4 +181,9 @@ class TaskSpec(Spec):
             raise mistake(f"The answer '{empty[0]}' has no relations. Add some.", "answers", empty[0])
         if self.preference and self.preference[0] == self.preference[1]:
             raise mistake("'preference' needs two different names.", "preference")
+        if self.camera and "jitter" in self.augment:
+            raise mistake(
+                "With a `camera`, 'jitter' would render all images in each epoch. Write `augment: []`.",
+                "augment",
+            )
         return self

@@ -129,7 +129,7 @@ def generate(
     suite, seed, run_seed, split
         As in `trials`.
     workers
-        Processes to use. By default, every core if `n` is large.
+        Processes to use. By default, every core if `n` is large or the task has a camera.
     format
         "png", "svg" or "pdf".
     presentation

@@ -44,9 +44,11 @@ class Cast:
         simple = any(check.construction.allows for check in checks)
         shapes = [_own_shape(task, place.group) for place in layout.places]
         kinds = {
-            text: Family(family, task.spec.size, task.spec.scale, layout.canvas, shape, poses, simple=simple)
+            text: Family(family, task.spec.size, task.spec.scale, layout.floor, shape, poses, simple=simple)
             for text, shape in {repr(shape): shape for shape in shapes}.items()
         }
+        if task.spec.camera:
+            _require_solids(task, family)
         self._family = first = next(iter(kinds.values()))
         self.controls = first.controls
         self.content = [kind.content for kind in kinds.values()] if len(kinds) > 1 else first.content
@@ -109,6 +111,18 @@ class Cast:
         cause = f"{check.text} fails because the family's objects look the same"
         fix = f"Give it more variety, or check its rules ({self._family.location})."
         return Obstacle(check.location, cause, fix)
+
+
+def _require_solids(task: Document[TaskSpec], family: Document[FamilySpec]) -> None:
+    spec = family.spec
+    forms = [form for kind in (spec, *spec.variants) for form in (kind, kind.sizes.get(task.spec.size))]
+    if others := {name for form in forms if form for name in form.shape or ()} - {"solid"}:
+        raise task.at("camera").error(
+            f"A camera shows only the shape `solid`, and the family '{family.name}' has `{min(others)}`. "
+            "Use a family such as clevr-art/train, or `suite: clevr-art`."
+        )
+    if "noise" in spec.up_to:
+        raise family.at("up_to", "noise").error("A camera cannot show a warped solid. Remove 'noise'.")
 
 
 def _own_shape(task: Document[TaskSpec], group: str) -> Any:

@@ -11,9 +11,11 @@ from PIL import Image
 from cogrel import __version__
 from cogrel._console import progress
 from cogrel._errors import CogrelError
-from cogrel._files import claim_folder, read_record, write_json
+from cogrel._files import PARTIAL, atomic, claim_folder, read_record, write_json
 from cogrel._presentation import Presentation
-from cogrel.stimuli.parallel import map_trials
+from cogrel.stimuli.parallel import announce_rendering, map_trials
+from cogrel.stimuli.path_tracing import mitsuba
+from cogrel.stimuli.shot import RenderedTrial
 from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
 from cogrel.stimuli.trial import SceneObject, Trial
 from cogrel.stimuli.vector import draw_scene, page
@@ -42,13 +44,14 @@ class Exporter:
         role = "object" if self.presentation.endswith("objects") else "choice" if len(views) > 1 else "scene"
         names = [stem] if role == "scene" else [f"{stem}-{index}" for index in range(len(views))]
         files = [f"images/{name}.{self.format}" for name in names]
-        if self.format == "png":
+        rendered = isinstance(trial, RenderedTrial)
+        if self.format == "png" and not rendered:
             for file, pixels in zip(files, trial.images(self.presentation), strict=True):
                 Image.fromarray(pixels).save(self.folder / file, compress_level=3)
         else:
             for index, file in enumerate(files):
-                with page(self.folder / file, trial._canvas.width, trial._canvas.height) as context:
-                    draw_scene(context, trial, index)
+                if not (rendered and (self.folder / file).is_file()):
+                    self._write_whole(trial, index, self.folder / file)
         images = [
             (trial.index, file, role, k, trial.label, trial.answer, trial.id, trial.case)
             for k, file in enumerate(files)
@@ -72,6 +75,15 @@ class Exporter:
             ]
         ]
         return images, objects
+
+    def _write_whole(self, trial: Trial, index: int, path: Path) -> None:
+        """Write an image so that it is whole if it is there, and a stopped render can keep it."""
+        if self.format == "png":
+            with atomic(path) as partial:
+                Image.fromarray(trial._image(index, self.presentation)).save(partial, compress_level=3)
+        else:
+            with page(path, trial._canvas.width, trial._canvas.height) as context:
+                draw_scene(context, trial, index)
 
     def _write_mask(self, item: SceneObject, file: str) -> str:
         if not self.masks:
@@ -119,9 +131,16 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
             )
     # A spec that cannot be built should fail before anything is written.
     list(stream.trials(range(len(stream.answers))))
+    if stream.seconds_an_image:
+        mitsuba()
     write_json(folder / MANIFEST, manifest)
     for name in ("images", "masks") if exporter.masks else ("images",):
         (folder / name).mkdir(exist_ok=True)
+    for left_by_a_kill in (folder / "images").glob(f"{PARTIAL}*"):
+        left_by_a_kill.unlink()
+    if stream.seconds_an_image:
+        done = sum(1 for _ in (folder / "images").iterdir())
+        announce_rendering(stream, n * stream.layout.n_images(exporter.presentation) - done, workers)
     images: _Rows = []
     objects: _Rows = []
     with progress(f"Writing {folder}", n) as advance:

@@ -9,10 +9,12 @@ from cogrel._presentation import Presentation
 from cogrel.specs.library import Document
 from cogrel.specs.source import Location
 from cogrel.specs.task import MAX_CANVAS, MAX_OBJECTS, Slot, TaskSpec
+from cogrel.stimuli.camera import ASPECT
 from cogrel.stimuli.sprite import Canvas
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom edges, in pixels."""
+_FLOOR_ZOOM = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,16 +37,28 @@ class Layout:
         self._spec = spec = document.spec
         width, height = spec.canvas
         zoom = (spec.resolution or width) / width
-        if not 1 <= round(height * zoom) <= MAX_CANVAS:
+        shown_height = width * ASPECT if spec.camera else height
+        if not 1 <= round(shown_height * zoom) <= MAX_CANVAS:
             raise document.at("resolution").error(f"The image's height must be 1 to {MAX_CANVAS:,} pixels.")
         self.canvas = Canvas(
             width=round(width * zoom),
-            height=round(height * zoom),
+            height=round(shown_height * zoom),
             zoom=zoom,
-            antialias=spec.antialias,
+            antialias=spec.antialias or bool(spec.camera),
             background=spec.background,
         )
-        self.gap, self.nesting = math.ceil(spec.gap * zoom), spec.nesting
+        self.floor = self.canvas
+        """Where objects are placed: the image itself or, with a camera, a plan that no resolution changes."""
+        if spec.camera:
+            self.floor = Canvas(
+                width=width * _FLOOR_ZOOM,
+                height=height * _FLOOR_ZOOM,
+                zoom=_FLOOR_ZOOM,
+                antialias=False,
+                background=spec.background,
+                is_floor=True,
+            )
+        self.gap, self.nesting = math.ceil(spec.gap * self.floor.zoom), spec.nesting
         self.places: list[Place] = []
         self.members: dict[str, list[int]] = {}
         """The indices in `places` that each object's or group's name stands for."""
@@ -106,5 +120,5 @@ class Layout:
             )
 
     def _box(self, left: float, top: float, right: float, bottom: float) -> Box:
-        zoom = self.canvas.zoom
+        zoom = self.floor.zoom
         return round(left * zoom), round(top * zoom), round(right * zoom), round(bottom * zoom)

@@ -160,7 +160,9 @@ def _load_installed_plugins() -> None:
             ) from error
 
 
-SHAPES = Registry("shape", "cogrel.stimuli.shapes", "cogrel.stimuli.outlines", "cogrel.stimuli.pictures")
+SHAPES = Registry(
+    "shape", *(f"cogrel.stimuli.{name}" for name in ("shapes", "outlines", "pictures", "solids"))
+)
 RELATIONS = Registry(
     "relation", "cogrel.stimuli.relations", "cogrel.stimuli.positions", "cogrel.stimuli.contact"
 )

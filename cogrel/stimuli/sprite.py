@@ -15,6 +15,7 @@ from shapely import Geometry
 
 from cogrel.specs.colour import RGB
 from cogrel.stimuli.raster import Ink, Matrix, Unusable, rasterise, trace, trim
+from cogrel.stimuli.solids import Solid
 
 PIXEL = np.dtype((np.void, 3))
 """An RGB triple as one item, so that a 2-D mask can copy whole pixels."""
@@ -30,6 +31,8 @@ class Canvas:
     """Pixels to a unit of length."""
     antialias: bool
     background: RGB
+    is_floor: bool = False
+    """Whether it is a plan, on which solids are placed for a camera to see."""
 
     @cached_property
     def blank(self) -> NDArray[np.uint8]:
@@ -60,6 +63,8 @@ class Sprite:
         self.padding = 0
         """Pixels that it keeps from the edges of its region."""
         self.picture: NDArray[np.uint8] | None = None
+        self.solid: Solid | None = None
+        """On a floor, what it is the plan of."""
         self._halos: dict[int, NDArray[np.bool_]] = {}
         ink = self._take_picture(shape) if isinstance(shape, Image.Image) else self._draw(shape, scale)
         x, y = self._anchor(ink, anchor)
@@ -69,7 +74,7 @@ class Sprite:
 
     def _draw(self, shape: Geometry, scale: float) -> Ink:
         values, canvas = self.values, self.canvas
-        if values["colour"] == canvas.background:
+        if values["colour"] == canvas.background and not canvas.is_floor:
             raise Unusable("has the colour of the background")
         angle, flip = math.radians(values["rotation"]), -1 if values["mirror"] else 1
         cos, sin = scale * math.cos(angle), scale * math.sin(angle)
@@ -124,6 +129,9 @@ class Sprite:
         if ink.coverage.dtype == np.bool_:
             self.mask, self.pixels = ink.coverage, np.frombuffer(bytes(colour), PIXEL)
             self.key = (self.width, colour, self.mask.tobytes())
+            if self.canvas.is_floor:
+                # Turning a sphere's plan changes its pixels, and nothing that a camera sees.
+                self.key = self.solid = Solid.of_plan(self.geometry, self.values, self.canvas.zoom)
             return
         rgb = _blend(colour if self.picture is None else self.picture[..., :3], ink.coverage, self.canvas)
         self.mask, self.pixels = (rgb != self.canvas.background).any(axis=2), rgb.view(PIXEL)[..., 0]
@@ -133,8 +141,8 @@ class Sprite:
 
     def scramble(self, spread: float, least: int, rng: Generator) -> None:
         """Cut the ink into quadrants, and move each outward by `least` pixels and up to `spread` radii."""
-        if self.picture is not None:
-            raise Unusable("is a picture, which cannot be cut into quadrants")
+        if self.picture is not None or self.solid:
+            raise Unusable(f"is a {'solid' if self.solid else 'picture'}, which cannot be cut into quadrants")
         radius = max(-self.left, -self.top, self.left + self.width - 1, self.top + self.height - 1)
         reach = max(4, int(spread * (radius + 1)))
         moves = rng.random((2, reach)).argsort()[:, :4] if spread else np.zeros((2, 4), int)

@@ -1,5 +1,6 @@
 """The endless, seeded sequence of trials of one task, family and split."""
 
+import copy
 import dataclasses
 from bisect import bisect
 from collections import Counter
@@ -22,6 +23,7 @@ from cogrel.stimuli.layout import Layout
 from cogrel.stimuli.placement import Obstacle, place
 from cogrel.stimuli.pool import Items
 from cogrel.stimuli.raster import Unusable
+from cogrel.stimuli.shot import RenderedTrial, Rig, Shot
 from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import SceneObject, Trial
 
@@ -30,7 +32,7 @@ GENERATOR_VERSION = 1
 
 Split = Literal["train", "validation", "test"]
 _ATTEMPTS = 300
-_SCENES, _LABELS = 0, 1
+_SCENES, _LABELS, _SHOTS = 0, 1, 2
 _GOLDEN = (5**0.5 - 1) / 2
 _FAR = 10**9 + 7
 
@@ -80,6 +82,19 @@ class TrialStream:
         self._rng_key = np.array([int(scenes[:16], 16), int(scenes[16:32], 16)], np.uint64)
         self.key = digest([GENERATOR_VERSION, scenes, canvas.width, canvas.antialias, canvas.background])
         """Identifies the labels and pixels of every trial."""
+        self._rig = Rig(task, task.spec.camera, self.layout) if task.spec.camera else None
+        self.seconds_an_image = self._rig.seconds_an_image if self._rig else 0
+        """About how long one core takes to path-trace an image, or 0 if the task has no camera."""
+        if self._rig:
+            self.key = digest([self.key, self._rig.content])
+
+    def floor_plans(self) -> "TrialStream":
+        """Return the same trials as flat images, which are quick to draw: with a camera, their plans."""
+        if not self.seconds_an_image:
+            return self
+        flat = copy.copy(self)
+        flat.canvas, flat.key, flat.seconds_an_image = self.layout.floor, digest([self.key, "floor"]), 0
+        return flat
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -95,11 +110,17 @@ class TrialStream:
             if choices:
                 foils = [choices[k + 1] for k in rng.random(len(choices) - 1).argsort().tolist()]
                 choices = [*foils[:label], choices[0], *foils[label:]]
-            scenes = self._scenes(index, label, plan, rng, jitter or rng)
-            objects, views = self._shown(scenes, choices) if choices else (tuple(scenes[0]), ())
-            yield Trial(
-                self.trial_id(index), index, label, answer.name, objects, plan.case, self.canvas, views
+            shot = self._rig and self._rig.shot(
+                Generator(Philox(key=self._rng_key, counter=[0, 0, _SHOTS, index]))
             )
+            scenes = self._scenes(index, label, plan, rng, jitter or rng, choices, shot)
+            head = self.trial_id(index), index, label, answer.name
+            if shot and self.seconds_an_image:
+                objects, views = self._shown(list(map(shot.seen, scenes)))
+                yield RenderedTrial(*head, objects, plan.case, self.canvas, views, _shot=shot)
+            else:
+                objects, views = self._shown(scenes)
+                yield Trial(*head, objects, plan.case, self.canvas, views)
 
     def cases(self, indices: Iterable[int]) -> list[str]:
         """Return the case of each trial without building it, or nothing if the task names none."""
@@ -132,8 +153,17 @@ class TrialStream:
                 plan = answer.plan(rng)
             yield index, label, plan, rng
 
-    def _scenes(self, index: int, label: int, plan: Plan, rng: Generator, jitter: Generator) -> list[_Scene]:
-        """Draw the objects of a trial, and place all of them once for each of its images."""
+    def _scenes(
+        self,
+        index: int,
+        label: int,
+        plan: Plan,
+        rng: Generator,
+        jitter: Generator,
+        choices: Sequence[list[int]],
+        shot: Shot | None,
+    ) -> list[_Scene]:
+        """Draw the objects of a trial, and return those of each of its images in their places."""
         answer, obstacles = self.compiled_answers[label], []
         # A choice's place is no part of its problem, whereas each answer has problems of its own.
         number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
@@ -142,7 +172,11 @@ class TrialStream:
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
         for attempt in range(attempts):
             sprites = self._cast.sprites(plan, rng, number + attempt * _FAR, deck)
-            scenes = sprites if isinstance(sprites, Obstacle) else self._placed(answer, plan, sprites, jitter)
+            scenes = (
+                sprites
+                if isinstance(sprites, Obstacle)
+                else self._placed(answer, plan, sprites, jitter, choices, shot)
+            )
             if not isinstance(scenes, Obstacle):
                 return scenes
             obstacles.append(scenes)
@@ -153,10 +187,16 @@ class TrialStream:
         )
 
     def _placed(
-        self, answer: Answer, plan: Plan, sprites: list[Sprite], rng: Generator
+        self,
+        answer: Answer,
+        plan: Plan,
+        sprites: list[Sprite],
+        rng: Generator,
+        choices: Sequence[list[int]],
+        shot: Shot | None,
     ) -> list[_Scene] | Obstacle:
         scenes = []
-        for _ in self.layout.choices or [None]:
+        for choice in choices or [[]]:
             try:
                 scene = place(self.layout, plan, sprites, rng)
                 if isinstance(scene, Obstacle):
@@ -165,17 +205,20 @@ class TrialStream:
                     return rival
             except Unusable as error:
                 return Obstacle(answer.location, f"a reflected object {error}", "Check its size.")
+            if choice:
+                scene = [scene[k] for k in (*self.layout.given, *choice)]
+            if shot and (objection := shot.objection(scene)):
+                return objection
             scenes.append(scene)
         return scenes
 
     def _shown(
-        self, scenes: Sequence[_Scene], choices: Sequence[list[int]]
+        self, scenes: Sequence[Sequence[SceneObject]]
     ) -> tuple[tuple[SceneObject, ...], tuple[tuple[SceneObject, ...], ...]]:
         """Return a trial's objects, and those of each choice's image."""
-        given = self.layout.given
-        views = tuple(
-            tuple(scene[k] for k in (*given, *choice)) for scene, choice in zip(scenes, choices, strict=True)
-        )
+        if not self.image_per_choice:
+            return tuple(scenes[0]), ()
+        given, views = self.layout.given, tuple(map(tuple, scenes))
         return (*views[0], *(item for view in views[1:] for item in view[len(given) :])), views
 
     def rival(self, answer: Answer, scene: _Scene) -> Obstacle | None:

@@ -19,6 +19,8 @@ _PRESENTATIONS = get_args(Presentation)
 class SceneObject:
     """An object in its place. Lengths are in canvas units, with x running right and y running down.
 
+    In a task with a camera, they are in pixels of the image, and describe what can be seen of the solid.
+
     Attributes
     ----------
     name
@@ -121,6 +123,9 @@ class Trial:
     def masks(self, image: int = 0) -> NDArray[np.bool_]:
         """Return the ink of each object of one scene, as (object, y, x)."""
         return np.stack([item.mask for item in self.scenes[image]])
+
+    def _image(self, index: int, presentation: Presentation = "scene") -> NDArray[np.uint8]:
+        return self.images(presentation)[index]
 
     def _views(self, presentation: Presentation) -> Sequence[Sequence[SceneObject]]:
         if presentation == "scene":

@@ -1,4 +1,4 @@
-"""Drawing trials on Cairo pages: SVG and PDF from their geometry, PNG from their pixels."""
+"""Drawing trials on Cairo pages: SVG and PDF from their geometry, PNG and renders from their pixels."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,7 @@ from cogrel._errors import CogrelError
 from cogrel._files import atomic
 from cogrel.stimuli.cairo import cairo
 from cogrel.stimuli.raster import paint, trace
+from cogrel.stimuli.shot import RenderedTrial
 from cogrel.stimuli.sprite import Sprite
 from cogrel.stimuli.trial import Trial
 
@@ -42,8 +43,8 @@ def page(path: Path, width: int, height: int) -> Iterator[Any]:
 def draw_scene(context: Any, trial: Trial, image: int = 0) -> None:
     """Draw one image of a trial with its top left corner at the context's origin, one unit to a pixel."""
     canvas = trial._canvas
-    if isinstance(context.get_target(), cairo().ImageSurface):
-        _draw_pixels(context, np.dstack([trial.images()[image], np.full(canvas.blank.shape[:2], 255)]), 0, 0)
+    if isinstance(context.get_target(), cairo().ImageSurface) or isinstance(trial, RenderedTrial):
+        _draw_pixels(context, np.dstack([trial._image(image), np.full(canvas.blank.shape[:2], 255)]), 0, 0)
         return
     context.set_source_rgb(*(channel / 255 for channel in canvas.background))
     context.rectangle(0, 0, canvas.width, canvas.height)

@@ -1,0 +1,5 @@
+kind: task
+description: Six solids anywhere, for pretraining slots.
+extends: clevr-art/displays-2
+objects:
+  items: {count: 6}
