@@ -16,8 +16,8 @@ from cogrel.stimuli.sprite import Canvas
 
 RENDERER_VERSION = 1
 """Raise this whenever the same solids would give other pixels."""
-SECONDS_A_SAMPLE = 1.1e-6
-"""On one core of a 2.6 GHz Xeon. It serves for forecasts, and for sharing out work."""
+SECONDS_A_SAMPLE = 2e-6
+"""On one core of a busy 2.6 GHz Xeon. It serves for forecasts, and for sharing out work."""
 
 _Point = tuple[float, float, float]
 
