@@ -1,4 +1,4 @@
-"""Participants, stored as runs are: one folder for each participant and task, with a test of each condition."""
+"""Participants, stored as runs are: a folder for each participant and task, with a test of each condition."""
 
 import os
 from pathlib import Path

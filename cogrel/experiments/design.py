@@ -1,0 +1,106 @@
+"""Which trials an experiment holds: for each task, practice on training trials and the models' test trials."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from cogrel._errors import CogrelError
+from cogrel.specs.base import AnyCase, Section
+from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.trial import Trial
+from cogrel.studies.protocol import Protocol, require_distinct
+
+MOST_TRIALS = 20_000
+
+
+class Procedure(Section):
+    """The choices of `export_experiment` that change what a participant meets."""
+
+    n: PositiveInt
+    child: bool
+    practice: NonNegativeInt
+    practice_blocks: PositiveInt
+    criterion: Annotated[float, Field(gt=0, le=1)]
+    break_every: NonNegativeInt
+    time_limit: Annotated[float, Field(gt=0, le=3600)] | None
+    lists: Annotated[int, Field(ge=1, le=1000)] | None
+    seed: NonNegativeInt
+    format: AnyCase[Literal["svg", "png"]]
+    frames: bool
+
+    @property
+    def needed(self) -> int:
+        """How many trials of a practice block must be right."""
+        return math.ceil(self.criterion * self.practice - 1e-9)
+
+    def chance_of_passing(self, n_answers: int) -> float:
+        """Return the probability that guessing reaches the criterion in some block."""
+        from scipy.special import bdtrc
+
+        return float(1 - (1 - bdtrc(self.needed - 1, self.practice, 1 / n_answers)) ** self.practice_blocks)
+
+
+class Item(NamedTuple):
+    """A trial, with the stream that it came from."""
+
+    trial: Trial
+    stream: TrialStream
+    condition: str = ""
+
+
+class Part(NamedTuple):
+    """All the trials of one task."""
+
+    protocol: Protocol
+    demonstrations: list[Item]
+    practice: list[Item]
+    test: list[Item]
+
+
+def build_parts(protocols: Sequence[Protocol], procedure: Procedure) -> list[Part]:
+    for protocol in protocols:
+        _check(protocol)
+    total = sum(procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in protocols)
+    if total > MOST_TRIALS:
+        raise CogrelError(
+            f"That is {total:,} trials, and a page can preload {MOST_TRIALS:,}. Give a smaller -n or fewer tasks."
+        )
+    return [_part(protocol, procedure) for protocol in protocols]
+
+
+def _check(protocol: Protocol) -> None:
+    if protocol.suite.spec.stages:
+        raise protocol.suite.at("stages").error(
+            f"{protocol.suite.name} trains in stages on fixed sets of items, which a session's practice cannot "
+            "teach. Export its task with a suite that has no stages."
+        )
+    for condition in protocol.conditions:
+        if condition.stream is None:
+            raise CogrelError(
+                f"The condition {condition.name} is a folder of images, but an experiment needs trials that are "
+                "drawn from specs. Export without `test_folders`."
+            )
+    names = {condition.key: condition.name for condition in protocol.conditions}
+    fix = "They have the same trials, which a participant would meet twice. Leave one out."
+    require_distinct("conditions' trials", (names[c.key] for c in protocol.conditions), fix)
+
+
+def _part(protocol: Protocol, procedure: Procedure) -> Part:
+    streams = protocol.stages[0].train
+    n_answers = len(streams[0].labels)
+    shown = 2 * n_answers if procedure.child and procedure.practice else 0
+    training = []
+    for number in range(shown + procedure.practice * procedure.practice_blocks):
+        # Families take turns with one trial of each answer, so that every block is balanced.
+        turn, within = divmod(number, n_answers)
+        lap, family = divmod(turn, len(streams))
+        training.append(Item(next(streams[family].trials([lap * n_answers + within])), streams[family]))
+    test = [
+        Item(trial, condition.stream, condition.name)
+        for condition in protocol.conditions
+        if condition.stream is not None
+        for trial in condition.stream.trials(range(procedure.n))
+    ]
+    return Part(protocol, training[:shown], training[shown:], test)

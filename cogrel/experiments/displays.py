@@ -1,0 +1,93 @@
+"""How a trial looks on the page: its images, and where to touch for each answer."""
+
+import base64
+import io
+from itertools import combinations
+from typing import Any
+
+from PIL import Image
+
+from cogrel.experiments.design import Item, Procedure
+from cogrel.stimuli.cairo import cairo
+from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.vector import draw_trial
+
+NO_ANSWER = -1
+
+
+def response_kind(stream: TrialStream) -> str:
+    """Say what is touched: one of several "images", one of the scene's "objects", or one of the "buttons"."""
+    if getattr(stream, "image_per_choice", False):
+        return "images"
+    return "objects" if all(answer in stream.layout.members for answer in stream.answers) else "buttons"
+
+
+def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
+    """Describe what all trials of a task share. Boxes are left, top, right and bottom, from 0 to 1."""
+    regions = _regions(stream)
+    groups = [name for name in regions if len(stream.layout.members[name]) > 1]
+    return {
+        "task": stream.task.name,
+        "kind": response_kind(stream),
+        "answers": list(stream.answers),
+        "aspect": stream.canvas.width / stream.canvas.height,
+        "pixelated": procedure.format == "png" and not stream.canvas.antialias,
+        # Networks learn over thousands of trials which objects belong together. People have to be shown.
+        "frames": list(regions.values()) if procedure.frames and groups else [],
+    }
+
+
+def trial_record(item: Item, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
+    record: dict[str, Any] = {"id": item.trial.id, "task": item.stream.task.name}
+    record["images"] = _svg(item) if procedure.format == "svg" else _png(item)
+    if response_kind(item.stream) == "objects":
+        record["targets"] = _targets(item)
+    return record | ({"label": item.trial.label} if with_label else {})
+
+
+def _regions(stream: TrialStream) -> dict[str, list[float]]:
+    """Return the region of each object or group, if there are several and they lie apart."""
+    slots = stream.task.spec.objects
+    boxes = {
+        name: _scaled(stream, (x, y, x + width, y + height))
+        for name, slot in slots.items()
+        for x, y, width, height in ([slot.region] if slot.region else [])
+    }
+    overlap = any(
+        a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for a, b in combinations(boxes.values(), 2)
+    )
+    return boxes if len(boxes) == len(slots) > 1 and not overlap else {}
+
+
+def _targets(item: Item) -> list[list[float]]:
+    """Return each answer's boxes after its label. Other objects are listed too, so touching them is no answer."""
+    stream, regions = item.stream, _regions(item.stream)
+    labels = {name: label for label, name in enumerate(stream.answers)}
+    if labels.keys() <= regions.keys():
+        return [[labels.get(name, NO_ANSWER), *box] for name, box in regions.items()]
+    owners = {index: label for name, label in labels.items() for index in stream.layout.members[name]}
+    return [[owners.get(k, NO_ANSWER), *_scaled(stream, own.box)] for k, own in enumerate(item.trial.objects)]
+
+
+def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:
+    return [round(edge / side, 4) for edge, side in zip(box, stream.task.spec.canvas * 2, strict=True)]
+
+
+def _svg(item: Item) -> list[str]:
+    library, file, canvas = cairo(), io.BytesIO(), item.stream.canvas
+    surface = library.SVGSurface(file, canvas.width, canvas.height)
+    draw_trial(library.Context(surface), item.trial)
+    surface.finish()
+    return [_uri("svg+xml", file)]
+
+
+def _png(item: Item) -> list[str]:
+    uris = []
+    for pixels in item.trial.images():
+        Image.fromarray(pixels).save(file := io.BytesIO(), "png")
+        uris.append(_uri("png", file))
+    return uris
+
+
+def _uri(kind: str, file: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

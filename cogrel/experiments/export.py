@@ -1,0 +1,161 @@
+"""Writing an experiment: its manifest, its wording and its static site."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from cogrel._console import progress, say
+from cogrel._errors import CogrelError
+from cogrel._files import atomic, claim_folder, digest, write_json
+from cogrel.experiments import displays, jspsych, wording
+from cogrel.experiments.design import Item, Part, Procedure
+from cogrel.experiments.folder import FORMAT, FORMAT_VERSION, MANIFEST, SITE, TEXT, Experiment, write_script
+from cogrel.experiments.lists import build_lists, full_cycle
+from cogrel.results.provenance import library_versions
+from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
+
+_PAGE = Path(__file__).parent / "page"
+_NOTICE = f"/*! jsPsych {jspsych.VERSION}, (c) Joshua R. de Leeuw, MIT licence, https://www.jspsych.org */\n"
+_LUCKY = 0.1
+
+
+def write_experiment(
+    parts: Sequence[Part], procedure: Procedure, out: Path, *, text: Path | None, bundle: bytes | None, jatos: bool
+) -> None:
+    streams = {item.stream.task.name: item.stream for part in parts for item in (*part.practice, *part.test)}
+    buttons = [s.answers for s in streams.values() if displays.response_kind(s) == "buttons"]
+    cycle = full_cycle(parts, [len(answers) for answers in buttons])
+    design = {"procedure": procedure.model_dump(), "lists": build_lists(parts, cycle, procedure)}
+    described = [_describe(part) for part in parts]
+    # Specs hold paths of this machine, and trial ids already hold the digest of their stimuli.
+    content = [[part[key] for key in ("suite", "task", "answers", "practice", "test")] for part in described]
+    record = {"format": FORMAT, "format_version": FORMAT_VERSION, "key": digest([design, content])} | design
+    record |= {
+        "questions": {name: getattr(s.task.spec, "question", "") or wording.NO_QUESTION for name, s in streams.items()},
+        "buttons": list(dict.fromkeys(name for answers in buttons for name in answers)),
+        "needed": procedure.needed,
+        "parts": described,
+        "versions": library_versions() | {"generator": GENERATOR_VERSION, "jspsych": jspsych.VERSION},
+    }
+    experiment = Experiment(out, record)
+    _claim(experiment, text)
+    trials = _page_data(experiment, parts, streams, procedure)
+    write_json(out / MANIFEST, record)
+    if not (out / TEXT).exists():
+        default = wording.template(record["questions"], record["buttons"]).encode()
+        (out / TEXT).write_bytes(text.read_bytes() if text else default)
+    write_script(out / SITE / "trials.js", "DESIGN", trials)
+    _write_page(out / SITE, bundle, jatos)
+    _advise(experiment, procedure, cycle, experiment.publish_wording())
+
+
+def _claim(experiment: Experiment, text: Path | None) -> None:
+    """Allow a folder to be written again only with the same trials, since data cannot be read without them."""
+    out, own = experiment.folder, experiment.folder / TEXT
+    if claim_folder(out, MANIFEST, "an experiment's files") and Experiment.open(out).key != experiment.key:
+        raise CogrelError(
+            f"{out}: holds an experiment with other trials or another procedure, which is needed to import its "
+            "data. Choose a new folder."
+        )
+    for path in (text, own if own.exists() else None):
+        if path:
+            experiment.wording(path)
+    if text and own.exists() and experiment.wording(text) != experiment.wording():
+        raise CogrelError(f"{own}: differs from {text}. Edit it in place and leave out --text, or delete it.")
+
+
+def _describe(part: Part) -> dict[str, Any]:
+    protocol = part.protocol
+
+    def listed(items: Sequence[Item]) -> list[dict[str, Any]]:
+        return [{"id": i.trial.id, "label": i.trial.label, "condition": i.condition} for i in items]
+
+    return {
+        "suite": protocol.suite.name,
+        "task": protocol.task.name,
+        "answers": list(protocol.task.spec.answers),
+        "specs": {
+            "suite": protocol.suite.resolved(),
+            "task": protocol.task.resolved(),
+            "families": {family.name: family.resolved() for family in protocol.families},
+        },
+        "conditions": [
+            {
+                "condition": condition.name,
+                "condition_task": condition.task,
+                "family": condition.family,
+                "trained": condition.trained and bool(part.practice),
+                "stage": "",
+                "preference": condition.preference,
+                "chance": 1 / len(condition.answers),
+                "test_stimuli_key": condition.key,
+                "source": condition.source,
+            }
+            for condition in protocol.conditions
+        ],
+        "demonstration": listed(part.demonstrations),
+        "practice": listed(part.practice),
+        "test": listed(part.test),
+    }
+
+
+def _page_data(
+    experiment: Experiment, parts: Sequence[Part], streams: dict[str, TrialStream], procedure: Procedure
+) -> dict[str, Any]:
+    """Return all that the page needs. It is never told the answers to test trials."""
+    with progress("Drawing trials", len(experiment.trials)) as advance:
+
+        def drawn(items: Sequence[Item]) -> list[dict[str, Any]]:
+            records = [displays.trial_record(i, procedure, with_label=not i.condition) for i in items]
+            advance(len(records))
+            return records
+
+        return {
+            **{key: experiment.record[key] for key in ("key", "procedure", "needed", "lists")},
+            "displays": {name: displays.display(stream, procedure) for name, stream in streams.items()},
+            "parts": [
+                {
+                    "task": part.protocol.task.name,
+                    "demonstration": drawn(part.demonstrations),
+                    "practice": drawn(part.practice),
+                    "test": drawn(part.test),
+                }
+                for part in parts
+            ],
+        }
+
+
+def _write_page(site: Path, bundle: bytes | None, jatos: bool) -> None:
+    for path in (*_PAGE.glob("*.js"), *_PAGE.glob("*.css")):
+        shutil.copyfile(path, site / path.name)
+    write_script(site / "server.js", "SERVER", None)
+    if bundle:
+        (site / "jspsych.js").write_bytes(_NOTICE.encode() + bundle)
+    page = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
+        (_PAGE / "index.html").read_text(encoding="utf-8")
+    )
+    # Exporting again to renew the wording must not put an offline lab back on the CDN.
+    bundled = (site / "jspsych.js").exists()
+    with atomic(site / "index.html") as partial:
+        html = page.render(bundled=bundled, jatos=jatos, url=jspsych.URL, integrity=jspsych.INTEGRITY)
+        partial.write_text(html + "\n", encoding="utf-8")
+
+
+def _advise(experiment: Experiment, procedure: Procedure, cycle: int, words: wording.Wording) -> None:
+    parts, n_lists = experiment.parts, len(experiment.lists)
+    say(f"{len(parts)} task(s), {sum(len(part['test']) for part in parts):,} test trials, {n_lists} list(s).")
+    if n_lists % cycle:
+        say(f"Warning: tasks and buttons are counterbalanced only by a multiple of {cycle} lists.")
+    if uneven := [part["task"] for part in parts if procedure.n % len(part["answers"])]:
+        say(f"Warning: in {', '.join(uneven)}, {procedure.n} trials cannot hold each answer equally often.")
+    fewest = min(len(part["answers"]) for part in parts)
+    if procedure.practice and (lucky := procedure.chance_of_passing(fewest)) > _LUCKY:
+        say(f"Warning: {lucky:.0%} of participants who guess will reach the practice criterion.")
+    text = experiment.folder / TEXT
+    if unasked := [task for task, text in words.questions.items() if text == wording.NO_QUESTION]:
+        say(f"Warning: {', '.join(unasked)} has no `question`. Add one to the task, or to {text}.")
+    if words.lacks_consent:
+        say(f"Put your own consent text in {text} before anyone takes part.")

@@ -1,0 +1,191 @@
+"""Joining sessions to their trials by id, and storing them beside the runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogrel._console import say
+from cogrel._errors import CogrelError
+from cogrel._files import atomic, slug, write_json
+from cogrel._tables import read_table, write_table
+from cogrel.experiments.folder import Experiment
+from cogrel.experiments.sessions import Session, read_sessions
+from cogrel.results import participants, runs
+from cogrel.results.responses import NO_RESPONSE, write_responses
+from cogrel.results.selection import current_cells
+
+_SESSION = "session.jsonl"
+
+
+def data_files(paths: Iterable[Path]) -> list[Path]:
+    """Return the files named, and those in the folders named. JATOS calls its files data.txt."""
+    files = []
+    for path in paths:
+        found = sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}")) if path.is_dir() else [path]
+        if not found or not path.exists():
+            raise CogrelError(f"{path}: holds no data. Name the files that the page, the server or JATOS saved.")
+        files += found
+    return files
+
+
+def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path) -> None:
+    """Store every session, or none if any is refused."""
+    runs.claim_results(results)
+    _check_stimuli(experiment, results)
+    stored = participants.all_participants(results)
+    # What was imported before is read again, so that an older, shorter file can take nothing away.
+    earlier = [own.folder / _SESSION for own in stored if own.record["experiment"] == experiment.key]
+    given = read_sessions(files, experiment)
+    merged = read_sessions(earlier, experiment)
+    for name, session in given.items():
+        before = merged.get(name, session)
+        merged[name] = Session(session.start, dict(before.responses))
+        merged[name].add(session.in_order())
+    sessions = [merged[name] for name in given if merged[name].responses]
+    if not sessions:
+        raise CogrelError(f"{files[0]}: holds no responses, so there is nothing to import.")
+    _check_people(experiment, sessions, stored)
+    runs.create_results(results)
+    for session in sessions:
+        trials = _trials(experiment, session)
+        for part, own in trials.groupby("part"):
+            _store(experiment, session, part, own.drop(columns="part"), results)
+        n_test, total = (trials["phase"] == "test").sum(), sum(len(part["test"]) for part in experiment.parts)
+        say(f"{session.start.subject}: {n_test} of {total} test trials.")
+    if empty := [session.start.subject for name, session in given.items() if not merged[name].responses]:
+        say(f"Left out, since they gave no response: {', '.join(empty)}.")
+    tables = [read_table(own.folder / participants.TRIALS) for own in participants.all_participants(results)]
+    write_table(pd.concat(tables), results / participants.FOLDER / participants.TRIALS)
+
+
+def _check_stimuli(experiment: Experiment, results: Path) -> None:
+    if not (results / runs.MARKER).exists():
+        return
+    met: dict[Any, dict[str, str]] = defaultdict(dict)
+    for cell in (*current_cells(results), *participants.participant_cells(results)):
+        met[cell.values(["suite", "task", "condition"])][cell.test.record["test_stimuli_key"]] = cell.run.record["subject"]
+    for part in experiment.parts:
+        for condition in part["conditions"]:
+            others, key = met[part["suite"], part["task"], condition["condition"]], condition["test_stimuli_key"]
+            if others and key not in others:
+                other, subject = next(iter(others.items()))
+                raise CogrelError(
+                    f"{results}: {subject} met another version of the stimuli of {part['task']}, "
+                    f"{condition['condition']} ({other[:10]}, and the participants {key[:10]}). The task, the "
+                    "family, the stimulus seed or cogrel's drawing differs. Evaluate with the specs in "
+                    f"{experiment.folder}/experiment.json, or import into another folder."
+                )
+
+
+def _check_people(experiment: Experiment, sessions: Sequence[Session], stored: Sequence[runs.Stored]) -> None:
+    """Refuse a code that would stand for two sessions of one task, or for members of two groups."""
+    records = [own.record for own in stored]
+    for session in sessions:
+        start, parts = session.start, {part for part, _ in session.responses}
+        own = [
+            {"subject": start.subject, "session": start.session, "group": start.group}
+            | {key: experiment.parts[part][key] for key in ("suite", "task")}
+            for part in parts
+        ]
+        for other in records:
+            if other["subject"].casefold() != start.subject.casefold() or other["session"] == start.session:
+                continue
+            if any((other["suite"], other["task"]) == (new["suite"], new["task"]) for new in own):
+                problem = f"has two sessions of {other['task']}"
+            elif other["group"] != start.group:
+                problem = f"is in the groups '{other['group']}' and '{start.group}'"
+            else:
+                continue
+            raise CogrelError(
+                f"{start.subject} {problem} (sessions {other['session'][:12]} and {start.session[:12]}). Leave "
+                "one file out, or change the code in its first line."
+            )
+        records += own
+
+
+def _trials(experiment: Experiment, session: Session) -> pd.DataFrame:
+    start, rows = session.start, []
+    for response in session.in_order():
+        part, trial = experiment.parts[response.part], experiment.trials[response.part, response.id]
+        rows.append(
+            {
+                "participant": start.subject,
+                **start.model_dump(include={"group", "age", "list", "simulated"}),
+                **{key: part[key] for key in ("suite", "task")},
+                **{key: trial[key] for key in ("phase", "condition", "id", "label")},
+                "answer": part["answers"][trial["label"]],
+                "response": NO_RESPONSE if response.response is None else response.response,
+                "correct": int(response.response == trial["label"]),
+                **response.model_dump(include={"part", "order", "rt", "input", "width", "interrupted"}),
+            }
+        )
+    return pd.DataFrame(rows).astype({"rt": float})
+
+
+def _store(experiment: Experiment, session: Session, number: int, trials: pd.DataFrame, results: Path) -> None:
+    part, start = experiment.parts[number], session.start
+    folder = participants.participant_folder(results, start.subject, part["suite"], part["task"])
+    for old in participants.all_participants(results) if not folder.exists() else ():
+        # A code that was corrected in the data takes the old one's place.
+        if (old.record["session"], old.record["suite"], old.record["task"]) == (start.session, part["suite"], part["task"]):
+            old.folder.rename(folder)
+    with atomic(folder / _SESSION) as partial:
+        own = {key: response for key, response in session.responses.items() if response.part == number}
+        partial.write_bytes(Session(start, own).text().encode())
+    write_table(trials, folder / participants.TRIALS)
+    test = trials[trials["phase"] == "test"].set_index("id")
+    for condition in part["conditions"]:
+        ids = [t["id"] for t in part["test"] if t["condition"] == condition["condition"] and t["id"] in test.index]
+        if ids:
+            place = folder / "tests" / f"{slug(condition['condition'])}_{condition['test_stimuli_key'][:10]}"
+            _store_test(place, condition, part["answers"], test.loc[ids])
+    record = runs.stamp(participants.KIND) | {
+        "subject": start.subject,
+        "kind": participants.KIND,
+        **start.model_dump(exclude={"format", "format_version"}),
+        **{key: part[key] for key in ("suite", "task")},
+        "procedure": experiment.record["procedure"],
+        "practice": _practice(experiment, part, trials[trials["phase"] == "practice"]),
+        "n_trials": len(test),
+        "n_planned": len(part["test"]),
+        "median_rt": _median_rt(test),
+        "specs": part["specs"],
+        "versions": experiment.record["versions"],
+    }
+    write_json(folder / participants.RECORD, record)
+
+
+def _store_test(folder: Path, condition: dict[str, Any], answers: list[str], trials: pd.DataFrame) -> None:
+    with atomic(folder / runs.RESPONSES) as file:
+        write_responses(
+            file,
+            ids=trials.index.tolist(),
+            answers=answers,
+            labels=trials["label"].to_numpy(),
+            responses=trials["response"].to_numpy(),
+            probabilities=np.full((len(trials), len(answers)), np.nan, np.float32),
+        )
+    counts = {
+        "n_trials": len(trials),
+        "n_as_labelled": int(trials["correct"].sum()),
+        "n_nonresponses": int((trials["response"] == NO_RESPONSE).sum()),
+        "median_rt": _median_rt(trials),
+    }
+    write_json(folder / runs.TEST, runs.stamp("test") | condition | counts)
+
+
+def _median_rt(trials: pd.DataFrame) -> float | None:
+    times = trials.loc[~trials["interrupted"], "rt"].dropna()
+    return float(times.median()) if len(times) else None
+
+
+def _practice(experiment: Experiment, part: dict[str, Any], trials: pd.DataFrame) -> dict[str, Any]:
+    size = experiment.record["procedure"]["practice"]
+    block = {trial["id"]: index // size for index, trial in enumerate(part["practice"])}
+    right = trials.groupby(trials["id"].map(block))["correct"].sum()
+    passed = bool((right >= experiment.record["needed"]).any()) if size else None
+    return {"n_trials": len(trials), "n_correct": int(trials["correct"].sum()), "passed": passed}
