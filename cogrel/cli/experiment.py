@@ -23,7 +23,11 @@ def command() -> None:
     """
 
 
-@command.command("export", short_help="Write a task, suite or study as a jsPsych experiment.", context_settings={"show_default": True})
+@command.command(
+    "export",
+    short_help="Write a task, suite or study as a jsPsych experiment.",
+    context_settings={"show_default": True},
+)
 @click.argument("spec", metavar="[TASK|SUITE|STUDY]", required=False)
 @click.option("--task", "tasks", metavar="T", multiple=True, help="Replaces the suite's tasks.")
 @click.option("--suite", "suites", metavar="S", multiple=True, help="The suite of a task.")
@@ -38,7 +42,9 @@ def command() -> None:
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each trial.  [default: none]")
 @click.option("--lists", type=COUNT, metavar="N", help="[default: enough to counterbalance]")
 @click.option("--seed", default=0, type=_NATURAL, metavar="S", help="Of the lists' orders.")
-@click.option("--format", default="svg", type=click.Choice(["svg", "png"], False), help="png is the models' pixels.")
+@click.option(
+    "--format", default="svg", type=click.Choice(["svg", "png"], False), help="png is the models' pixels."
+)
 @click.option("--frames/--no-frames", default=True, help="Outline the regions that hold groups of objects.")
 @click.option("--text", type=_PATH, metavar="FILE", help="Wording to start from: another text.yaml.")
 @click.option("--jspsych", type=_PATH, metavar="PATH", help="npm's jsPsych, to bundle for use offline.")
@@ -61,7 +67,9 @@ def export(spec: str | None, **arguments: Any) -> None:
 
 @command.command("serve", short_help="Run an experiment in the lab, saving each response.")
 @_folder
-@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 admits tablets on your network.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="0.0.0.0 admits tablets on your network."
+)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes any.")
 def serve(folder: Path, host: str, port: int) -> None:
     """Print the experiment's address, and save each response in DIR/data until stopped with Ctrl+C."""
@@ -70,7 +78,9 @@ def serve(folder: Path, host: str, port: int) -> None:
     serve_experiment(folder, host=host, port=port)
 
 
-@command.command("simulate", short_help="Write the data of scripted participants.", context_settings={"show_default": True})
+@command.command(
+    "simulate", short_help="Write the data of scripted participants.", context_settings={"show_default": True}
+)
 @_folder
 @click.option("-n", default=8, type=COUNT, metavar="N", help="Participants.")
 @click.option("--accuracy", default=0.8, help="The probability of getting each trial right.")

@@ -109,7 +109,9 @@ def _request(spec: Reference | None, arguments: dict[str, References]) -> Reques
         raise CogrelError(f"{spec} is a family. Name a task, and give the family with --test-family.")
     key = "tasks" if isinstance(found, TaskSpec) else "suites"
     more = arguments[key]
-    return Request(None, arguments | {key: [spec, *([more] if isinstance(more, str | os.PathLike) else more)]})
+    return Request(
+        None, arguments | {key: [spec, *([more] if isinstance(more, str | os.PathLike) else more)]}
+    )
 
 
 def serve_experiment(dir: _Path, *, host: str = "127.0.0.1", port: int = 8000) -> None:

@@ -62,7 +62,9 @@ class Part(NamedTuple):
 def build_parts(protocols: Sequence[Protocol], procedure: Procedure) -> list[Part]:
     for protocol in protocols:
         _check(protocol)
-    total = sum(procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in protocols)
+    total = sum(
+        procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in protocols
+    )
     if total > MOST_TRIALS:
         raise CogrelError(
             f"That is {total:,} trials, and a page can preload {MOST_TRIALS:,}. Give a smaller -n or fewer tasks."

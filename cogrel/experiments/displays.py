@@ -54,7 +54,8 @@ def _regions(stream: TrialStream) -> dict[str, list[float]]:
         for x, y, width, height in ([slot.region] if slot.region else [])
     }
     overlap = any(
-        a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for a, b in combinations(boxes.values(), 2)
+        a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+        for a, b in combinations(boxes.values(), 2)
     )
     return boxes if len(boxes) == len(slots) > 1 and not overlap else {}
 

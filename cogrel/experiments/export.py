@@ -23,7 +23,13 @@ _LUCKY = 0.1
 
 
 def write_experiment(
-    parts: Sequence[Part], procedure: Procedure, out: Path, *, text: Path | None, bundle: bytes | None, jatos: bool
+    parts: Sequence[Part],
+    procedure: Procedure,
+    out: Path,
+    *,
+    text: Path | None,
+    bundle: bytes | None,
+    jatos: bool,
 ) -> None:
     streams = {item.stream.task.name: item.stream for part in parts for item in (*part.practice, *part.test)}
     buttons = [s.answers for s in streams.values() if displays.response_kind(s) == "buttons"]
@@ -34,7 +40,9 @@ def write_experiment(
     content = [[part[key] for key in ("suite", "task", "answers", "practice", "test")] for part in described]
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "key": digest([design, content])} | design
     record |= {
-        "questions": {name: getattr(s.task.spec, "question", "") or wording.NO_QUESTION for name, s in streams.items()},
+        "questions": {
+            name: getattr(s.task.spec, "question", "") or wording.NO_QUESTION for name, s in streams.items()
+        },
         "buttons": list(dict.fromkeys(name for answers in buttons for name in answers)),
         "needed": procedure.needed,
         "parts": described,

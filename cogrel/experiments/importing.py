@@ -25,9 +25,15 @@ def data_files(paths: Iterable[Path]) -> list[Path]:
     """Return the files named, and those in the folders named. JATOS calls its files data.txt."""
     files = []
     for path in paths:
-        found = sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}")) if path.is_dir() else [path]
+        found = (
+            sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}"))
+            if path.is_dir()
+            else [path]
+        )
         if not found or not path.exists():
-            raise CogrelError(f"{path}: holds no data. Name the files that the page, the server or JATOS saved.")
+            raise CogrelError(
+                f"{path}: holds no data. Name the files that the page, the server or JATOS saved."
+            )
         files += found
     return files
 
@@ -40,10 +46,13 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
     # What was imported before is read again, so that an older, shorter file can take nothing away.
     earlier = [own.folder / _SESSION for own in stored if own.record["experiment"] == experiment.key]
     given = read_sessions(files, experiment)
-    merged = read_sessions(earlier, experiment)
+    merged = read_sessions(filter(Path.is_file, earlier), experiment)
+    spellings = {own.record["group"].casefold(): own.record["group"] for own in stored}
     for name, session in given.items():
-        before = merged.get(name, session)
-        merged[name] = Session(session.start, dict(before.responses))
+        # Groups are typed by hand for each participant, so "Adults" is "adults".
+        group = spellings.setdefault(session.start.group.casefold(), session.start.group)
+        start = session.start.model_copy(update={"group": group})
+        merged[name] = Session(start, dict(merged.get(name, session).responses))
         merged[name].add(session.in_order())
     sessions = [merged[name] for name in given if merged[name].responses]
     if not sessions:
@@ -53,7 +62,7 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
     for session in sessions:
         trials = _trials(experiment, session)
         for part, own in trials.groupby("part"):
-            _store(experiment, session, part, own.drop(columns="part"), results)
+            _store(experiment, session, part, own.drop(columns="part"), results, stored)
         n_test, total = (trials["phase"] == "test").sum(), sum(len(part["test"]) for part in experiment.parts)
         say(f"{session.start.subject}: {n_test} of {total} test trials.")
     if empty := [session.start.subject for name, session in given.items() if not merged[name].responses]:
@@ -67,10 +76,15 @@ def _check_stimuli(experiment: Experiment, results: Path) -> None:
         return
     met: dict[Any, dict[str, str]] = defaultdict(dict)
     for cell in (*current_cells(results), *participants.participant_cells(results)):
-        met[cell.values(["suite", "task", "condition"])][cell.test.record["test_stimuli_key"]] = cell.run.record["subject"]
+        met[cell.values(["suite", "task", "condition"])][cell.test.record["test_stimuli_key"]] = (
+            cell.run.record["subject"]
+        )
     for part in experiment.parts:
         for condition in part["conditions"]:
-            others, key = met[part["suite"], part["task"], condition["condition"]], condition["test_stimuli_key"]
+            others, key = (
+                met[part["suite"], part["task"], condition["condition"]],
+                condition["test_stimuli_key"],
+            )
             if others and key not in others:
                 other, subject = next(iter(others.items()))
                 raise CogrelError(
@@ -126,20 +140,36 @@ def _trials(experiment: Experiment, session: Session) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"rt": float})
 
 
-def _store(experiment: Experiment, session: Session, number: int, trials: pd.DataFrame, results: Path) -> None:
+def _store(
+    experiment: Experiment,
+    session: Session,
+    number: int,
+    trials: pd.DataFrame,
+    results: Path,
+    stored: Sequence[runs.Stored],
+) -> None:
     part, start = experiment.parts[number], session.start
     folder = participants.participant_folder(results, start.subject, part["suite"], part["task"])
-    for old in participants.all_participants(results) if not folder.exists() else ():
+    for old in stored if not folder.exists() else ():
         # A code that was corrected in the data takes the old one's place.
-        if (old.record["session"], old.record["suite"], old.record["task"]) == (start.session, part["suite"], part["task"]):
+        if (old.record["session"], old.record["suite"], old.record["task"]) == (
+            start.session,
+            part["suite"],
+            part["task"],
+        ):
             old.folder.rename(folder)
-    with atomic(folder / _SESSION) as partial:
-        own = {key: response for key, response in session.responses.items() if response.part == number}
-        partial.write_bytes(Session(start, own).text().encode())
+    own = {key: response for key, response in session.responses.items() if response.part == number}
+    lines = Session(start, own).text().encode()
+    if (folder / _SESSION).is_file() and (folder / _SESSION).read_bytes() == lines:
+        return
     write_table(trials, folder / participants.TRIALS)
     test = trials[trials["phase"] == "test"].set_index("id")
     for condition in part["conditions"]:
-        ids = [t["id"] for t in part["test"] if t["condition"] == condition["condition"] and t["id"] in test.index]
+        ids = [
+            t["id"]
+            for t in part["test"]
+            if t["condition"] == condition["condition"] and t["id"] in test.index
+        ]
         if ids:
             place = folder / "tests" / f"{slug(condition['condition'])}_{condition['test_stimuli_key'][:10]}"
             _store_test(place, condition, part["answers"], test.loc[ids])
@@ -157,6 +187,9 @@ def _store(experiment: Experiment, session: Session, number: int, trials: pd.Dat
         "versions": experiment.record["versions"],
     }
     write_json(folder / participants.RECORD, record)
+    # Last, so that an import that was interrupted is done again.
+    with atomic(folder / _SESSION) as partial:
+        partial.write_bytes(lines)
 
 
 def _store_test(folder: Path, condition: dict[str, Any], answers: list[str], trials: pd.DataFrame) -> None:

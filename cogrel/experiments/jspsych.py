@@ -28,5 +28,7 @@ def local_copy(path: Path) -> bytes:
         with found.open("rb") as file:
             script = file.read(_MOST_BYTES)
     if f"sha384-{base64.b64encode(hashlib.sha384(script).digest()).decode()}" != INTEGRITY:
-        raise CogrelError(f"{found}: is not jsPsych {VERSION}, the release that cogrel is tested with. {_FIX}")
+        raise CogrelError(
+            f"{found}: is not jsPsych {VERSION}, the release that cogrel is tested with. {_FIX}"
+        )
     return script

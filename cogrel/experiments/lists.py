@@ -58,7 +58,10 @@ def build_lists(parts: Sequence[Part], cycle: int, procedure: Procedure) -> list
                 "parts": orders[number // rotations % len(orders)],
                 "rotation": number % rotations,
                 "practice": [
-                    [[start + k for k in _order(part.practice[start : start + size], rng)] for start in blocks]
+                    [
+                        [start + k for k in _order(part.practice[start : start + size], rng)]
+                        for start in blocks
+                    ]
                     for part in parts
                 ],
                 "test": [_order(part.test, rng) for part in parts],

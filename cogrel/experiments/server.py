@@ -19,7 +19,14 @@ from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import atomic
 from cogrel.experiments.folder import DATA, SITE, Experiment
-from cogrel.experiments.sessions import Response, Session, Start, checked_response, checked_start, read_sessions
+from cogrel.experiments.sessions import (
+    Response,
+    Session,
+    Start,
+    checked_response,
+    checked_start,
+    read_sessions,
+)
 
 MOST_BYTES, MOST_SESSIONS = 64 * 1024, 2000
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -53,7 +60,9 @@ class Recorder:
         if len(others) >= MOST_SESSIONS:
             raise TooManyRequests(f"This server holds {MOST_SESSIONS:,} sessions, and takes no more.")
         if any(other.subject.casefold() == start.subject.casefold() for other in others):
-            raise Conflict("This code has been used. Carry on in the browser where it began, or give a new code.")
+            raise Conflict(
+                "This code has been used. Carry on in the browser where it began, or give a new code."
+            )
         if start.list is not None:
             return start
         used = Counter(
@@ -61,7 +70,9 @@ class Recorder:
             for other in others
             if (other.group.casefold(), other.simulated) == (start.group.casefold(), start.simulated)
         )
-        return start.model_copy(update={"list": min(range(len(self._experiment.lists)), key=lambda k: used[k])})
+        return start.model_copy(
+            update={"list": min(range(len(self._experiment.lists)), key=lambda k: used[k])}
+        )
 
     def _write(self, session: Session, new: list[Response]) -> None:
         path, name = self._folder / session.file_name, session.start.session
@@ -121,7 +132,11 @@ def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> fl
     @app.after_request
     def add_headers(response: flask.Response) -> flask.Response:
         response.headers.update(
-            {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+            {
+                "Cache-Control": "no-cache",
+                "X-Content-Type-Options": "nosniff",
+                "Referrer-Policy": "no-referrer",
+            }
         )
         return response
 
@@ -140,7 +155,9 @@ def listening(experiment: Experiment, host: str, port: int) -> Iterator[tuple[An
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise CogrelError(f"{experiment.folder}: is being served already. Use that server, or stop it.") from None
+        raise CogrelError(
+            f"{experiment.folder}: is being served already. Use that server, or stop it."
+        ) from None
     try:
         with _bound(host, port) as listener:
             address, port = listener.getsockname()[:2]
@@ -151,7 +168,9 @@ def listening(experiment: Experiment, host: str, port: int) -> Iterator[tuple[An
                 say("Warning: anyone on this network can take part, and responses travel unencrypted.")
             if ipaddress.ip_address(address).is_unspecified:
                 name = socket.gethostname()
-            server = waitress.create_server(app, sockets=[listener], max_request_body_size=MOST_BYTES, ident=None)
+            server = waitress.create_server(
+                app, sockets=[listener], max_request_body_size=MOST_BYTES, ident=None
+            )
             try:
                 yield server, f"http://{name}:{port}/"
             finally:
@@ -167,4 +186,6 @@ def _bound(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        raise CogrelError(f"Cannot listen on {host}, port {port}: {error}. Give another --port or --host.") from None
+        raise CogrelError(
+            f"Cannot listen on {host}, port {port}: {error}. Give another --port or --host."
+        ) from None

@@ -23,14 +23,16 @@ _MOST_BYTES = 1 << 30
 def _label(text: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in text):
         raise ValueError("It should be one line of printable text")
-    return unicodedata.normalize("NFC", text)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 _Label = Annotated[str, Field(max_length=64), AfterValidator(_label)]
 
 
 class _Line(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, str_strip_whitespace=True
+    )
     session: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
     def text(self) -> str:
@@ -101,8 +103,14 @@ def _parsed(model: type[L], data: Any) -> L:
 
 
 def checked_start(data: Any, experiment: Experiment) -> Start:
-    if isinstance(data, dict) and isinstance(found := data.get("format_version"), int) and found > FORMAT_VERSION:
-        raise CogrelError(f"The data have format {found}, and this cogrel reads {FORMAT_VERSION}. Upgrade cogrel.")
+    if (
+        isinstance(data, dict)
+        and isinstance(found := data.get("format_version"), int)
+        and found > FORMAT_VERSION
+    ):
+        raise CogrelError(
+            f"The data have format {found}, and this cogrel reads {FORMAT_VERSION}. Upgrade cogrel."
+        )
     start = _parsed(Start, data)
     if start.experiment != experiment.key:
         raise CogrelError(
@@ -117,7 +125,9 @@ def checked_start(data: Any, experiment: Experiment) -> Start:
 def checked_response(data: Any, experiment: Experiment) -> Response:
     response = _parsed(Response, data)
     if (response.part, response.id) not in experiment.trials:
-        raise CogrelError(f"This experiment has no trial '{response.id}'. It is of another version of the stimuli.")
+        raise CogrelError(
+            f"This experiment has no trial '{response.id}'. It is of another version of the stimuli."
+        )
     if (response.response or 0) >= len(experiment.parts[response.part]["answers"]):
         raise CogrelError(f"The trial '{response.id}' has no answer {response.response}.")
     return response
@@ -139,10 +149,14 @@ def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Se
             raise CogrelError(f"{place}: {error}") from None
     for place, response in sorted(pending, key=lambda entry: entry[1].order):
         if (session := sessions.get(response.session)) is None:
-            raise CogrelError(f"{place}: its session has no first line, so nobody knows whose it is. Give all files.")
+            raise CogrelError(
+                f"{place}: its session has no first line, so nobody knows whose it is. Give all files."
+            )
         session.add([response])
         if session.responses[response.part, response.id] != response:
-            say(f"Warning: {place}: {session.start.subject} answered this trial twice. The first answer counts.")
+            say(
+                f"Warning: {place}: {session.start.subject} answered this trial twice. The first answer counts."
+            )
     return sessions
 
 

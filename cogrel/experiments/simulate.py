@@ -15,9 +15,17 @@ def simulated_session(
     recipe = [number, accuracy, group, age, seed]
     rng, name = Random(json.dumps(recipe)), digest([experiment.key, *recipe])[:32]
     details = {"code": f"{name[:6]}-{number + 1}", "group": group, "age": age, "simulated": True}
-    about = {"format": FORMAT, "format_version": FORMAT_VERSION, "experiment": experiment.key, "session": name}
+    about = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "experiment": experiment.key,
+        "session": name,
+    }
     chosen = number % len(experiment.lists)
-    session, plan = Session(checked_start(about | details | {"list": chosen}, experiment)), experiment.lists[chosen]
+    session, plan = (
+        Session(checked_start(about | details | {"list": chosen}, experiment)),
+        experiment.lists[chosen],
+    )
 
     def answer(part: int, trial: dict, accuracy: float) -> bool:
         n_answers, right = len(experiment.parts[part]["answers"]), rng.random() < accuracy
@@ -32,7 +40,10 @@ def simulated_session(
         for trial in part["demonstration"]:
             answer(index, trial, 1)
         for block in plan["practice"][index]:
-            if sum(answer(index, part["practice"][k], accuracy) for k in block) >= experiment.record["needed"]:
+            if (
+                sum(answer(index, part["practice"][k], accuracy) for k in block)
+                >= experiment.record["needed"]
+            ):
                 break
         for k in plan["test"][index]:
             answer(index, part["test"][k], accuracy)

@@ -68,7 +68,11 @@ def template(questions: Mapping[str, str], answers: Sequence[str]) -> str:
             lines += [f"{key}:", *(f"  {_quoted(name)}: {_quoted(text)}" for name, text in value.items())]
         elif isinstance(value, str) and "\n" in value:
             lines += [f"{key}: |"]
-            lines += [f"  {line}".rstrip() for part in value.split("\n") for line in textwrap.wrap(part, 100) or [""]]
+            lines += [
+                f"  {line}".rstrip()
+                for part in value.split("\n")
+                for line in textwrap.wrap(part, 100) or [""]
+            ]
         else:
             lines.append(f"{key}: {_quoted(value)}")
     return "\n".join(lines) + "\n"

@@ -8,11 +8,13 @@ from cogrel._errors import CogrelError, suggest
 from cogrel._files import atomic
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.figure_folder import FIGURES
+from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.scores import prepare
 from cogrel.analysis.intervals import caveats, summarise
+from cogrel.analysis.stats.source import model_results, simulated_note
 from cogrel.reports import audits, curves, page, provenance, sections, stimuli
+from cogrel.results.participants import participant_cells
 from cogrel.results.selection import current_cells
-from cogrel.results.store import results_table
 
 Scope = Literal["training", "all", "none"]
 REPORT = "report.html"
@@ -24,7 +26,7 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
     Parameters
     ----------
     dir
-        A folder that `evaluate` wrote.
+        A folder that `evaluate` or `import_experiment` wrote.
     audit
         Which families to audit for shortcuts: "training", "all" or "none". Each takes a few seconds, once.
 
@@ -36,25 +38,33 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
     if audit not in get_args(Scope):
         raise CogrelError(f"audit cannot be '{audit}'. {suggest(audit, get_args(Scope))}")
     folder = Path(dir)
-    results, cells, figures = results_table(folder), current_cells(folder), folder / FIGURES
+    results, cells, figures = model_results(folder), current_cells(folder), folder / FIGURES
     target = folder / REPORT
     if target.exists() and not page.is_ours(target):
         raise CogrelError(f"{target}: was not written by cogrel. Move or rename it.")
-    comparison = Comparison(folder=folder, results=prepare(results))
+    people = Participants(folder)
+    comparison = Comparison(
+        folder=folder, results=None if results is None else prepare(results), people=people
+    )
     compared, drawn = comparison.findings(), comparison.draw(figures)
+    everyone = [*cells, *participant_cells(folder)]
     parts = {
-        "Stimuli": stimuli.section(cells, figures),
-        "Audit": audits.section(folder, cells, audit),
-        "Accuracy": sections.accuracy(results, figures),
-        "Learning curves": curves.section(folder, results, figures),
-        "Published figures": sections.published(compared, drawn),
+        "Stimuli": stimuli.section(everyone, figures),
+        "Audit": audits.section(folder, everyone, audit),
+        "Accuracy": [] if results is None else sections.accuracy(results, cells, figures),
+        "Participants": sections.participants(people, compared, drawn),
+        "Learning curves": [] if results is None else curves.section(folder, results, figures),
+        "Published figures": [] if results is None else sections.published(compared, drawn),
         "Statistics": sections.statistics(folder),
-        "Probes": sections.probes(folder, cells),
+        "Probes": [] if results is None else sections.probes(folder, cells),
         "Animals and children": sections.species(compared, drawn),
-        "Provenance": provenance.section(cells),
-        "Citations": sections.citations(results, compared),
+        "Provenance": provenance.section(cells, people.stored),
+        "Citations": sections.citations(everyone, compared),
     }
-    html = page.render(folder.resolve().name, sections.overview(results), caveats(summarise(results)), parts)
+    warnings = simulated_note(own.record["subject"] for own in people.stored if own.record["simulated"])
+    warnings += [] if results is None else caveats(summarise(results))
+    shown = {name: blocks for name, blocks in parts.items() if blocks}
+    html = page.render(folder.resolve().name, sections.overview(results, people), warnings, shown)
     with atomic(target) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")
     return target

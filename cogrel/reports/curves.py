@@ -31,7 +31,10 @@ def section(folder: Path, results: pd.DataFrame, figures: Path) -> list[Block]:
             if (found := [c for run in own["run"].unique() if (c := read_curve(folder, run)) is not None])
         }
         if not curves:
-            blocks.append(Text(f"No learning curve was stored for {task} ({suite})."))
+            untrained = " Models that are only asked are not trained." * bool(
+                (rows["kind"] != "network").any()
+            )
+            blocks.append(Text(f"No learning curve was stored for {task} ({suite}).{untrained}"))
             continue
         # The other caveats are about test intervals, which this figure lacks.
         notes = [note for note in caveats(summarise(rows)) if note.startswith(("Quick", "Changed"))]

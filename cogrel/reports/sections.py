@@ -7,6 +7,7 @@ import pandas as pd
 
 from cogrel._errors import CogrelError
 from cogrel.analysis.comparative.figure_folder import claimed, file_name
+from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.figures import write_accuracy_figure
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats import Statistics, stats
@@ -26,13 +27,25 @@ _WEBB = (
 )
 
 
-def overview(results: pd.DataFrame) -> str:
-    runs = results["run"].nunique()
-    names = {column: listed(results[column], 12) for column in ("subject", "task", "suite")}
-    return f"{runs} run{'s' * (runs > 1)} of {names['subject']} on {names['task']} ({names['suite']})."
+def overview(results: pd.DataFrame | None, people: Participants) -> str:
+    sentences = []
+    if results is not None:
+        runs = results["run"].nunique()
+        names = {column: listed(results[column], 12) for column in ("subject", "task", "suite")}
+        sentences.append(
+            f"{runs} run{'s' * (runs > 1)} of {names['subject']} on {names['task']} ({names['suite']})."
+        )
+    for simulated in (False, True):
+        if records := [own.record for own in people.stored if own.record["simulated"] == simulated]:
+            n, tasks = (
+                len({record["subject"] for record in records}),
+                listed((r["task"] for r in records), 12),
+            )
+            sentences.append(f"{n} {'simulated ' * simulated}participant{'s' * (n > 1)} on {tasks}.")
+    return " ".join(sentences)
 
 
-def accuracy(results: pd.DataFrame, figures: Path) -> list[Block]:
+def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> list[Block]:
     blocks: list[Block] = []
     used: set[str] = set()
     for (suite, task), rows in results.groupby(["suite", "task"], sort=False):
@@ -42,7 +55,7 @@ def accuracy(results: pd.DataFrame, figures: Path) -> list[Block]:
         subjects = summary["subject"].unique().tolist()
         table = [["condition", "trained on", "trials", *subjects]]
         for condition, own in summary.groupby("condition", sort=False):
-            cells = {
+            figures_of = {
                 row.subject: f"{100 * row.accuracy:.1f} [{100 * row.low:.1f}, {100 * row.high:.1f}]"
                 for row in own.itertuples()
             }
@@ -52,7 +65,7 @@ def accuracy(results: pd.DataFrame, figures: Path) -> list[Block]:
                     condition if measure == "accuracy" else f"{condition} ({measure})",
                     "yes" if own["trained"].iloc[0] else "",
                     "/".join(f"{n:,}" for n in own["n_trials"].unique()),
-                    *(cells.get(subject, "") for subject in subjects),
+                    *(figures_of.get(subject, "") for subject in subjects),
                 ]
             )
         caption = " ".join([f"% correct [95% interval] on {task} ({suite}).", *caveats(summary)])
@@ -60,8 +73,50 @@ def accuracy(results: pd.DataFrame, figures: Path) -> list[Block]:
             heading(f"{task} ({suite})"),
             picture(path, f"Accuracy on {task} by condition. Trained conditions are shaded.", figures.parent),
             Grid(caption.removesuffix("."), table, [False, False, True, *[True] * len(subjects)]),
+            *_details(rows, cells),
         ]
     return blocks
+
+
+def _details(rows: pd.DataFrame, cells: Sequence[Cell]) -> list[Block]:
+    """List non-responses, and what else the test of an asked model recorded, such as its side bias."""
+    recorded = {
+        (c.run.folder.name, c.test.record["condition"]): c.test.record.get("details") or {} for c in cells
+    }
+    found = [
+        {"model": row.subject, "seed": row.seed, "condition": row.condition, "trials": row.n_trials}
+        | {"no_response": row.n_nonresponses}
+        | details
+        for row in rows.itertuples()
+        if (details := recorded[row.run, row.condition]) or row.n_nonresponses
+    ]
+    columns = list(dict.fromkeys(key for row in found for key in row))
+    table = [[_cell(row.get(key)) for key in columns] for row in found]
+    caption = "Trials with no response, which count as wrong, and other details of each test"
+    return [
+        Grid(caption, [[key.replace("_", " ") for key in columns], *table], folded=len(table) > 30)
+    ] * bool(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key} {_cell(item)}" for key, item in value.items())
+    return "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def participants(people: Participants, compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+    if not people.stored:
+        return []
+    return [
+        *map(warning, people.notes()),
+        *_drawn(
+            drawn, "participants", "Participants by group and age, beside the models on the same trials."
+        ),
+        *grids(compared, "groups", "ages", "conditions", "participants"),
+        heading("Agreement"),
+        *grids(compared, "agreement", "consistency", "noise_ceiling"),
+        Text("Tests of the differences from models, and the methods, are under Animals and children."),
+    ]
 
 
 def published(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
@@ -121,18 +176,18 @@ def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
         *_drawn(drawn, "set_size", "Transfer by the size of the training set."),
         *grids(compared, "set_size", "full_transfer"),
         *_drawn(drawn, "learning", "Training trials to criterion."),
-        *grids(compared, "learning", "consistency"),
+        *grids(compared, "learning", *["consistency"] * ("participants" not in compared.tables)),
         heading("Methods"),
         Text(compared.methods),
     ]
 
 
-def citations(results: pd.DataFrame, compared: Statistics) -> list[Block]:
+def citations(cells: Sequence[Cell], compared: Statistics) -> list[Block]:
     blocks: list[Block] = []
     quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
-    if results["task"].isin(["mts", "sd", "sosd", "rmts"]).any() or "Puebla" in quoted:
+    if any(cell.run.record["task"] in ("mts", "sd", "sosd", "rmts") for cell in cells) or "Puebla" in quoted:
         blocks.append(Text(f"For the tasks mts, sd, sosd and rmts, and their 14 families: {_PUEBLA}"))
-    if results["subject"].eq("ocrabs").any() or "Webb" in quoted:
+    if any(cell.run.record["subject"] == "ocrabs" for cell in cells) or "Webb" in quoted:
         blocks.append(Text(f"For OCRAbs, and published figures on ART and CLEVR-ART: {_WEBB}"))
     return [*blocks, *grids(compared, "sources", folded=False), *grids(compared, "evidence", folded=True)]
 

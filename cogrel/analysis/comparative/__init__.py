@@ -9,11 +9,11 @@ import pandas as pd
 from cogrel._errors import CogrelError, suggest
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.lab_data import read_groups
+from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
 from cogrel.analysis.comparative.scores import prepare
 from cogrel.analysis.stats import Statistics
-from cogrel.analysis.stats.source import Source
-from cogrel.results.store import results_table
+from cogrel.analysis.stats.source import Source, model_results
 
 __all__ = ["compare"]
 
@@ -34,7 +34,8 @@ def compare(
     Parameters
     ----------
     dir
-        A folder that `evaluate` wrote. Without one, only the published findings and `data` are described.
+        A folder that `evaluate` or `import_experiment` wrote. Without one, only the published findings and
+        `data` are described.
     data
         Tables or DataFrames, with one row for each trial or each subject.
     columns
@@ -42,6 +43,7 @@ def compare(
         "chance" or "trial_id", as in `{"subject": "bird"}`.
     by
         More columns that divide subjects into groups. "age=3-4,5-6" sorts numbers into bands.
+        "age" also divides the participants in `dir`.
     task
         The task of data that have no column for it.
     criterion
@@ -71,10 +73,16 @@ def compare(
                 f"The {name} is {value:g}. Give a proportion between 0 and 1, such as {example}."
             )
     sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else list(data)
-    if not sources and (columns or by or task):
-        raise CogrelError("--column, --by and --task describe a table. Give --data, or leave them out.")
     folder = None if dir is None else Path(dir)
-    results = None if folder is None else prepare(results_table(folder))
+    splits = [by] if isinstance(by, str) else list(by)
+    by_age = [entry for entry in splits if entry.partition("=")[0].strip().casefold() == "age"]
+    people = Participants(folder, by_age[0].partition("=")[2].strip() if by_age else None)
+    if people.stored and not sources:
+        splits = [entry for entry in splits if entry not in by_age]
+    if not sources and (columns or splits or task):
+        raise CogrelError("--column, --by and --task describe a table. Give --data, or leave them out.")
+    table = None if folder is None else model_results(folder)
+    results = None if table is None else prepare(table)
     chances = {name: 0.5 for names in (*RUNGS.values(), [OBJECT_MATCH]) for name in names}
     if results is not None:
         chances |= dict(zip(results["condition_task"], results["chance"], strict=True))
@@ -85,9 +93,10 @@ def compare(
             f"Neither the results nor the ladder have a task '{task}'. {suggest(task, chances)}"
         )
     notes: list[str] = []
-    splits = [by] if isinstance(by, str) else by
     groups = read_groups(sources, columns or {}, splits, task or "", chances, notes)
-    comparison = Comparison(folder=folder, results=results, groups=groups, criterion=criterion, margin=margin)
+    comparison = Comparison(
+        folder=folder, results=results, groups=groups, people=people, criterion=criterion, margin=margin
+    )
     found = comparison.findings(notes)
     if out is not None:
         comparison.draw(Path(out))

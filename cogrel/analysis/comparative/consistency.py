@@ -20,18 +20,21 @@ from cogrel.results.selection import current_cells
 Sheets = Mapping[str, pd.DataFrame]
 """For each condition, trial ids by observers: 1 for correct, 0 for wrong and NaN for not met."""
 _BLOCKS = 50
-_FEWEST = 10
+FEWEST = 10
 _SHORT = 50
 
 
-def kappa(a: Sheets, b: Sheets) -> tuple[Estimate, int]:
+def kappa(a: Sheets, b: Sheets | None = None) -> tuple[Estimate, int]:
     """Return Cohen's kappa, pooled over all pairs of observers, and the number of shared trials.
 
     Chance agreement is taken within each condition, or a family that is hard for both would count as
-    consistency. The variance is the sum of jackknives over trials and over each side's observers.
+    consistency. The variance is the sum of jackknives over trials and over each side's observers. Without
+    `b`, the pairs are those of different observers within `a`.
     """
+    within, b = b is None, a if b is None else b
     names = [sorted({name for sheet in side.values() for name in sheet.columns}) for side in (a, b)]
-    counts, n_trials, rare = [], 0, np.zeros((2, 2))
+    pairs = 1 - np.eye(len(names[0])) if within else 1
+    conditions, n_trials, rare = [], 0, np.zeros((2, 2))
     for condition in (name for name in a if name in b):
         shared = a[condition].index.intersection(b[condition].index)
         if shared.empty:
@@ -41,14 +44,14 @@ def kappa(a: Sheets, b: Sheets) -> tuple[Estimate, int]:
             for side, own in zip((a, b), names, strict=True)
         )
         # Labels alternate in short blocks of trials, so trials are dealt to the jackknife's blocks by lot.
-        block = (n_trials + np.random.default_rng(0).permutation(len(shared))) % _BLOCKS
-        counts.append([_counts(x[block == k], y[block == k]) for k in range(_BLOCKS)])
+        conditions.append((x, y, (n_trials + np.random.default_rng(0).permutation(len(shared))) % _BLOCKS))
         rare += [[(side == value).any(axis=1).sum() for value in (0, 1)] for side in (x, y)]
         n_trials += len(shared)
-    if not counts:
+    if not conditions:
         return Estimate(), 0
-    blocks = np.moveaxis(np.array(counts), 2, 0)  # The four counts, by condition, block, a and b.
-    whole = blocks.sum(axis=2)
+    whole = pairs * np.stack(
+        [_counts(x, y) for x, y, _ in conditions], axis=1
+    )  # By count, condition, a and b.
     n, right_a, right_b, _ = whole
     short = bool(n.sum() < _SHORT * np.count_nonzero(n))
     excess, room = (part.sum(axis=0) for part in _agreement(whole, short))
@@ -57,29 +60,37 @@ def kappa(a: Sheets, b: Sheets) -> tuple[Estimate, int]:
     if room.sum() < 1e-9:
         return Estimate(basis="none: no variation within conditions"), n_trials
     value = float(excess.sum() / room.sum())
-    if rare.min() < _FEWEST:
-        return Estimate(value, basis=f"none: under {_FEWEST} errors or successes"), n_trials
-    left = _agreement((whole[:, :, None] - blocks)[:, :, : min(_BLOCKS, n_trials)], short)
-    parts = [_jackknife(*(part.sum(axis=(0, 2, 3)) for part in left))]
+    if rare.min() < FEWEST:
+        return Estimate(value, basis=f"none: under {FEWEST} errors or successes"), n_trials
+    left = []
+    for k in range(min(_BLOCKS, n_trials)):
+        dropped = pairs * np.stack(
+            [_counts(x[block == k], y[block == k]) for x, y, block in conditions], axis=1
+        )
+        left.append([part.sum() for part in _agreement(whole - dropped, short)])
+    parts = [_jackknife(*np.transpose(left))]
     by_chance = right_a * right_b * (n - right_a) * (n - right_b) / np.maximum((n - short) ** 2 * (n - 1), 1)
+    # Within one side, every pair is counted in both orders.
+    repeats = 1 + within
     # When two rare errors happen never to coincide, the jackknife sees almost no uncertainty.
-    parts[0] = max(parts[0][0], 4 * by_chance.sum() / room.sum() ** 2), parts[0][1]
-    for axis in (1, 0):
-        own_excess, own_room = excess.sum(axis=axis), room.sum(axis=axis)
-        if (met := whole[0].sum(axis=(0, axis + 1)) > 0).sum() > 1:
+    parts[0] = max(parts[0][0], 4 * repeats * by_chance.sum() / room.sum() ** 2), parts[0][1]
+    for axis in (1,) if within else (1, 0):
+        own_excess, own_room = repeats * excess.sum(axis=axis), repeats * room.sum(axis=axis)
+        if (met := whole[0].sum(axis=(0, axis + 1)) > 0).sum() > repeats:
             parts.append(_jackknife(excess.sum() - own_excess[met], room.sum() - own_room[met]))
     variance = sum(v for v, _ in parts)
     if not variance > 0:
         return Estimate(value, basis="none: no variation"), n_trials
     df = variance**2 / sum(v**2 / own for v, own in parts)
-    basis = {1: "trials only", 2: "trials and one side's observers", 3: "trials and observers"}[len(parts)]
+    sampled = len(parts) + (within and len(parts) > 1)
+    basis = {1: "trials only", 2: "trials and one side's observers", 3: "trials and observers"}[sampled]
     return Estimate(value, math.sqrt(variance), df, basis + ", short-test correction" * short), n_trials
 
 
-def _counts(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+def _counts(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each pair of observers: the trials both met, and those right for a, for b and for both."""
     met_x, met_y, x, y = 1.0 * np.isfinite(x), 1.0 * np.isfinite(y), np.nan_to_num(x), np.nan_to_num(y)
-    return [met_x.T @ met_y, x.T @ met_y, met_x.T @ y, x.T @ y]
+    return np.stack([met_x.T @ met_y, x.T @ met_y, met_x.T @ y, x.T @ y])
 
 
 def _agreement(counts: np.ndarray, short: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -149,5 +160,6 @@ def _row(a: Score, b: Score, sheets_a: Sheets, sheets_b: Sheets) -> Row:
         "b": other,
         "trials": n_trials,
         **estimate.columns("kappa", -1, 1),
+        "among_participants": math.nan,
         "basis": estimate.basis,
     }

@@ -15,6 +15,8 @@ from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.output import Row
 
 ONE_RUN = "none: one run"
+Paired = tuple[Score, Score, Estimate]
+"""A model and a group of participants on the trials that both met, and their difference."""
 _ALPHA = 0.05
 
 
@@ -48,15 +50,18 @@ def equivalence_p(estimate: Estimate, margin: float) -> float:
 
 
 def differences(
-    models: Sequence[Score], groups: Sequence[Score], findings: pd.DataFrame, margin: float
+    models: Sequence[Score],
+    groups: Sequence[Score],
+    findings: pd.DataFrame,
+    margin: float,
+    paired: Sequence[Paired] = (),
 ) -> list[Row]:
     """Set each model's mean beside every mean of animals or people on the same task."""
     rows = []
-    for group in groups:
-        for model in _for_group(models, group):
-            estimate = welch(model, group.mean, group.sd, len(group.values))
-            theirs = {"n": len(group.values), "theirs": group.mean, "source": "your data"}
-            rows.append(_pair(model, group.who, group.items) | _difference(model, estimate, margin, theirs))
+    unpaired = [(m, g, welch(m, g.mean, g.sd, len(g.values))) for g in groups for m in _for_group(models, g)]
+    for model, group, estimate in (*paired, *unpaired):
+        theirs = {"n": len(group.values), "theirs": group.mean, "source": "your data"}
+        rows.append(_pair(model, group.who, group.items) | _difference(model, estimate, margin, theirs))
     means = findings[findings["measure"].isin(["accuracy", "proportion_relational"])]
     for row in means.itertuples():
         for model in _for_finding(models, row):
@@ -79,12 +84,17 @@ def differences(
 
 
 def pass_rates(
-    models: Sequence[Score], groups: Sequence[Score], findings: pd.DataFrame, criterion: float
+    models: Sequence[Score],
+    groups: Sequence[Score],
+    findings: pd.DataFrame,
+    criterion: float,
+    paired: Sequence[Paired] = (),
 ) -> list[Row]:
     """Set the runs that pass beside the subjects that pass."""
     rows, stated = [], f"{100 * criterion:g}%"
-    for group in groups:
-        for model in _for_group(models, group) if group.measure == ACCURACY else ():
+    unpaired = [(model, group) for group in groups for model in _for_group(models, group)]
+    for model, group in (*(pair[:2] for pair in paired), *unpaired):
+        if group.measure == ACCURACY:
             counts = _fisher(model, model.passing(criterion), group.passing(criterion), len(group.values))
             rule = {"criterion": f"{stated} for both", "source": "your data"}
             rows.append(_pair(model, group.who, group.items) | counts | rule)
@@ -143,7 +153,7 @@ def _difference(model: Score, estimate: Estimate, margin: float, theirs: Row) ->
     return {
         "measure": model.measure,
         "runs": len(model.values),
-        "ours": model.mean,
+        "ours": theirs["theirs"] + estimate.value if math.isfinite(estimate.value) else model.mean,
         "n": theirs["n"],
         "theirs": theirs["theirs"],
         "range": theirs.get("range", ""),

@@ -116,7 +116,7 @@ def _rows(
     bands = {find_column(table, name.strip()): spec for name, _, spec in (e.partition("=") for e in by)}
     defaults = [c for name in _GROUPS if (c := find_column(table, name)) and c not in roles.values()]
     groups = {
-        column: _banded(table, column, bands[column]) if bands.get(column) else as_labels(table, column)
+        column: banded(table, column, bands[column]) if bands.get(column) else as_labels(table, column)
         for column in [*defaults, *bands]
         if column and column not in (roles.get("task"), roles.get("condition"))
     }
@@ -177,7 +177,7 @@ def _proportions(table: pd.DataFrame, column: str) -> pd.Series:
     return values
 
 
-def _banded(table: pd.DataFrame, column: str, spec: str) -> pd.Series:
+def banded(table: pd.DataFrame, column: str, spec: str) -> pd.Series:
     """Sort numbers into bands such as 3-4,5-6. A band includes both ends, and 4.9 counts as 4, as ages do."""
     whole = np.floor(as_numbers(table, column))
     labels, taken = pd.Series(np.nan, index=table.index, dtype=object), set[int]()

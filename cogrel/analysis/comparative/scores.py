@@ -64,7 +64,7 @@ def prepare(results: pd.DataFrame) -> pd.DataFrame:
     table = results.copy()
     for column, default in (("stage", ""), ("training_items", np.nan), ("share_relational", np.nan)):
         table[column] = table[column].fillna(default) if column in table else default
-    table["model"] = table["subject"].mask(table["kind"] == "participant", "participants")
+    table["model"] = table["subject"]
     table["measure"] = np.where(table["accuracy"].notna(), ACCURACY, RELATIONAL)
     table["value"] = table["accuracy"].fillna(table["share_relational"])
     changed = (table["settings"] != "").groupby([table[key] for key in ("suite", "task", "model")])
@@ -99,7 +99,7 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
     # Conditions have equal weight in the mean, so a small one limits its precision.
     n_trials = round(len(sizes) ** 2 / (1 / sizes).sum())
     over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
-    low, high = _widest(
+    low, high = widest(
         accuracy_interval(values.tolist(), n_trials),
         (over_runs["low"], over_runs["high"]),
         _t_interval(complete.mean(axis=0)),
@@ -125,7 +125,7 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
 def subjects_interval(values: np.ndarray, n_trials: float) -> tuple[float, float]:
     """Return the t interval over subjects, but never less than the interval of their pooled trials."""
     pooled = exact_interval(float(values.mean()), int(n_trials)) if n_trials > 0 else (math.nan, math.nan)
-    return _widest(_t_interval(values), pooled)
+    return widest(_t_interval(values), pooled)
 
 
 def t_margin(values: np.ndarray) -> float:
@@ -139,7 +139,7 @@ def _t_interval(values: np.ndarray) -> tuple[float, float]:
     return (max(0.0, mean - margin), min(1.0, mean + margin)) if margin > 1e-9 else (math.nan, math.nan)
 
 
-def _widest(*intervals: tuple[float, float]) -> tuple[float, float]:
+def widest(*intervals: tuple[float, float]) -> tuple[float, float]:
     known = [interval for interval in intervals if math.isfinite(interval[0])]
     if not known:
         return math.nan, math.nan

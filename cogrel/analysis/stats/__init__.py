@@ -6,7 +6,7 @@ from cogrel._errors import CogrelError
 from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.formula import parse_formula
 from cogrel.analysis.stats.output import Statistics
-from cogrel.analysis.stats.source import Source, load, select
+from cogrel.analysis.stats.source import Source, load, participant_notes, select
 
 __all__ = ["Statistics", "stats"]
 
@@ -24,7 +24,7 @@ def stats(
     Parameters
     ----------
     source
-        A folder that `evaluate` wrote, a delimited text file, an .xlsx workbook or a DataFrame.
+        A results folder, a delimited text file, an .xlsx workbook or a DataFrame.
     formula
         A model in lme4's syntax. A 0/1 or ``cbind(successes, failures)`` response is binomial. Without a
         formula: each model's generalisation gap, each pair of models, and the order of task difficulty.
@@ -51,6 +51,7 @@ def stats(
     parsed = None if formula is None else parse_formula(formula)
     notes: list[str] = []
     table = select(load(source), where or {}, notes)
+    notes += participant_notes(table)
     if parsed is None:
         return default.analyse(table, notes)
     return with_formula.analyse(table, parsed, reml=reml, by=[by] if isinstance(by, str) else by, notes=notes)

@@ -8,6 +8,8 @@ from cogrel._tables import as_booleans, as_counts, as_labels, as_numbers, column
 from cogrel.analysis.stats.source import (
     complete_rows,
     first_column,
+    group_names,
+    is_participant,
     is_results,
     listed,
     optional_labels,
@@ -24,7 +26,7 @@ _KEY = ["suite", "task", "model", "run", "condition"]
 
 
 def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Return the `_KEY` columns, and family, seed, scale, transfer, trained, chance, accuracy and n."""
+    """Return the `_KEY` columns, and family, seed, scale, transfer, people, trained, chance, accuracy and n."""
     model = find_column(table, "model")
     if model is None or first_column(table, *_CORRECT, "accuracy") is None:
         raise CogrelError(
@@ -125,9 +127,15 @@ def _refuse(table: pd.DataFrame, bad: pd.Series, why: str) -> None:
 def _name_things(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Give different names to whatever must not be pooled."""
     cells = cells.copy()
-    people = optional_labels(table, "kind").loc[cells.index].str.casefold() == "participant"
-    cells.loc[people, "run"] = cells.loc[people, "model"]
-    cells.loc[people, ["model", "seed"]] = ["participants", ""]
+    people = cells["people"] = is_participant(table).loc[cells.index]
+    if people.any():
+        cells["run"] = (
+            cells["run"]
+            .mask(people, optional_labels(table, "subject", "model").replace("", None))
+            .fillna(cells["run"])
+        )
+        cells["model"] = cells["model"].mask(people, group_names(table))
+        cells["seed"] = cells["seed"].mask(people, "")
     if is_results(table):
         cells["settings"] = cells.groupby(["suite", "task", "model", "run"])["settings"].transform(_common)
     model = cells.groupby(["suite", "model"])
@@ -161,5 +169,5 @@ def _count_trials(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     groups = cells.assign(n=1.0).groupby(_KEY)
     mixed = groups["trained"].transform("first") != cells["trained"]
     _refuse(table, mixed, "'trained' differs from earlier trials of the same run and condition")
-    firsts = dict.fromkeys(["family", "seed", "scale", "transfer", "trained"], "first")
+    firsts = dict.fromkeys(["family", "seed", "scale", "transfer", "trained", "people"], "first")
     return groups.agg({"accuracy": "mean", "n": "sum", "chance": "mean", **firsts}).reset_index()

@@ -135,7 +135,8 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
         found.remark(f"Too few families (under {FEW_LEVELS}) to say much about new ones", task)
     if runs["seed"][runs["seed"] != ""].duplicated().any():
         found.remark("Two runs share a seed. If they are copies, the intervals are too narrow", task, model)
-    if task != "svrt" and (failed := _never_learned(trained)):
+    # A participant has too few trials of the practised condition for this test.
+    if task != "svrt" and not cells["people"].any() and (failed := _never_learned(trained)):
         found.remark(
             "Some runs were no better than chance on what they were trained on. They are included, and a "
             "small gap does not mean that they generalise",
@@ -171,7 +172,7 @@ def _gap(found: _Findings, about: Row, trained: pd.DataFrame, held_out: pd.DataF
 def _across_problems(cells: pd.DataFrame) -> pd.DataFrame:
     """Turn SVRT's problems into the conditions of one task. A seed's runs form one row of the grid."""
     per_run = cells.groupby(["model", "task", "run"], as_index=False).agg(
-        {"accuracy": "mean", "n": "sum", "chance": "mean", "seed": "first", "trained": "all"}
+        {"accuracy": "mean", "n": "sum", "chance": "mean", "seed": "first", "trained": "all", "people": "all"}
     )
     row = per_run["seed"].where(per_run["seed"] != "", per_run["run"])
     per_run["run"] = row + "/" + per_run.groupby(["model", "task", row]).cumcount().astype(str)
@@ -216,10 +217,11 @@ def _order_tasks(found: _Findings, tests: dict[str, dict[str, pd.DataFrame]]) ->
     for task, models in tests.items():
         for model, cells in models.items():
             grids[model][task] = Grid.of(cells, above_chance=rescale)
-    complete = [own for own in grids.values() if len(own) == len(tests)]
+    people = {name for models in tests.values() for name, cells in models.items() if cells["people"].any()}
+    complete = [own for name, own in grids.items() if len(own) == len(tests) and name not in people]
     if len(complete) > 1:
         _rank(found, ALL_MODELS, {task: [own[task] for own in complete] for task in tests}, rescale=rescale)
-        if len(complete) < len(grids):
+        if len(complete) < len(grids.keys() - people):
             found.remark(f"{ALL_MODELS} leaves out models that were not run on every task")
     for model in natural_order(grids):
         if len(grids[model]) > 1:

@@ -35,9 +35,10 @@ def load(source: Source) -> pd.DataFrame:
         if not table.columns.is_unique:
             raise CogrelError("The table has two columns with one name. Rename or remove one.")
     elif Path(source).is_dir():
-        from cogrel.results.store import results_table
+        from cogrel.results.participants import participant_rows
 
-        table = results_table(Path(source)).reset_index(drop=True)
+        models, people = model_results(Path(source)), participant_rows(Path(source))
+        table = pd.DataFrame([*([] if models is None else models.to_dict("records")), *people])
         table.attrs = {"source": str(source)}
     else:
         table = read_table(Path(source))
@@ -51,7 +52,9 @@ def load(source: Source) -> pd.DataFrame:
                 f"{where(table, (wrong < 0).idxmax())}: has more correct trials than trials. Correct it."
             )
         derived = {
-            "model": table[require_column(table, "subject")],
+            "model": table[require_column(table, "subject")]
+            .astype(object)
+            .mask(is_participant(table), group_names(table)),
             "n_wrong": wrong,
             "elogit": np.log((correct + 0.5) / (wrong + 0.5)),
             "obs": np.arange(len(table)),
@@ -60,6 +63,59 @@ def load(source: Source) -> pd.DataFrame:
             if find_column(table, name) is None:
                 table[name] = values
     return table
+
+
+def model_results(folder: Path) -> pd.DataFrame | None:
+    """Return a folder's table of models, or None if it holds only participants."""
+    from cogrel.results.participants import all_participants
+    from cogrel.results.selection import current_cells
+    from cogrel.results.store import results_table
+
+    return None if all_participants(folder) and not current_cells(folder) else results_table(folder)
+
+
+def group_name(group: str, simulated: bool) -> str:
+    return "participants" + f": {group}" * bool(group) + " (simulated)" * bool(simulated)
+
+
+def is_participant(table: pd.DataFrame) -> pd.Series:
+    return optional_labels(table, "kind").str.casefold() == "participant"
+
+
+def is_simulated(table: pd.DataFrame) -> pd.Series:
+    column = find_column(table, "simulated")
+    return (
+        table[column].astype(str).str.casefold().isin(["true", "1", "1.0"])
+        if column
+        else pd.Series(False, index=table.index)
+    )
+
+
+def group_names(table: pd.DataFrame) -> pd.Series:
+    """Name each row's group of participants. Simulated ones are never in a group with real ones."""
+    if not is_participant(table).any():
+        return pd.Series("", index=table.index, dtype=object)
+    pairs = zip(optional_labels(table, "group"), is_simulated(table), strict=True)
+    return pd.Series([group_name(*pair) for pair in pairs], index=table.index, dtype=object)
+
+
+def simulated_note(names: Iterable[object]) -> list[str]:
+    count = len(set(names))
+    return [
+        f"{count} participant(s) are simulated: their responses came from a script, not from anyone."
+    ] * bool(count)
+
+
+def participant_notes(table: pd.DataFrame) -> list[str]:
+    """Say what the rows of participants are, in results or in their table of trials."""
+    name, people = first_column(table, "participant", "subject"), is_participant(table)
+    notes = simulated_note(table.loc[is_simulated(table), name]) if name else []
+    if is_results(table) and people.any():
+        notes.append(
+            "Each group of participants counts as a model, and its members as runs. They may have met fewer "
+            "trials than the models: `cogrel compare` uses only shared ones. Choose rows with --where kind=..."
+        )
+    return notes
 
 
 def is_results(table: pd.DataFrame) -> bool:
