@@ -19,7 +19,6 @@ from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, References, load_any
 from cogrel.specs.study import StudySpec
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.protocol import protocols
 from cogrel.studies.request import Request
 
 _Path = str | os.PathLike[str]
@@ -91,7 +90,7 @@ def export_experiment(
     procedure = parse(Procedure, {name: given[name] for name in Procedure.model_fields})
     arguments = {name: given[name] for name in ("tasks", "suites", "train_families", "test_families")}
     bundle = None if jspsych is None else local_copy(Path(jspsych))
-    parts = build_parts(protocols(_request(spec, arguments)), procedure)
+    parts = build_parts(_request(spec, arguments), procedure)
     wording = None if text is None else Path(text)
     write_experiment(parts, procedure, Path(out), text=wording, bundle=bundle, jatos=jatos)
     return Path(out, SITE, "index.html")

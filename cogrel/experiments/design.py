@@ -1,7 +1,6 @@
 """Which trials an experiment holds: for each task, practice on training trials and the models' test trials."""
 
 import math
-from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -10,7 +9,8 @@ from cogrel._errors import CogrelError
 from cogrel.specs.base import AnyCase, Section
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
-from cogrel.studies.protocol import Protocol, require_distinct
+from cogrel.studies.protocol import Protocol, protocols, require_distinct, suites_with_tasks
+from cogrel.studies.request import Request
 
 MOST_TRIALS = 20_000
 
@@ -59,25 +59,27 @@ class Part(NamedTuple):
     test: list[Item]
 
 
-def build_parts(protocols: Sequence[Protocol], procedure: Procedure) -> list[Part]:
-    for protocol in protocols:
+def build_parts(request: Request, procedure: Procedure) -> list[Part]:
+    for suite, _ in suites_with_tasks(request):
+        if suite.spec.stages:
+            raise suite.at("stages").error(
+                f"{suite.name} trains in stages on fixed sets of items, which a session's practice cannot "
+                "teach. Export its task with a suite that has no stages."
+            )
+    chosen = protocols(request)
+    for protocol in chosen:
         _check(protocol)
     total = sum(
-        procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in protocols
+        procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in chosen
     )
     if total > MOST_TRIALS:
         raise CogrelError(
             f"That is {total:,} trials, and a page can preload {MOST_TRIALS:,}. Give a smaller -n or fewer tasks."
         )
-    return [_part(protocol, procedure) for protocol in protocols]
+    return [_part(protocol, procedure) for protocol in chosen]
 
 
 def _check(protocol: Protocol) -> None:
-    if protocol.suite.spec.stages:
-        raise protocol.suite.at("stages").error(
-            f"{protocol.suite.name} trains in stages on fixed sets of items, which a session's practice cannot "
-            "teach. Export its task with a suite that has no stages."
-        )
     for condition in protocol.conditions:
         if condition.stream is None:
             raise CogrelError(

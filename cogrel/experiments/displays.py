@@ -10,14 +10,14 @@ from PIL import Image
 from cogrel.experiments.design import Item, Procedure
 from cogrel.stimuli.cairo import cairo
 from cogrel.stimuli.stream import TrialStream
-from cogrel.stimuli.vector import draw_trial
+from cogrel.stimuli.vector import draw_scene
 
 NO_ANSWER = -1
 
 
 def response_kind(stream: TrialStream) -> str:
     """Say what is touched: one of several "images", one of the scene's "objects", or one of the "buttons"."""
-    if getattr(stream, "image_per_choice", False):
+    if stream.image_per_choice:
         return "images"
     return "objects" if all(answer in stream.layout.members for answer in stream.answers) else "buttons"
 
@@ -30,6 +30,8 @@ def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
         "task": stream.task.name,
         "kind": response_kind(stream),
         "answers": list(stream.answers),
+        # A picture of a matching pair would mislead where "same" is said of relations between groups.
+        "one_group": len(stream.task.spec.objects) == 1,
         "aspect": stream.canvas.width / stream.canvas.height,
         "pixelated": procedure.format == "png" and not stream.canvas.antialias,
         # Networks learn over thousands of trials which objects belong together. People have to be shown.
@@ -75,11 +77,13 @@ def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:
 
 
 def _svg(item: Item) -> list[str]:
-    library, file, canvas = cairo(), io.BytesIO(), item.stream.canvas
-    surface = library.SVGSurface(file, canvas.width, canvas.height)
-    draw_trial(library.Context(surface), item.trial)
-    surface.finish()
-    return [_uri("svg+xml", file)]
+    library, canvas, uris = cairo(), item.stream.canvas, []
+    for image in range(len(item.trial.scenes)):
+        surface = library.SVGSurface(file := io.BytesIO(), canvas.width, canvas.height)
+        draw_scene(library.Context(surface), item.trial, image)
+        surface.finish()
+        uris.append(_uri("svg+xml", file))
+    return uris
 
 
 def _png(item: Item) -> list[str]:

@@ -40,9 +40,7 @@ def write_experiment(
     content = [[part[key] for key in ("suite", "task", "answers", "practice", "test")] for part in described]
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "key": digest([design, content])} | design
     record |= {
-        "questions": {
-            name: getattr(s.task.spec, "question", "") or wording.NO_QUESTION for name, s in streams.items()
-        },
+        "questions": {name: s.task.spec.question or wording.NO_QUESTION for name, s in streams.items()},
         "buttons": list(dict.fromkeys(name for answers in buttons for name in answers)),
         "needed": procedure.needed,
         "parts": described,
@@ -84,7 +82,7 @@ def _describe(part: Part) -> dict[str, Any]:
     return {
         "suite": protocol.suite.name,
         "task": protocol.task.name,
-        "answers": list(protocol.task.spec.answers),
+        "answers": list(protocol.task.spec.answer_names),
         "specs": {
             "suite": protocol.suite.resolved(),
             "task": protocol.task.resolved(),
@@ -164,6 +162,6 @@ def _advise(experiment: Experiment, procedure: Procedure, cycle: int, words: wor
         say(f"Warning: {lucky:.0%} of participants who guess will reach the practice criterion.")
     text = experiment.folder / TEXT
     if unasked := [task for task, text in words.questions.items() if text == wording.NO_QUESTION]:
-        say(f"Warning: {', '.join(unasked)} has no `question`. Add one to the task, or to {text}.")
+        say(f"Warning: there is no `question` for {', '.join(unasked)}. Add one to the task, or to {text}.")
     if words.lacks_consent:
         say(f"Put your own consent text in {text} before anyone takes part.")

@@ -36,7 +36,7 @@ class Wording(Section):
     )
     """Before each task, under its question."""
     practice: str = "First comes some practice, in which you are shown whether you were right."
-    test: str = "From now on you will not be shown whether you were right. The shapes may look different."
+    test: str = "From now on you will not be shown whether you were right. New kinds of shape may appear."
     rest: str = "Take a short break."
     resume: str = "You will carry on where you stopped."
     end: str = "That was the last one. Thank you!"
@@ -94,5 +94,5 @@ def read_wording(path: Path, questions: Mapping[str, str], answers: Sequence[str
                 raise locate(data, (section, key)).error(
                     f"'{key}' is not among this experiment's {section}. {suggest(key, defaults)}"
                 )
-            defaults[known[standard_key(key)]] = text
+            defaults[key if key in defaults else known[standard_key(key)]] = text
     return wording.model_copy(update=filled)

@@ -95,7 +95,9 @@ def lab_server(folder, port=0):
 
 @contextmanager
 def web_host(folder):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder))
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    )
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
         yield f"http://127.0.0.1:{server.server_port}/"
@@ -153,10 +155,16 @@ def imported(path):
 
 def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page, package):
     families = "--test-family original --test-family lines"
-    shell(f"experiment export --task sd --task mts {families} -n 4 --practice 4 --criterion 1 --break-every 5 --jspsych {package} --out e")
+    shell(
+        f"experiment export --task sd --task mts {families} -n 4 --practice 4 --criterion 1 --break-every 5 --jspsych {package} --out e"
+    )
     page, code = open_page(), "=<b>P1</b>/.."
     # The first block of practice is failed, and every fourth test trial.
-    player = Player(page, labels_of(["sd", "mts"], ["original", "lines"]), lambda phase, k: k % 4 == 1 if phase == "test" else k == 2)
+    player = Player(
+        page,
+        labels_of(["sd", "mts"], ["original", "lines"]),
+        lambda phase, k: k % 4 == 1 if phase == "test" else k == 2,
+    )
     with lab_server("e") as address:
         page.goto(address)
         for name, value in {"code": code, "group": "children", "age": "4,5"}.items():
@@ -200,7 +208,9 @@ def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page
 
 def test_child_mode_needs_no_reading_and_works_from_a_disk(shell, open_page, package, tmp_path):
     tasks = "--task rmts --task sd --test-family original"
-    shell(f"experiment export {tasks} --child -n 2 --practice 2 --practice-blocks 1 --jspsych {package} --out e")
+    shell(
+        f"experiment export {tasks} --child -n 2 --practice 2 --practice-blocks 1 --jspsych {package} --out e"
+    )
     page = open_page(PHONE)
     page.goto(Path("e/site/index.html").resolve().as_uri() + "?code=c7&age=3")
     page.tap("#agree")
@@ -223,7 +233,11 @@ def test_child_mode_needs_no_reading_and_works_from_a_disk(shell, open_page, pac
     download.value.save_as(tmp_path / "c7.jsonl")
     trials, responses = imported(cogrel.import_experiment("e", tmp_path / "c7.jsonl", out="r"))
     assert sorted(responses) == sorted(child.given)
-    assert trials.groupby("phase")["correct"].sum().to_dict() == {"demonstration": 8, "practice": 0, "test": 4}
+    assert trials.groupby("phase")["correct"].sum().to_dict() == {
+        "demonstration": 8,
+        "practice": 0,
+        "test": 4,
+    }
     assert "Did not reach the practice criterion" in shell("compare r --table groups").stderr
 
 
@@ -232,11 +246,15 @@ def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
     Path("e/site/jatos.js").write_text(JATOS)
     page, sent, ended, script = open_page(touch=False), [], [], [local_copy(package) + b" "]
     cors = {"Access-Control-Allow-Origin": "*"}
-    page.route(jspsych.URL, lambda route: route.fulfill(body=script[0], content_type="text/javascript", headers=cors))
+    page.route(
+        jspsych.URL, lambda route: route.fulfill(body=script[0], content_type="text/javascript", headers=cors)
+    )
     page.expose_function("appended", lambda text: sent.append(text) or len(sent) > 1)
     page.expose_function("ended", lambda: ended.append(True))
     # The time limit runs out when the test says so, however slow the machine.
-    page.add_init_script("{ const wait = setTimeout; setTimeout = (f, ms) => (ms === 77000 ? void (window.expire = f) : wait(f, ms)); }")
+    page.add_init_script(
+        "{ const wait = setTimeout; setTimeout = (f, ms) => (ms === 77000 ? void (window.expire = f) : wait(f, ms)); }"
+    )
 
     class Typist(Player):
         def answer(self, label):
@@ -260,7 +278,11 @@ def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
     Path("export.txt").write_text("".join(sent[1:]))
     trials, responses = imported(cogrel.import_experiment("e", "export.txt", out="r"))
     assert responses == [*typist.given[:3], (*typist.given[3][:2], -1)]
-    assert trials.loc[0, ["participant", "group", "input"]].tolist() == ["jatos-41 (simulated)", "online", "key"]
+    assert trials.loc[0, ["participant", "group", "input"]].tolist() == [
+        "jatos-41 (simulated)",
+        "online",
+        "key",
+    ]
     assert cogrel.load_participants("r")["n_nonresponses"].item() == 1 and ended == [True]
 
 
@@ -296,7 +318,12 @@ def test_what_is_on_the_screen_is_the_models_trial(shell, open_page, package, ta
         panel.screenshot(path="panel.png")
         with Image.open("panel.png") as image:
             shown = 255.0 - np.array(image.convert("RGB").resize((32, 32), Image.BOX)).min(axis=-1)
-        fits = [np.corrcoef(shown.ravel(), np.array(Image.fromarray(own).resize((32, 32), Image.BOX)).ravel())[0, 1] for own in ink]
+        fits = [
+            np.corrcoef(shown.ravel(), np.array(Image.fromarray(own).resize((32, 32), Image.BOX)).ravel())[
+                0, 1
+            ]
+            for own in ink
+        ]
         assert np.argmax(fits) == index and max(fits) > 0.8
     Player(page, {name: (trial.label, n_answers)}).play(test_trials=1)
     (kept,) = page.evaluate("Object.values(localStorage)")

@@ -200,6 +200,13 @@ class Comparison:
     def _notes(self) -> list[str]:
         notes = [published.TRANSCRIBED, published.NOT_LIKE_FOR_LIKE, *self._scale_notes()]
         notes = [*self.people.notes(), *notes]
+        if flat := [
+            f"{r['group']} on {r['task']}" for r in self._rows["noise_ceiling"] if not r["ceiling_low"] > 0
+        ]:
+            notes.append(
+                "Not shown to agree on which trials are hard, so a low r or kappa says nothing against a model: "
+                f"{listed(flat)}."
+            )
         if self._models:
             met = {(match.who, match.model.task) for match in self._matches}
             if alone := [f"{s.who} on {s.task}" for s in self.people.scores if (s.who, s.task) not in met]:

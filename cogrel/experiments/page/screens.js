@@ -35,8 +35,8 @@ function picture(drawing, className = "") {
   return node;
 }
 
-function answerPicture(name, label) {
-  if (["same", "different"].includes(name)) return picture(PICTURES[name]);
+function answerPicture(name, label, oneGroup) {
+  if (oneGroup && ["same", "different"].includes(name)) return picture(PICTURES[name]);
   const colour = SIGN_COLOURS[label % SIGN_COLOURS.length];
   return picture(`<g fill="${colour}">${SIGN_SHAPES[label % SIGN_SHAPES.length]}</g>`);
 }

@@ -56,7 +56,7 @@ class Display {
   addButtons(rotation) {
     const { answers } = this.shared;
     this.order = this.order.map((place) => (place + rotation) % answers.length);
-    const face = (name, label) => (CHILD ? answerPicture(name, label) : TEXT.answers[name]);
+    const face = (name, label) => (CHILD ? answerPicture(name, label, this.shared.one_group) : TEXT.answers[name]);
     this.choices = answers.map((name, label) => [element("div", { className: "answer", role: "button" }, face(name, label))]);
     this.root.append(element("div", { className: "answers" }, ...this.order.map((label) => this.choices[label][0])));
     this.root.classList.toggle("two", answers.length === 2);
