@@ -88,7 +88,7 @@ def serve(folder: Path, host: str, port: int) -> None:
 @click.option("--age", type=float, metavar="YEARS")
 @click.option("--seed", default=0, type=_NATURAL, metavar="S")
 def simulate(folder: Path, **arguments: Any) -> None:
-    """Add scripted participants to DIR/simulated, to try an analysis. Every table labels them as simulated."""
+    """Add scripted participants to DIR/simulated, to try an analysis. They are labelled as simulated."""
     from cogrel.experiments.api import simulate_experiment
 
     click.echo(simulate_experiment(folder, **arguments))
@@ -101,8 +101,8 @@ def simulate(folder: Path, **arguments: Any) -> None:
 def import_(folder: Path, data: tuple[Path, ...], out: Path) -> None:
     """Join responses to the trials of the experiment DIR, and print the path of the table of all trials.
 
-    DATA are downloaded files, JATOS's exports or folders of them. The default is DIR/data, which `serve` fills.
-    Importing again adds what is new, and counts nothing twice.
+    DATA are downloaded files, JATOS's exports or folders of them. The default is DIR/data, which `serve`
+    fills. Importing again adds what is new, and counts nothing twice.
     """
     from cogrel.experiments.api import import_experiment
 

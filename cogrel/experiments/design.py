@@ -1,4 +1,4 @@
-"""Which trials an experiment holds: for each task, practice on training trials and the models' test trials."""
+"""Which trials an experiment holds: for each task, some training trials and the models' test trials."""
 
 import math
 from typing import Annotated, Literal, NamedTuple
@@ -74,7 +74,7 @@ def build_parts(request: Request, procedure: Procedure) -> list[Part]:
     )
     if total > MOST_TRIALS:
         raise CogrelError(
-            f"That is {total:,} trials, and a page can preload {MOST_TRIALS:,}. Give a smaller -n or fewer tasks."
+            f"That is {total:,} trials, and a page can preload {MOST_TRIALS:,}. Lower -n, or drop tasks."
         )
     return [_part(protocol, procedure) for protocol in chosen]
 
@@ -83,8 +83,8 @@ def _check(protocol: Protocol) -> None:
     for condition in protocol.conditions:
         if condition.stream is None:
             raise CogrelError(
-                f"The condition {condition.name} is a folder of images, but an experiment needs trials that are "
-                "drawn from specs. Export without `test_folders`."
+                f"The condition {condition.name} is a folder of images, but an experiment needs trials "
+                "that are drawn from specs. Export without `test_folders`."
             )
     names = {condition.key: condition.name for condition in protocol.conditions}
     fix = "They have the same trials, which a participant would meet twice. Leave one out."

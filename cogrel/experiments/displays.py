@@ -10,6 +10,7 @@ from PIL import Image
 from cogrel.experiments.design import Item, Procedure
 from cogrel.stimuli.cairo import cairo
 from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.trial import Trial
 from cogrel.stimuli.vector import draw_scene
 
 NO_ANSWER = -1
@@ -41,7 +42,8 @@ def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
 
 def trial_record(item: Item, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
     record: dict[str, Any] = {"id": item.trial.id, "task": item.stream.task.name}
-    record["images"] = _svg(item) if procedure.format == "svg" else _png(item)
+    # Other kinds of trial, such as path-traced ones, have only pixels.
+    record["images"] = _svg(item) if procedure.format == "svg" and type(item.trial) is Trial else _png(item)
     if response_kind(item.stream) == "objects":
         record["targets"] = _targets(item)
     return record | ({"label": item.trial.label} if with_label else {})
@@ -63,7 +65,7 @@ def _regions(stream: TrialStream) -> dict[str, list[float]]:
 
 
 def _targets(item: Item) -> list[list[float]]:
-    """Return each answer's boxes after its label. Other objects are listed too, so touching them is no answer."""
+    """Return each answer's boxes after its label. Other objects are listed too, as giving no answer."""
     stream, regions = item.stream, _regions(item.stream)
     labels = {name: label for label, name in enumerate(stream.answers)}
     if labels.keys() <= regions.keys():

@@ -38,7 +38,8 @@ def write_experiment(
     described = [_describe(part) for part in parts]
     # Specs hold paths of this machine, and trial ids already hold the digest of their stimuli.
     content = [[part[key] for key in ("suite", "task", "answers", "practice", "test")] for part in described]
-    record = {"format": FORMAT, "format_version": FORMAT_VERSION, "key": digest([design, content])} | design
+    record: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    record |= {"key": digest([design, content]), **design}
     record |= {
         "questions": {name: s.task.spec.question or wording.NO_QUESTION for name, s in streams.items()},
         "buttons": list(dict.fromkeys(name for answers in buttons for name in answers)),
@@ -59,12 +60,12 @@ def write_experiment(
 
 
 def _claim(experiment: Experiment, text: Path | None) -> None:
-    """Allow a folder to be written again only with the same trials, since data cannot be read without them."""
+    """Allow a folder to be rewritten only with the same trials, since data cannot be read without them."""
     out, own = experiment.folder, experiment.folder / TEXT
     if claim_folder(out, MANIFEST, "an experiment's files") and Experiment.open(out).key != experiment.key:
         raise CogrelError(
-            f"{out}: holds an experiment with other trials or another procedure, which is needed to import its "
-            "data. Choose a new folder."
+            f"{out}: holds an experiment with other trials or another procedure, which is needed to import "
+            "its data. Choose a new folder."
         )
     for path in (text, own if own.exists() else None):
         if path:

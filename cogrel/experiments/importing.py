@@ -89,8 +89,8 @@ def _check_stimuli(experiment: Experiment, results: Path) -> None:
                 other, subject = next(iter(others.items()))
                 raise CogrelError(
                     f"{results}: {subject} met another version of the stimuli of {part['task']}, "
-                    f"{condition['condition']} ({other[:10]}, and the participants {key[:10]}). The task, the "
-                    "family, the stimulus seed or cogrel's drawing differs. Evaluate with the specs in "
+                    f"{condition['condition']} ({other[:10]}, and the participants {key[:10]}). The task, "
+                    "the family, the stimulus seed or cogrel's drawing differs. Evaluate with the specs in "
                     f"{experiment.folder}/experiment.json, or import into another folder."
                 )
 
@@ -115,8 +115,8 @@ def _check_people(experiment: Experiment, sessions: Sequence[Session], stored: S
             else:
                 continue
             raise CogrelError(
-                f"{start.subject} {problem} (sessions {other['session'][:12]} and {start.session[:12]}). Leave "
-                "one file out, or change the code in its first line."
+                f"{start.subject} {problem} (sessions {other['session'][:12]} and {start.session[:12]}). "
+                "Leave one file out, or change the code in its first line."
             )
         records += own
 

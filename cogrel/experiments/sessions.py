@@ -1,4 +1,4 @@
-"""A session's data: JSON Lines, one for its start and one for each response. Every way of saving writes these."""
+"""A session's data, however it was saved: JSON Lines, one for its start and one for each response."""
 
 import json
 import unicodedata
@@ -154,9 +154,7 @@ def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Se
             )
         session.add([response])
         if session.responses[response.part, response.id] != response:
-            say(
-                f"Warning: {place}: {session.start.subject} answered this trial twice. The first answer counts."
-            )
+            say(f"Warning: {place}: {session.start.subject} answered this trial twice. The first counts.")
     return sessions
 
 
@@ -174,7 +172,7 @@ def _lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 continue
         if not (isinstance(data, dict) and "session" in data):
             raise CogrelError(
-                f"{path}:{number}: is not a line of an experiment's data. Give the file as the page, the server or "
-                "JATOS saved it. For a table of your own, use `cogrel compare --data`."
+                f"{path}:{number}: is not a line of an experiment's data. Give the file as the page, the "
+                "server or JATOS saved it. For a table of your own, use `cogrel compare --data`."
             )
         yield f"{path}:{number}", data

@@ -15,15 +15,15 @@ from cogrel.specs.source import locate, read_yaml, standard_key
 NO_QUESTION = "Choose an answer."
 _PLACEHOLDER = (
     "Experimenter: replace this with the consent text that your ethics board approved, in text.yaml.\n\n"
-    "You will see pictures and answer a question about each. Your answers and their timing are stored under a "
-    "code, with your group and age if these were given. You may stop at any time."
+    "You will see pictures and answer a question about each. Your answers and their timing are stored under "
+    "a code, with your group and age if these were given. You may stop at any time."
 )
 
 
 class Wording(Section):
     """The text of an experiment. A blank line starts a paragraph, and nothing is read as HTML."""
 
-    version: int = Field(1, ge=1, le=1)
+    version: int = Field(default=1, ge=1, le=1)
     title: str = "Picture puzzles"
     consent: str = _PLACEHOLDER
     """In child mode, the adult reads this. Write "" if consent is taken in another way."""

@@ -65,7 +65,7 @@ def section(cells: Sequence[Cell], people: Sequence[Stored]) -> list[Block]:
     mixed = [name for name, found in versions.items() if len(found) > 1 and name != "system"]
     return [
         Text(
-            f"Written by cogrel {__version__} from the stored folders, which hold the full specs and responses."
+            f"Written by cogrel {__version__} from stored folders, which hold the full specs and responses."
         ),
         *([warning(f"The runs used more than one version of {listed(mixed)}.")] if mixed else []),
         *[Grid("Runs", runs), Grid("Recipes", recipes, folded=True)] * bool(cells),

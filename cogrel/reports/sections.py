@@ -90,9 +90,9 @@ def _details(rows: pd.DataFrame, cells: Sequence[Cell]) -> list[Block]:
         for row in rows.itertuples()
         if (details := recorded[row.run, row.condition]) or row.n_nonresponses
     ]
-    columns = list(dict.fromkeys(key for row in found for key in row))
+    columns = sorted(dict.fromkeys(key for row in found for key in row), key=lambda key: key == "prompt")
     table = [[_cell(row.get(key)) for key in columns] for row in found]
-    caption = "Trials with no response, which count as wrong, and other details of each test"
+    caption = "Trials with no response, which count as wrong, and details. Shares chosen are of responses"
     return [
         Grid(caption, [[key.replace("_", " ") for key in columns], *table], folded=len(table) > 30)
     ] * bool(table)

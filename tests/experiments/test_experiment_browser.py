@@ -155,9 +155,8 @@ def imported(path):
 
 def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page, package):
     families = "--test-family original --test-family lines"
-    shell(
-        f"experiment export --task sd --task mts {families} -n 4 --practice 4 --criterion 1 --break-every 5 --jspsych {package} --out e"
-    )
+    procedure = "-n 4 --practice 4 --criterion 1 --break-every 5"
+    shell(f"experiment export --task sd --task mts {families} {procedure} --jspsych {package} --out e")
     page, code = open_page(), "=<b>P1</b>/.."
     # The first block of practice is failed, and every fourth test trial.
     player = Player(
@@ -253,7 +252,7 @@ def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
     page.expose_function("ended", lambda: ended.append(True))
     # The time limit runs out when the test says so, however slow the machine.
     page.add_init_script(
-        "{ const wait = setTimeout; setTimeout = (f, ms) => (ms === 77000 ? void (window.expire = f) : wait(f, ms)); }"
+        "{ const wait = setTimeout; setTimeout = (f, ms) => (ms == 77000 ? (expire = f, 0) : wait(f, ms)); }"
     )
 
     class Typist(Player):

@@ -62,6 +62,23 @@ def test_the_page_is_self_contained_and_names_stay_text(page):
         assert (page.parent / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_model_that_was_only_asked(write):
+    details = {"prompt": HOSTILE, "chose_same": 0.75}
+    run = write_run(
+        "r", "vlm:asked", {"lines": (hits(0.5), {"n_nonresponses": 7, "details": details})}, curve=()
+    )
+    record = json.loads((run / "run.json").read_text())
+    del record["training"]
+    changes = {"kind": "vlm", "recipe": {}, "model": {"built_in": None, "options": {"examples": 0}}}
+    (run / "run.json").write_text(json.dumps(record | changes))
+    page = cogrel.report("r", audit="none")
+    assert f"no response chose same prompt vlm:asked 0 lines 200 7 0.75 {HOSTILE}" in text_of(
+        page, "accuracy"
+    )
+    assert "7 trials had no response" in text_of(page, "statistics")
+    assert "examples=0" in text_of(page, "provenance")
+
+
 def test_a_page_that_is_not_ours_is_kept(shell):
     write_run("r", "net", {"original": hits(1)})
     Path("r/report.html").write_text("<p>my notes")

@@ -64,7 +64,7 @@ def _printed(row: Row, narrow: bool) -> Row:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """Results, which may be absent, their participants and a lab's groups, set beside the published findings."""
+    """Models, participants and a lab's groups, any of which may be absent, beside the published findings."""
 
     folder: Path | None
     results: pd.DataFrame | None
@@ -163,10 +163,10 @@ class Comparison:
             "learning": f"Training trials by the end of the first epoch with {criterion} validation "
             "accuracy: the median of all runs, and the range of those that got there",
             "consistency": "Error consistency on shared trials: Cohen's kappa, with 95% intervals",
-            "agreement": "Item-level agreement: the share of answers that are the same, and the correlation r of "
-            "trials' accuracies within conditions, with its 95% interval and its noise ceiling",
-            "noise_ceiling": "Noise ceiling: the r expected of a perfect model, and kappa among participants, "
-            "with 95% intervals",
+            "agreement": "Item-level agreement: the share of answers that are the same, and the "
+            "correlation r of trials' accuracies within conditions, with its 95% interval and ceiling",
+            "noise_ceiling": "Noise ceiling: the r expected of a perfect model, and kappa among "
+            "participants, with 95% intervals",
             "replication": "Published accuracies, from the authors' own code and stimuli and as transcribed "
             "by a language model, beside ours with 95% intervals",
             "sources": "Sources of the findings on animals and people, as transcribed by a language model",
@@ -204,8 +204,8 @@ class Comparison:
             f"{r['group']} on {r['task']}" for r in self._rows["noise_ceiling"] if not r["ceiling_low"] > 0
         ]:
             notes.append(
-                "Not shown to agree on which trials are hard, so a low r or kappa says nothing against a model: "
-                f"{listed(flat)}."
+                "Not shown to agree on which trials are hard, so a low r or kappa says nothing against a "
+                f"model: {listed(flat)}."
             )
         if self._models:
             met = {(match.who, match.model.task) for match in self._matches}
@@ -263,8 +263,8 @@ class Comparison:
             parts.append(
                 "Models were compared with participants only on the trials that both met. The variance of a "
                 "difference covers runs, participants and trials, and its tests of difference and of "
-                f"equivalence within {100 * self.margin:g} points were Holm-corrected. Item-level agreement is "
-                "Pearson's r within conditions, with an interval over trials."
+                f"equivalence within {100 * self.margin:g} points were Holm-corrected. Item-level "
+                "agreement is Pearson's r within conditions, with an interval over trials."
             )
         if any(
             math.isfinite(row["p"]) and row["basis"].startswith("Welch") for row in has("differences", [])

@@ -13,7 +13,7 @@ from cogrel.analysis.comparative.participants import Participants, score_of_tria
 from cogrel.analysis.comparative.same_trials import Match
 from cogrel.analysis.figures import COLOURS, MARKERS, figure
 
-_KEY = "Test trials of all conditions. Pale points are participants or runs, and bars are 95% intervals of a group's mean."
+_KEY = "All conditions together. Pale points are participants or runs. Bars are groups' 95% intervals."
 
 
 def draw_participants(path: Path, people: Participants, found: Sequence[Match], notes: Sequence[str]) -> None:

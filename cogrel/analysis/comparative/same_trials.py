@@ -1,4 +1,4 @@
-"""Models against participants on exactly the trials that both met, and the noise ceiling of that agreement."""
+"""Models against participants on the trials that both met, and the noise ceiling of that agreement."""
 
 import math
 from collections import defaultdict
@@ -163,7 +163,7 @@ def _same_answer(runs: pd.DataFrame, people: pd.DataFrame) -> float:
 
 
 def agreement_rows(found: Sequence[Match]) -> tuple[list[Row], list[Row]]:
-    """Return the rows of item-level agreement and of error consistency, each with its ceiling on those trials."""
+    """Return the rows of item-level agreement and of error consistency, each with its ceiling."""
     agreement, consistency = [], []
     for match in _pooled(found):
         runs, people, model = match.runs, match.people, match.model

@@ -26,7 +26,7 @@ _KEY = ["suite", "task", "model", "run", "condition"]
 
 
 def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Return the `_KEY` columns, and family, seed, scale, transfer, people, trained, chance, accuracy and n."""
+    """Return the `_KEY` columns, family, seed, scale, transfer, people, trained, chance, accuracy and n."""
     model = find_column(table, "model")
     if model is None or first_column(table, *_CORRECT, "accuracy") is None:
         raise CogrelError(

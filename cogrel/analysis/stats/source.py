@@ -113,7 +113,7 @@ def participant_notes(table: pd.DataFrame) -> list[str]:
     if is_results(table) and people.any():
         notes.append(
             "Each group of participants counts as a model, and its members as runs. They may have met fewer "
-            "trials than the models: `cogrel compare` uses only shared ones. Choose rows with --where kind=..."
+            "trials than the models: `cogrel compare` uses only shared ones. --where chooses rows."
         )
     return notes
 
