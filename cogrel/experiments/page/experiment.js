@@ -96,7 +96,7 @@ async function admit(query) {
         session ??= Session.begin(wanted);
         session.keep();
       }
-      if (session.start.list === null) {
+      if (SERVER && !session.responses.length) {
         show(SCREEN, ...paragraphs("Waiting for the server…"));
         await session.send().catch((error) => (session.forget(), Promise.reject(error)));
         session.keep();
