@@ -4,14 +4,14 @@ READY := .venv/.ready
 # Small tensors gain nothing from threads, so the cores go to two test processes.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: install demo test test-slow lint bench
+.PHONY: install demo test test-slow test-slurm lint bench
 
 install: $(READY)
 
 $(READY): setup.cfg pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cogrel needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev,3d,slurm,vlm]'
 	sh tools/install-cairo.sh $(BIN)/python
 	$(BIN)/cogrel doctor
 	touch $@
@@ -25,6 +25,10 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow
+
+# Starts a one-node Slurm on loopback, and so needs root.
+test-slurm: $(READY)
+	OMP_NUM_THREADS=1 tools/with-slurm.sh $(BIN)/python -m pytest -m slurm tests/studies/test_slurm.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ from .analysis.stats import stats as stats
 from .experiments.api import export_experiment as export_experiment
 from .experiments.api import import_experiment as import_experiment
 from .experiments.api import serve_experiment as serve_experiment
+from .experiments.api import simulate_experiment as simulate_experiment
 from .models.contract import Preprocessing as Preprocessing
 from .models.contract import TaskInfo as TaskInfo
 from .probes.api import probe as probe

@@ -142,7 +142,7 @@ def _arrangement(
         for spot, k in zip(places, check.objects, strict=True)
     ]
     for _ in range(_ARRANGEMENTS):
-        drawn = check.call(check.construction.arrange, layout.canvas, len(spans), rng)
+        drawn = check.call(check.construction.arrange, layout.floor, len(spans), rng)
         anchors = [(round(anchor.real), round(anchor.imag)) for anchor in drawn]
         if all(
             0 <= u - x < n_x and 0 <= v - y < n_y
