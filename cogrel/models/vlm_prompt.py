@@ -71,7 +71,7 @@ def reordered(question: str, offered: Sequence[str]) -> str:
     if len(offered) != 2:
         return question
     first, second = (rf"((?:(?:all|the|an?) )*{re.escape(spoken(answer))})" for answer in offered)
-    return re.sub(rf"\b{second}(,? or ){first}(?=[?.,]|$)", r"\3\2\1", question.strip())
+    return re.sub(rf"\b{second}(,? or ){first}\b", r"\3\2\1", question.strip())
 
 
 def question_turn(text: str, images: NDArray[np.uint8], answers: Sequence[str]) -> Turn:
