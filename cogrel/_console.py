@@ -3,13 +3,16 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 _LOG_INTERVAL = 30
+_KB = "kB", 1e3
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_logs: list[Path] = []
 
 
 def say(message: str) -> None:
@@ -18,6 +21,33 @@ def say(message: str) -> None:
         _console.print(message)
     else:
         print(message, file=sys.stderr, flush=True)
+    for path in _logs:
+        append_to_log(path, message)
+
+
+def append_to_log(path: Path, message: str) -> None:
+    """A log that cannot be written is no reason to stop."""
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            print(message, file=file)
+
+
+@contextmanager
+def logged(path: Path) -> Iterator[None]:
+    """Copy every message to a file."""
+    _logs.append(path)
+    try:
+        yield
+    finally:
+        _logs.remove(path)
+
+
+def size(n_bytes: float) -> str:
+    unit, length = next(
+        (pair for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)) if n_bytes >= pair[1]), _KB
+    )
+    return f"{n_bytes / length:.{int(n_bytes < 10 * length)}f} {unit}"
 
 
 def duration(seconds: float) -> str:

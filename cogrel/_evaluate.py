@@ -30,13 +30,16 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
     dry_run: bool = False,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    executor: str = "local",
+    workers: int | None = None,
 ) -> xr.Dataset:
     """Train and test every model on every task of every suite, doing only what `out` still lacks.
 
     Parameters
     ----------
     study
-        A study file, which may also list probes. Arguments replace its keys, but settings are merged.
+        A study's file or name. Arguments replace its keys, but settings and grids are merged.
     out
         A folder that is new, is empty, or holds earlier results.
     models
@@ -57,6 +60,12 @@ def evaluate(
         "auto", "cpu", "cuda", "cuda:N" or "mps".
     dry_run
         Check everything and report what is left to do, but write nothing and return an empty dataset.
+    grid
+        Settings to sweep, such as `{"learning_rate": [1e-3, 1e-4]}`. Each adds a dimension to the results.
+    executor
+        "local", or "slurm", which submits job arrays as the study's `slurm` section says and waits for them.
+    workers
+        Local processes. By default there is one for each GPU, or else the runs are done in this one.
 
     Returns
     -------
@@ -66,12 +75,12 @@ def evaluate(
     Raises
     ------
     CogrelError
-        For any mistake in the input, before training starts.
+        For any mistake in the input, before training starts; and at the end, if any run has failed.
     """
     lists = {"models": models, "tasks": tasks, "suites": suites, "test_folders": test_folders}
     lists |= {"train_families": train_families, "test_families": test_families}
-    request = Request(study, {**lists, "seeds": seeds, "scale": scale, "settings": settings})
-    runs = run_study(request, Path(out), device, dry_run=dry_run)
+    request = Request(study, {**lists, "seeds": seeds, "scale": scale, "settings": settings, "grid": grid})
+    runs = run_study(request, Path(out), device, dry_run=dry_run, executor=executor, workers=workers)
     if dry_run:
         return xr.Dataset()
     if request.spec.probes:

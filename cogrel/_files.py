@@ -8,13 +8,17 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from cogrel._errors import CogrelError
 
 PARTIAL = ".partial-"
+
+
+class StorageError(CogrelError):
+    """Nothing more can be written, so there is no use in going on with other runs."""
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:
@@ -60,6 +64,36 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def remove_partials(folder: Path) -> None:
+    """Remove what `atomic` left in a folder when it was killed. Only its one writer may call this."""
+    for path in folder.glob(f"{PARTIAL}*"):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock, which a killed process lets go of, and yield whether it was got. `busy` explains a wait."""
+    from filelock import FileLock, Timeout
+
+    from cogrel._console import say
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    with suppress(Timeout):
+        lock.acquire(blocking=False)
+    if wait and not lock.is_locked:
+        if busy:
+            say(f"{busy} Waiting for it.")
+        lock.acquire()
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
 def write_json(path: Path, data: Any) -> None:
     """Write indented JSON atomically."""
     with atomic(path) as partial:
@@ -89,6 +123,9 @@ def claim_folder(folder: Path, marker: str, what: str) -> bool:
     if folder.exists() and not folder.is_dir():
         raise CogrelError(f"{folder}: is a file, but {what} need a folder. Choose another name.")
     if folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        # Another process may have marked it just now.
+        if (folder / marker).is_file():
+            return True
         raise CogrelError(f"{folder}: holds something other than {what}. Choose a new or empty folder.")
     return False
 

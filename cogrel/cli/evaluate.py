@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import COUNT, out_folder, settings_from, training_options
+from cogrel.cli.options import COUNT, assignments, out_folder, read_list, settings_from, training_options
 
 
 @click.command("evaluate", short_help="Train models, and test them on every condition.")
@@ -24,28 +24,43 @@ from cogrel.cli.options import COUNT, out_folder, settings_from, training_option
 @click.option("--test-family", "test_families", metavar="F", multiple=True, help="Replaces the suite's.")
 @click.option("--test-folder", "test_folders", metavar="[NAME=]DIR", multiple=True, help="Adds a condition.")
 @training_options
-@click.option("--dry-run", is_flag=True, help="Check everything and estimate the time, but train nothing.")
+@click.option(
+    "--grid", metavar="KEY=A,B", multiple=True, help="Sweep a setting, as in learning_rate=1e-3,1e-4."
+)
+@click.option(
+    "--executor",
+    type=click.Choice(["local", "slurm"], case_sensitive=False),
+    default="local",
+    help="slurm submits job arrays, and waits for them.  [default: local]",
+)
+@click.option(
+    "--workers", type=COUNT, metavar="N", help="Local processes.  [default: one for each GPU, or 1]"
+)
+@click.option("--dry-run", is_flag=True, help="List the runs, with their time and disk, but train nothing.")
 @out_folder("A new folder, or one with earlier results.")
 def command(study: str | None, out: Path, **arguments: Any) -> None:
     """Train each model on each task, test it on every condition, and print its accuracy.
 
     Only what --out still lacks is done: a new condition is tested on the stored weights, and an
-    interrupted run goes on from its last epoch. Most options can be repeated.
+    interrupted run goes on from its last checkpoint. Most options can be repeated. STUDY may also be a name
+    from `cogrel list studies`.
 
     \b
     Examples:
       cogrel evaluate --model small-cnn --task mts --seeds 3 --out results
       cogrel evaluate --model small-cnn --task mts --seeds 3 --test-family star.yaml --out results
-      cogrel evaluate study.yaml --scale paper --out paper
+      cogrel evaluate study.yaml --scale paper --executor slurm --out paper
     """
     settings = settings_from(arguments)
+    swept = assignments("--grid", arguments.pop("grid"), "1e-3,1e-4")
+    grid = {key: read_list(text) for key, text in swept.items()}
 
     from cogrel._evaluate import evaluate
     from cogrel.analysis.accuracy_table import accuracy_text
     from cogrel.analysis.figures import FIGURE
     from cogrel.results.store import results_table
 
-    evaluate(study, out=out, settings=settings, **arguments)
+    evaluate(study, out=out, settings=settings, grid=grid, **arguments)
     if not arguments["dry_run"]:
         click.echo(accuracy_text(results_table(out)), nl=False)
         click.echo(f"Results: {out / 'results.csv'}, {out / 'results.nc'}\nFigure:  {out / FIGURE}")

@@ -5,9 +5,10 @@ import json
 import click
 
 
-@click.command("list", short_help="List the built-in tasks, families, suites or models.")
+@click.command("list", short_help="List the built-in tasks, families, suites, models or studies.")
 @click.argument(
-    "what", type=click.Choice(["tasks", "families", "suites", "models", "shapes", "relations"], False)
+    "what",
+    type=click.Choice(["tasks", "families", "suites", "models", "shapes", "relations", "studies"], False),
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a list of {name, description}.")
 def command(what: str, as_json: bool) -> None:

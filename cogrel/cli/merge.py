@@ -17,7 +17,10 @@ def command(dirs: tuple[Path, ...], out: Path) -> None:
     Example:
       cogrel merge laptop cluster --out all
     """
+    from cogrel.analysis.figures import FIGURE, write_accuracy_figure
     from cogrel.results.merging import merge
+    from cogrel.results.store import results_table
 
-    merge(dirs, out=out)
+    if merge(dirs, out=out):
+        write_accuracy_figure(results_table(out), out / FIGURE)
     click.echo(f"Results: {out / 'results.csv'}")

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -41,16 +41,33 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return stacked(*options)(command)
 
 
+def assignments(option: str, written: Sequence[str], example: str) -> dict[str, str]:
+    """Split each KEY=VALUE."""
+    found = {}
+    for assignment in written:
+        key, equals, value = assignment.partition("=")
+        if not (equals and key.strip() and value.strip()):
+            raise CogrelError(
+                f"{option} {assignment} needs a key and a value, as in {option} learning_rate={example}."
+            )
+        found[key.strip()] = value
+    return found
+
+
+def read_list(text: str) -> list[Any]:
+    """Read values with commas between them, in brackets or not."""
+    from cogrel.specs.source import read_value
+
+    values = read_value(f"[{text}]")
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
 def settings_from(arguments: dict[str, Any]) -> dict[str, Any]:
     """Take the options that are settings out of `arguments`, and return them as one mapping."""
     from cogrel.specs.source import read_value
 
-    settings = {}
-    for assignment in arguments.pop("assignments"):
-        key, equals, value = assignment.partition("=")
-        if not (equals and key.strip() and value.strip()):
-            raise CogrelError(f"--set {assignment} needs a key and a value, as in --set learning_rate=1e-4.")
-        settings[key.strip()] = read_value(value)
+    written = assignments("--set", arguments.pop("assignments"), "1e-4")
+    settings = {key: read_value(text) for key, text in written.items()}
     for key in ("train_size", "test_size", "epochs"):
         if (value := arguments.pop(key)) is not None:
             settings[key] = value

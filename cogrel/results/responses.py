@@ -1,7 +1,9 @@
 """Every trial's response in one condition, as a netCDF file."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +39,14 @@ def write_responses(
     )
     if cases:
         dataset["case"] = ("trial", np.array([text.encode() for text in cases]))
-    dataset.to_netcdf(path, engine="h5netcdf", encoding={name: {"zlib": True} for name in dataset.data_vars})
+    write_netcdf(dataset, path, {name: {"zlib": True} for name in dataset.data_vars})
+
+
+def write_netcdf(dataset: xr.Dataset, path: Path, encoding: Any = None) -> None:
+    """Build the file in memory, because HDF5 does not recover from a write that fails."""
+    buffer = io.BytesIO()
+    dataset.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)  # type: ignore[call-overload]
+    path.write_bytes(buffer.getbuffer())
 
 
 def read_responses(path: Path) -> pd.DataFrame:

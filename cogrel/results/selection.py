@@ -19,9 +19,16 @@ class Cell(NamedTuple):
 
 def current_cells(results: Path) -> list[Cell]:
     """Return one cell for each subject, suite, task, condition and seed."""
-    cells = [Cell(run, test) for run in all_runs(results) for test in tests_of(run)]
+    return current_of(all_runs(results))
+
+
+def current_of(runs: Iterable[Stored]) -> list[Cell]:
+    """The same, given every run of some tasks. Runs of other tasks and suites have no say."""
+    cells = [Cell(run, test) for run in runs for test in tests_of(run)]
     # Subjects are compared only on the same stimuli, and seeds are pooled only with the same settings.
     cells = _latest(cells, ("suite", "task"), "training_stimuli_key")
+    # The points of a grid differ in nothing but what it sweeps.
+    cells = _latest(cells, ("suite", "task", "model_name"), "grid_key")
     cells = _latest(cells, ("suite", "task", "subject"), "design_key")
     cells = _latest(cells, ("suite", "task", "condition"), "test_stimuli_key")
     return _latest(cells, ("suite", "task", "condition", "subject", "seed"), "test_key")

@@ -1,7 +1,7 @@
 """A results folder as a table, a cube, or single trials."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from cogrel import __version__
+from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
-from cogrel._files import atomic
+from cogrel._files import atomic, locked
 from cogrel._tables import write_table
 from cogrel.results.participants import participant_responses, participant_rows
-from cogrel.results.responses import read_responses
-from cogrel.results.runs import FORMAT_VERSION, RESPONSES
-from cogrel.results.selection import Cell, current_cells
+from cogrel.results.responses import read_responses, write_netcdf
+from cogrel.results.runs import FORMAT_VERSION, RESPONSES, all_runs, describe_settings, lock_file
+from cogrel.results.selection import Cell, current_cells, current_of
 
 DIMENSIONS = {"model": "subject", "suite": "suite", "task": "task", "condition": "condition", "seed": "seed"}
 """The cube's dimensions, each with its column in the table."""
@@ -25,8 +26,8 @@ _NUMBERS = ("n_correct", "n_trials", "n_nonresponses", "accuracy", "chance", "tr
 _TEXTS = ("scale", "settings")
 
 
-def describe_settings(settings: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key}={value}" for key, value in sorted(settings.items()))
+def _level(value: Any) -> Any:
+    return value if type(value) in (int, float) else str(value)
 
 
 def _row(cell: Cell) -> dict[str, Any]:
@@ -36,6 +37,7 @@ def _row(cell: Cell) -> dict[str, Any]:
     return {
         **{key: run[key] for key in ("subject", "kind", "suite", "task", "seed", "scale")},
         "settings": describe_settings(run["changed"] | test["changed"]),
+        **{key: _level(value) for key, value in run["swept"].items()},
         **{key: test[key] for key in ("condition", "condition_task", "family", "trained", "stage")},
         "training_items": test["training_items"] or np.nan,
         "chance": test["chance"],
@@ -54,34 +56,54 @@ def _row(cell: Cell) -> dict[str, Any]:
     }
 
 
+def _plain_rows(cells: Iterable[Cell]) -> list[dict[str, Any]]:
+    return [_row(cell) | {"subject": cell.run.record["model_name"]} for cell in cells]
+
+
+def _swept(cells: Iterable[Cell]) -> list[str]:
+    return list(dict.fromkeys(key for cell in cells for key in cell.run.record["swept"]))
+
+
+def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
+    return CogrelError(f"{folder}: holds no finished runs. Run `cogrel evaluate` with it as --out.")
+
+
 def _cells(folder: str | os.PathLike[str]) -> list[Cell]:
     if cells := current_cells(Path(folder)):
         return cells
-    raise CogrelError(f"{folder}: holds no finished runs. Run `cogrel evaluate` with it as --out.")
+    raise _no_runs(folder)
 
 
 def results_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """Return one row for each current run and condition."""
+    """Return one row for each current run and condition. On a grid, `subject` also names the point."""
     return pd.DataFrame([_row(cell) for cell in _cells(folder)])
 
 
-def to_cube(table: pd.DataFrame) -> xr.Dataset:
-    """Lay a results table out by model, suite, task, condition and seed. Cells with no run hold NaN."""
+def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
+    """Lay results out by model, suite, task, condition, seed and swept settings. An empty cell holds NaN."""
+    rows, swept = _plain_rows(cells), _swept(cells)
+    table, dimensions = pd.DataFrame(rows), [*DIMENSIONS, *swept]
     codes, coords = [], {}
     for dimension, column in DIMENSIONS.items():
         code, values = pd.factorize(table[column], sort=dimension == "seed")
         codes.append(code)
         coords[dimension] = np.array(values, int if dimension == "seed" else object)
+    for key in swept:
+        numeric = pd.api.types.is_numeric_dtype(table[key])
+        levels = table[key] if numeric else pd.Series([str(row.get(key, "")) for row in rows])
+        code, values = pd.factorize(levels, sort=numeric, use_na_sentinel=False)
+        codes.append(code)
+        coords[key] = np.array(values, None if numeric else object)
     shape = [len(values) for values in coords.values()]
     variables = {}
     for name in (*_NUMBERS, *_TEXTS):
         array = np.full(shape, np.nan) if name in _NUMBERS else np.full(shape, "", object)
         array[tuple(codes)] = table[name]
-        variables[name] = (list(DIMENSIONS), array)
+        variables[name] = (dimensions, array)
     if shares := [column for column in table if column.startswith(SHARE)]:
         array = np.full([*shape, len(shares)], np.nan)
         array[tuple(codes)] = table[shares]
-        variables["share"] = ([*DIMENSIONS, "choice"], array)
+        variables["share"] = ([*dimensions, "choice"], array)
         coords["choice"] = np.array([column.removeprefix(SHARE) for column in shares], object)
     attrs = {"format": "cogrel-cube", "format_version": FORMAT_VERSION, "cogrel_version": __version__}
     return xr.Dataset(variables, coords, attrs)
@@ -89,13 +111,23 @@ def to_cube(table: pd.DataFrame) -> xr.Dataset:
 
 def write_summaries(results: Path) -> None:
     """Write `results.csv`, of models and participants, and `results.nc`, of models."""
-    models = [_row(cell) for cell in current_cells(results)]
-    if rows := models + participant_rows(results):
-        table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
-        write_table(table, results / "results.csv")
-    if models:
-        with atomic(results / "results.nc") as partial:
-            to_cube(pd.DataFrame(models)).to_netcdf(partial, engine="h5netcdf")
+    # Under a lock, or a process that read the folder earlier could write later.
+    with locked(lock_file(results, "summaries")):
+        cells = current_cells(results)
+        if rows := _plain_rows(cells) + participant_rows(results):
+            table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
+            write_table(table, results / "results.csv")
+        if cells:
+            with atomic(results / "results.nc") as partial:
+                write_netcdf(to_cube(cells), partial)
+
+
+def say_outdated(n: int) -> None:
+    if n:
+        say(
+            f"{n} earlier result(s) had other specs or settings, and have left the tables. "
+            "They stay on disk, and come back if you ask for them again."
+        )
 
 
 def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
@@ -107,8 +139,9 @@ def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
         `n_correct`, `n_trials`, `n_nonresponses`, `accuracy` (0 to 1), `chance`, `trained` (0 or 1),
         `training_items`, `scale` and `settings`, by `model`, `suite`, `task`, `condition` and `seed`.
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
+        Each setting of a grid adds a dimension, on which a model that it is not swept for is at NaN or "".
     """
-    return to_cube(results_table(dir))
+    return to_cube(_cells(dir))
 
 
 def load_responses(
@@ -128,19 +161,27 @@ def load_responses(
         `model`, `suite`, `task`, `condition`, `seed` and `run`; the `trial` and its `id`; its `label` and
         `answer`; the `response` (a label, or -1 for none), its `probability`, and whether it is `correct`.
         In a test of preference, `correct` means that the task's first-named choice was made. A participant is
-        named in `model`, and has no seed.
+        named in `model`, and has no seed. On a grid, `model` also names the point, as in
+        "small-cnn [learning_rate=0.001]", and each swept setting has a column.
     """
-    people = participant_responses(Path(dir))
-    cells = current_cells(Path(dir)) if people else _cells(dir)
-    rows = [(_row(cell), cell.test.folder / RESPONSES) for cell in cells] + people
-    for dimension, wanted in zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True):
-        found = list(dict.fromkeys(row[DIMENSIONS[dimension]] for row, _ in rows))
-        if wanted is not None and wanted not in found:
-            raise CogrelError(f"{dir}: has no {dimension} '{wanted}'. {suggest(wanted, map(str, found))}")
-        rows = [(row, file) for row, file in rows if wanted in (None, row[DIMENSIONS[dimension]])]
-    frames = []
+    asked = dict(zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True))
+    people, runs = participant_responses(Path(dir)), all_runs(Path(dir))
+    for key in ("suite", "task"):
+        # If there is none, all are kept, for the message to offer.
+        runs = [run for run in runs if asked[key] in (None, run.record[key])] or runs
+    cells = current_of(runs)
+    rows = [(_row(c) | {"plain": c.run.record["model_name"]}, c.test.folder / RESPONSES) for c in cells]
+    if not (rows := rows + people):
+        raise _no_runs(dir)
+    for dimension in ("suite", "task", "model", "condition", "seed"):
+        wanted, column = asked[dimension], DIMENSIONS[dimension]
+        found = dict.fromkeys(str(row[column]) for row, _ in rows)
+        names = (column, "plain") if dimension == "model" else (column,)
+        if not (rows := [(row, file) for row, file in rows if wanted in (None, *map(row.get, names))]):
+            raise CogrelError(f"{dir}: has no {dimension} '{wanted}'. {suggest(wanted, found)}")
+    frames, columns = [], DIMENSIONS | {key: key for key in (*_swept(cells), "run")}
     for row, file in rows:
         trials = read_responses(file)
-        keys = {dimension: row[column] for dimension, column in DIMENSIONS.items()} | {"run": row["run"]}
+        keys = {name: row[column] for name, column in columns.items() if column in row}
         frames.append(pd.DataFrame(keys, index=trials.index).join(trials))
     return pd.concat(frames, ignore_index=True)

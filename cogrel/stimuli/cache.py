@@ -3,22 +3,33 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
-from cogrel._console import progress
-from cogrel._errors import CogrelError
+from cogrel._console import progress, say
+from cogrel._files import StorageError, locked
 from cogrel._presentation import Presentation
+from cogrel.stimuli.journal import extend_journal, mend_journal, read_journal
 from cogrel.stimuli.packed import PackedTrials, compress, write_packed
-from cogrel.stimuli.parallel import default_workers, map_trials
+from cogrel.stimuli.parallel import map_trials
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
-_TIMED_TRIALS = 20
+TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
+_TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
+_INDEX_BYTES = 16
+
+
+class TrialCost(NamedTuple):
+    """What one trial takes on one core, and in the cache."""
+
+    seconds: float
+    n_bytes: float
 
 
 def cache_folder() -> Path:
@@ -37,14 +48,22 @@ def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> Pa
     )
 
 
-def seconds_to_cache(stream: TrialStream, n: int, presentation: Presentation) -> float:
-    """Estimate how long `cached_trials` would take, by drawing a few trials."""
-    missing = n - len(_open(_path(_name(stream, presentation)), n) or ())
-    sample = min(_TIMED_TRIALS, missing // 50)
-    start = time.perf_counter()
-    for trial in stream.trials(range(sample)):
-        _pack(presentation, trial)
-    return (time.perf_counter() - start) / max(1, sample) * missing / max(1, default_workers(missing))
+def n_cached(stream: TrialStream, presentation: Presentation) -> int:
+    return len(open_set(_path(_name(stream, presentation))) or ())
+
+
+def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> TrialCost:
+    """Draw a few of `n` trials, or just one if they are slow."""
+    start, sizes = time.perf_counter(), []
+    for trial in stream.trials(range(min(_TIMED_TRIALS, 1 + n // 50))):
+        sizes.append(len(_pack(presentation, trial)[1]) + _INDEX_BYTES)
+        if time.perf_counter() - start > _TIMED_SECONDS:
+            break
+    return TrialCost((time.perf_counter() - start) / len(sizes), sum(sizes) / len(sizes))
+
+
+def sets_folder() -> Path:
+    return cache_folder() / "trials"
 
 
 def _name(stream: TrialStream, presentation: Presentation) -> str:
@@ -52,7 +71,7 @@ def _name(stream: TrialStream, presentation: Presentation) -> str:
 
 
 def _path(name: str) -> Path:
-    return cache_folder() / "trials" / f"{name}.trials"
+    return sets_folder() / f"{name}{TRIALS}"
 
 
 def cached(
@@ -62,30 +81,40 @@ def cached(
     make: Callable[[range], Iterable[tuple[int, bytes]]],
     activity: str,
 ) -> PackedTrials:
-    """Return `n` trials from the cache, after calling `make` for the indices that it lacks."""
+    """Return `n` trials from the cache, after calling `make` for the indices that it lacks.
+
+    `activity` is a verb and then what the trials are, as in "Drawing sd, lines, test".
+    """
     path = _path(name)
-    if (stored := _open(path, n)) and len(stored) == n:
+    if (stored := open_set(path, n)) and len(stored) == n:
+        with suppress(OSError):
+            # `cogrel cache` takes this for the time of last use.
+            os.utime(path)
         return stored
+    # Windows cannot replace a mapped file.
+    del stored
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with locked(path.with_suffix(LOCK), f"{activity}: another process is at it."):
             # Another process may have made them while this one waited for the lock.
-            stored = _open(path, n)
-            missing = range(len(stored or ()), n)
-            if missing:
-                kept = stored.packed() if stored else ()
-                # Windows cannot replace a mapped file; `kept` lets go of it once it has been read.
-                del stored
-                write_packed(path, shape, chain(kept, _with_progress(make(missing), activity, len(missing))))
+            if (start := len(open_set(path) or ())) < n:
+                path.with_suffix(ABOUT).write_text(activity.partition(" ")[2], "utf-8", "replace")
+                journal = path.with_suffix(JOURNAL)
+                if (missing := range(mend_journal(journal, start), n)).start > start:
+                    say(f"{activity}: going on from trial {missing.start:,}.")
+                extend_journal(journal, missing.start, _with_progress(make(missing), activity, len(missing)))
+                kept = PackedTrials(path).packed() if start else ()
+                write_packed(path, shape, chain(kept, read_journal(journal, start)))
+                journal.unlink()
             return PackedTrials(path, n)
     except OSError as error:
-        raise CogrelError(
+        raise StorageError(
             f"{path.parent}: the stimulus cache cannot be written ({error.strerror or error}). "
-            "Free some space, or set COGREL_CACHE to another folder."
+            "Free some space with `cogrel cache prune`, or set COGREL_CACHE to another folder."
         ) from None
 
 
-def _open(path: Path, n: int) -> PackedTrials | None:
+def open_set(path: Path, n: int | None = None) -> PackedTrials | None:
+    """Return a set, unless its file is missing or cut short."""
     try:
         return PackedTrials(path, n)
     except (OSError, ValueError):

@@ -7,6 +7,7 @@ trailer. Line drawings take about 1 kB a trial, a fiftieth of their size as RGB.
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -66,9 +67,10 @@ class PackedTrials:
             try:
                 row[:] = np.frombuffer(zlib.decompress(self._packed(index), bufsize=len(row)), np.uint8)
             except zlib.error:
-                raise CogrelError(
-                    f"{self.path}: this cache file is damaged. Delete it and run again."
-                ) from None
+                with suppress(OSError):
+                    self.path.unlink()
+                fix = "Delete it, and run again" if self.path.exists() else "Run again to draw it anew"
+                raise CogrelError(f"{self.path}: this cache file is damaged. {fix}.") from None
         return images
 
     def _packed(self, index: int) -> memoryview:

@@ -2,20 +2,18 @@
 
 import dataclasses
 import shutil
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
-from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from cogrel._console import duration, progress, say
 from cogrel._errors import CogrelError
-from cogrel._files import atomic, write_json
+from cogrel._files import atomic, remove_partials, write_json
 from cogrel._tables import write_table
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture
@@ -34,36 +32,25 @@ from cogrel.training.testing import score
 
 
 def execute(run: Run, device: torch.device, capacity: int | None) -> None:
-    """Do whatever a run still lacks. `capacity` is the number of trials that fit in memory."""
+    """Do whatever a run still lacks, with its lock held. `capacity` is the number of trials that fit in memory."""
     unfinished = run.results / "unfinished" / run.folder.name
-    (locks := run.results / ".locks").mkdir(exist_ok=True)
-    lock = FileLock(locks / run.folder.name)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say("Another process is working on this run. Waiting for it.")
-        lock.acquire()
-    try:
-        design = run.design
-        if design.architecture.card.kind == "vlm":
-            from cogrel.studies.asking import ask
+    design = run.design
+    remove_partials(run.folder / "tests")
+    if design.architecture.card.kind == "vlm":
+        from cogrel.studies.asking import ask
 
-            return ask(run, device)
-        if not run.trained:
-            _train(run, device, capacity, unfinished)
-        shutil.rmtree(unfinished, ignore_errors=True)
-        with suppress(OSError):
-            unfinished.parent.rmdir()
-        for stage, conditions in groupby(run.untested(), lambda condition: condition.stage):
-            # Testing always starts from the stored weights, so it is the same now as on any later day.
-            network = restore(
-                design.architecture, design.protocol.info, design.settings.options, run.folder, stage
-            )
-            to_device(network, device)
-            for condition in conditions:
-                _test(run, Stepper(network, design.settings.recipe, device), condition)
-    finally:
-        lock.release()
+        return ask(run, device)
+    if not run.trained:
+        _train(run, device, capacity, unfinished)
+    shutil.rmtree(unfinished, ignore_errors=True)
+    for stage, conditions in groupby(run.untested(), lambda condition: condition.stage):
+        # Testing always starts from the stored weights, so it is the same now as on any later day.
+        network = restore(
+            design.architecture, design.protocol.info, design.settings.options, run.folder, stage
+        )
+        to_device(network, device)
+        for condition in conditions:
+            _test(run, Stepper(network, design.settings.recipe, device), condition)
 
 
 def restore(
@@ -90,6 +77,7 @@ def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Pat
         network = design.architecture.build(protocol.info, design.settings.options)
     to_device(network, device)
     stepper, finished = Stepper(network, recipe, device, capacity), unfinished / "run"
+    shutil.rmtree(finished, ignore_errors=True)
     curves: list[pd.DataFrame] = []
     for number, stage in enumerate(protocol.stages):
         if stage.name:

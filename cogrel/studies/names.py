@@ -6,7 +6,7 @@ from cogrel._errors import CogrelError, suggest
 from cogrel.models.catalogue import model_descriptions
 from cogrel.specs.library import KINDS, PLURALS, built_in, load
 
-_LISTS = ("tasks", "families", "suites", "models", "shapes", "relations")
+_LISTS = ("tasks", "families", "suites", "models", "shapes", "relations", "studies")
 
 
 def describe(what: str) -> dict[str, str]:
@@ -15,7 +15,7 @@ def describe(what: str) -> dict[str, str]:
     Parameters
     ----------
     what
-        "tasks", "families", "suites", "models", "shapes" or "relations".
+        "tasks", "families", "suites", "models", "shapes", "relations" or "studies".
     """
     if what not in _LISTS:
         raise CogrelError(f"There is no list of '{what}'. {suggest(what, _LISTS)}")

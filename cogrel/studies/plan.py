@@ -1,21 +1,27 @@
 """The runs of a study, each named by all that decides its result."""
 
-from collections.abc import Mapping
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from cogrel._errors import CogrelError
 from cogrel._files import digest, slug
+from cogrel.models.catalogue import OPTION
 from cogrel.models.factory import Architecture, find_architecture
 from cogrel.models.recipe import Scale
-from cogrel.results.runs import RUN, TEST
+from cogrel.models.slot_model import SlotModel
+from cogrel.results.runs import RUN, TEST, swept_name
 from cogrel.studies.conditions import Condition
+from cogrel.studies.pretraining_design import SLOTS, PretrainingDesign
 from cogrel.studies.protocol import Protocol, protocols, require_distinct
-from cogrel.studies.request import Entry, Request, suite_settings
+from cogrel.studies.request import Entry, Pretraining, Request, suite_settings
 from cogrel.studies.settings import Settings, resolve, share_out
+
+_WEIGHTS = f"{OPTION}weights"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +32,9 @@ class Design:
     protocol: Protocol
     settings: Settings
     scale: Scale
+    pretraining: PretrainingDesign | None = None
+    grid: dict[str, Any] | None = None
+    """On a grid: the values that are `swept`, and a `key` that all of its points share."""
 
     @cached_property
     def key(self) -> str:
@@ -37,8 +46,18 @@ class Design:
         )
 
     @property
+    def subject(self) -> str:
+        return swept_name(self.architecture.name, self.grid["swept"] if self.grid else {})
+
+    @property
     def title(self) -> str:
-        return f"{self.architecture.name} on {self.protocol.task.name} ({self.protocol.suite.name})"
+        return f"{self.subject} on {self.protocol.task.name} ({self.protocol.suite.name})"
+
+    def value(self, key: str) -> Any:
+        """Return a setting as it will be stored, whether it was given or not."""
+        values = {name: parameter.default for name, parameter in self.architecture.options.items()}
+        values = {OPTION + name: value for name, value in (values | self.settings.options).items()}
+        return json.loads(json.dumps((dataclasses.asdict(self.settings.recipe) | values).get(key)))
 
     def test_size(self, condition: Condition) -> int:
         return condition.size or self.settings.recipe.test_size or self.protocol.sizes.test
@@ -54,13 +73,15 @@ class Run:
     design: Design
     seed: int
     results: Path
+    asked_ns: int = 0
+    """When it was asked for. Within a study, this also gives the order of runs."""
 
     @property
     def protocol(self) -> Protocol:
         """Its own stimuli. They have the keys of its design's."""
         return self.design.protocol.for_seed(self.seed)
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         design = self.design
         names = (design.architecture.name, design.protocol.suite.name, design.protocol.task.name)
@@ -73,12 +94,17 @@ class Run:
     def test_folder(self, condition: Condition) -> Path:
         return self.folder / "tests" / f"{slug(condition.name)}_{self.design.test_key(condition)[:10]}"
 
+    def lacking(self) -> list[Condition]:
+        """Return its design's conditions that it has not been tested in."""
+        return [c for c in self.design.protocol.conditions if not (self.test_folder(c) / TEST).is_file()]
+
     def untested(self) -> list[Condition]:
-        lacking = [not (self.test_folder(c) / TEST).is_file() for c in self.design.protocol.conditions]
-        return list(compress(self.protocol.conditions, lacking)) if any(lacking) else []
+        """The same, with its own trials, which take longer to set up."""
+        names = {condition.name for condition in self.lacking()}
+        return [c for c in self.protocol.conditions if c.name in names] if names else []
 
 
-def plan(request: Request, results: Path) -> list[Run]:
+def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
     """List the runs that a request asks for. Every name and setting is checked here."""
     architectures = [item for entry in request.entries("models") for item in _architectures(entry)]
     if not architectures:
@@ -86,28 +112,92 @@ def plan(request: Request, results: Path) -> list[Run]:
             "No model was named. Add one, such as --model small-cnn; `cogrel list models` has them all."
         )
     require_distinct("models", (item.name for item in architectures), "Name each once, or rename one.")
-    shares, scale = share_out(request.settings(), architectures), request.spec.scale
-    designs = []
+    fixed, designer, designs = request.settings(), _Designer(request, results), []
+    shares = share_out(fixed, architectures)
+    points = [share_out(fixed | point, architectures) for point in request.grid()]
     for protocol in protocols(request):
-        suite = protocol.suite
-        by_suite = suite_settings(suite, scale)
-        sizes = {f"{split}_size": size for split, size in protocol.sizes}
-        for architecture, changes in zip(architectures, shares, strict=True):
-            defaults = sizes | architecture.card.settings(protocol.task.name, scale, suite.name)
-            # The quick scale is never the larger one, and it shares its training trials among the families.
-            if scale == "quick":
-                defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))
-                defaults |= {key: min(size, defaults[key]) for key, size in sizes.items()}
-            defaults |= {key: entry.value for key, entry in by_suite.items()}
-            settings = resolve(architecture, defaults, changes)
-            designs.append(
-                Design(architecture=architecture, protocol=protocol, settings=settings, scale=scale)
-            )
+        for k, architecture in enumerate(architectures):
+            if request.has_task(architecture.name, protocol.task.name):
+                designs += designer.on_grid(architecture, protocol, shares[k], [point[k] for point in points])
+    if not designs:
+        raise CogrelError("The study's `tasks_by_model` leaves no model a task. Name other models or tasks.")
+    pairs = [(design, seed) for design in designs for seed in range(request.spec.seeds)]
     return [
-        Run(design=design, seed=seed, results=results)
-        for design in designs
-        for seed in range(request.spec.seeds)
+        Run(design=design, seed=seed, results=results, asked_ns=now and now + number)
+        for number, (design, seed) in enumerate(pairs)
     ]
+
+
+class _Designer:
+    def __init__(self, request: Request, results: Path) -> None:
+        self._scale, self._results, self._declared = request.spec.scale, results, request.pretrainings()
+        self._pretrainings: dict[int, PretrainingDesign] = {}
+
+    def on_grid(
+        self,
+        architecture: Architecture,
+        protocol: Protocol,
+        fixed: Mapping[str, Entry],
+        points: Sequence[Mapping[str, Entry]],
+    ) -> list[Design]:
+        """Return a design for each point that differs in a setting which this model takes."""
+        plain = self._design(architecture, protocol, fixed)
+        if not (swept := sorted(key for key, entry in points[0].items() if entry is not fixed.get(key))):
+            return [plain]
+        designs = {}
+        for changes in points:
+            design = self._design(architecture, protocol, changes)
+            grid = {"swept": {key: design.value(key) for key in swept}, "key": digest([plain.key, swept])}
+            designs[design.key] = dataclasses.replace(design, grid=grid)
+        return list(designs.values())
+
+    def _design(self, architecture: Architecture, protocol: Protocol, changes: Mapping[str, Entry]) -> Design:
+        suite, scale = protocol.suite, self._scale
+        sizes = {f"{split}_size": size for split, size in protocol.sizes}
+        defaults = sizes | architecture.card.settings(protocol.task.name, scale, suite.name)
+        # The quick scale is never the larger one, and it shares its training trials among the families.
+        if scale == "quick":
+            defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))
+            defaults |= {key: min(size, defaults[key]) for key, size in sizes.items()}
+        defaults |= {key: entry.value for key, entry in suite_settings(suite, scale).items()}
+        settings = resolve(architecture, defaults, changes)
+        design = Design(architecture=architecture, protocol=protocol, settings=settings, scale=scale)
+        declared = next((each for each in self._declared if each.serves(suite.name)), None)
+        slots = isinstance(architecture.constructor, type) and issubclass(architecture.constructor, SlotModel)
+        if not (declared and slots and design.value(f"{OPTION}pretrained")) or design.value(_WEIGHTS):
+            return design
+        if declared.spec.weights:
+            settings = resolve(architecture, defaults, {**changes, _WEIGHTS: declared.source})
+            return dataclasses.replace(design, settings=settings)
+        return self._after(declared, design, defaults, changes)
+
+    def _after(
+        self, declared: Pretraining, design: Design, defaults: dict[str, Any], changes: Mapping[str, Entry]
+    ) -> Design:
+        """Give a slot model the encoder that the study will pretrain, and key it by that pretraining."""
+        if id(declared) not in self._pretrainings:
+            request = Request(None, {"suites": [declared.source], "scale": self._scale})
+            self._pretrainings[id(declared)] = PretrainingDesign(
+                request, declared.settings, declared.spec.seed
+            )
+        pretraining, own = self._pretrainings[id(declared)], {}
+        for key, value in pretraining.encoder_settings.items():
+            if design.value(key) != value:
+                if key in changes:
+                    raise changes[key].error(
+                        f"{design.architecture.name} cannot have another {key} than its pretraining, which has "
+                        f"{value}. Set pretraining/{key}, and the model will follow."
+                    )
+                own[key] = Entry(value)
+        settings = resolve(design.architecture, defaults, {**changes, **own})
+        altered = {f"pretraining/{k}": v for k, v in pretraining.settings.changed.items() if k not in own}
+        settings = dataclasses.replace(
+            settings,
+            options=settings.options | {"weights": str(pretraining.folder(self._results) / SLOTS)},
+            keys={"weights": pretraining.key},
+            changed=settings.changed | altered,
+        )
+        return dataclasses.replace(design, settings=settings, pretraining=pretraining)
 
 
 def _architectures(entry: Entry) -> list[Architecture]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,36 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from torch.nn import functional
 
 from cogrel._console import duration, progress, say
 from cogrel._errors import CogrelError
-from cogrel._files import claim_folder, digest, file_digest, read_record, write_json
+from cogrel._files import claim_folder, file_digest, locked, read_record, write_json
 from cogrel._tables import write_table
 from cogrel.analysis.segmentation import foreground_ari, write_mask_figure
-from cogrel.models.catalogue import read_card
-from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
 from cogrel.models.recipe import Scale
 from cogrel.models.slot_weights import load_slot_autoencoder, save_slot_weights
 from cogrel.results.provenance import library_versions
-from cogrel.results.runs import CURVE, FORMAT_VERSION, stamp
-from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, References, load
+from cogrel.results.runs import CURVE, FORMAT_VERSION, SEGMENTATION, stamp
+from cogrel.specs.library import Reference, References
 from cogrel.stimuli.cache import cached_trials
 from cogrel.stimuli.jitter import training_trials
 from cogrel.stimuli.stream import TrialStream
-from cogrel.studies.forecast import announce, try_network
-from cogrel.studies.protocol import entries_of, suites_with_tasks, task_info
+from cogrel.studies.forecast import Forecaster, announce
+from cogrel.studies.pretraining_design import SLOTS, PretrainingDesign
 from cogrel.studies.request import Request
-from cogrel.studies.settings import Settings, resolve, share_out
 from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device
 from cogrel.training.loop import Training
 from cogrel.training.step import Stepper
 
-RECORD, SLOTS, MASKS, SCORES = "pretraining.json", "slots.safetensors", "masks.png", "segmentation.csv"
+RECORD, MASKS = "pretraining.json", "masks.png"
 _SHOWN = 6
 
 
@@ -82,69 +76,47 @@ def pretrain(
         raise CogrelError("Pretraining needs a task or a suite. Add one, such as --task mts.")
     asked = {"tasks": tasks, "train_families": families, "suites": suite}
     request = Request(None, asked | {"scale": scale, "settings": settings})
-    suites, own = suites_with_tasks(request), request.entries("train_families")
-    documents = [task for _, members in suites for task in members]
-    pairs = [
-        (task, load(FamilySpec, *entry))
-        for document, members in suites
-        for task in members
-        for entry in own or entries_of(document, "train")
-    ]
-    streams = {
-        split: [TrialStream(*pair, split=split) for pair in pairs]
-        for split in ("train", "validation", "test")
-    }
-    info = max(map(task_info, documents), key=lambda info: info.n_objects)
-    # Only a trial's first image is reconstructed.
-    info = dataclasses.replace(info, image_per_choice=False)
-    card = read_card("pretraining/slot-autoencoder")
-    architecture = Architecture(
-        name="the slot autoencoder",
-        built_in_name="",
-        card=card,
-        constructor=pkgutil.resolve_name(card.source),
-    )
-    defaults = {"validation_size": 1000, "test_size": 1000}
-    defaults |= card.settings(info.name, request.spec.scale, suites[0][0].name)
-    chosen = resolve(architecture, defaults, share_out(request.settings(), [architecture])[0])
-    folder, target = Path(out), choose_device(device)
+    design = PretrainingDesign(request, request.settings(), seed)
+    return run_pretraining(design, Path(out), choose_device(device), weights)
 
+
+def run_pretraining(
+    design: PretrainingDesign,
+    folder: Path,
+    device: torch.device,
+    weights: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    info, chosen = design.info, design.settings
     with fast_arithmetic():
-        with seeded(target, seed, "weights"):
+        with seeded(device, design.seed, "weights"):
             if weights is None:
-                network = architecture.build(info, chosen.options)
+                network = design.architecture.build(info, chosen.options)
             else:
                 network = Network(load_slot_autoencoder(Path(weights), info, **chosen.options), info)
-        origin = (
-            file_digest(Path(weights).expanduser()) if weights else [[s.key for s in streams["train"]], seed]
-        )
         record = stamp("pretraining") | {
-            "key": digest([origin, card.version, chosen.content("epochs", "test_size")]),
+            "key": design.key_from(weights and file_digest(Path(weights).expanduser())),
             "imported": weights and os.fspath(weights),
-            "scale": request.spec.scale,
-            "seed": seed,
+            "scale": design.scale,
+            "seed": design.seed,
             "recipe": dataclasses.asdict(chosen.recipe),
             "options": network.model.options,
-            "specs": [{"task": task.resolved(), "family": family.resolved()} for task, family in pairs],
+            "specs": [
+                {"task": task.resolved(), "family": family.resolved()} for task, family in design.pairs
+            ],
             "versions": library_versions(),
         }
         _claim(folder, record)
-        try:
-            with FileLock(folder / ".lock", blocking=False):
-                to_device(network, target)
-                if weights is None:
-                    spare = architecture.build(info, chosen.options)
-                    _train(architecture, network, spare, chosen, streams, seed, folder, target)
-                write_json(folder / RECORD, record)
-                save_slot_weights(network.model, folder / SLOTS)  # type: ignore[arg-type]
-                with seeded(target, seed, "segmentation"):
-                    return _score(
-                        network.eval(), streams["test"], chosen.recipe.test_size or 1, folder, record
-                    )
-        except Timeout:
-            raise CogrelError(
-                f"{folder}: another process is pretraining here. Wait for it, or choose another."
-            ) from None
+        with locked(folder / ".lock", wait=False) as ours:
+            if not ours:
+                raise CogrelError(f"{folder}: another process is pretraining here. Wait, or choose another.")
+            to_device(network, device)
+            if weights is None:
+                _train(design, network, folder, device)
+            write_json(folder / RECORD, record)
+            save_slot_weights(network.model, folder / SLOTS)  # type: ignore[arg-type]
+            with seeded(device, design.seed, "segmentation"):
+                n = chosen.recipe.test_size or 1
+                return _score(network.eval(), design.streams["test"], n, folder, record)
 
 
 def _claim(folder: Path, record: dict[str, Any]) -> None:
@@ -157,28 +129,15 @@ def _claim(folder: Path, record: dict[str, Any]) -> None:
         )
 
 
-def _train(
-    architecture: Architecture,
-    network: Network,
-    spare: Network,
-    settings: Settings,
-    streams: Mapping[str, list[TrialStream]],
-    seed: int,
-    folder: Path,
-    device: torch.device,
-) -> None:
-    recipe, tasks = settings.recipe, [stream.task.spec for stream in streams["train"]]
-    with seeded(device, "trial"):
-        cost = try_network(architecture, spare, settings, device)
+def _train(design: PretrainingDesign, network: Network, folder: Path, device: torch.device) -> None:
+    recipe, cost = design.settings.recipe, Forecaster(device).pretraining(design).cost
     n_train, n_validation = recipe.train_size or 1, recipe.validation_size or 1
-    shared = [change for change in tasks[0].augment if all(change in task.augment for task in tasks)]
-    augment = shared if recipe.augment else []
     training = Training(
         Stepper(network, recipe, device, cost.capacity),
-        [training_trials(stream, -(-n_train // len(tasks)), "scene", augment) for stream in streams["train"]],
-        [cached_trials(stream, -(-n_validation // len(tasks)), "scene") for stream in streams["validation"]],
-        seed=seed,
-        augment=augment,
+        [training_trials(stream, n, "scene", design.augment) for stream, n in design.sets("train")],
+        [cached_trials(stream, n, "scene") for stream, n in design.sets("validation")],
+        seed=design.seed,
+        augment=design.augment,
         checkpoint=folder / "checkpoint.pt",
     )
     if (left := recipe.epochs - len(training.curve)) > 0:
@@ -210,11 +169,11 @@ def _score(
             mean, error = np.mean(scores), pd.Series(scores).sem()
             rows.append((stream.task.name, stream.family.name, n, mean, error, record["scale"]))
     table = pd.DataFrame(rows, columns=["task", "family", "n_trials", "foreground_ari", "se", "scale"])
-    write_table(table, folder / SCORES)
     origin = "imported weights" if record["imported"] else f"{record['scale']} scale"
     title = f"Slot masks on test trials ({origin}). Foreground ARI {table['foreground_ari'].mean():.2f}."
     images, reconstructions, all_masks = zip(*examples[: 2 * _SHOWN], strict=True)
     write_mask_figure(images, reconstructions, all_masks, title, folder / MASKS)
+    write_table(table, folder / SEGMENTATION)
     return table
 
 

@@ -1,6 +1,7 @@
 """What is stored of any run and of its tests, whether its subject is trained or only asked."""
 
 import dataclasses
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,8 @@ def run_record(run: Run, model: Mapping[str, Any]) -> dict[str, Any]:
         "task": protocol.task.name,
         "seed": run.seed,
         "scale": design.scale,
+        "asked_ns": run.asked_ns or time.time_ns(),
+        "grid": design.grid,
         "changed": protocol.changed | {k: v for k, v in settings.changed.items() if k != "test_size"},
         "design_key": design.key,
         "training_stimuli_key": protocol.key,
@@ -55,6 +58,7 @@ def write_test(
     cases = condition.stream.cases(range(n)) if condition.stream else []
     changed = {key: value for key, value in design.settings.changed.items() if key == "test_size"}
     record = runs.stamp("test") | {
+        "asked_ns": run.asked_ns or time.time_ns(),
         "condition": condition.name,
         "condition_task": condition.task,
         "family": condition.family,

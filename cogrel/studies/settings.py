@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,12 +27,14 @@ class Settings:
     options: dict[str, Any]
     changed: dict[str, Any]
     """What the user set to other than its default."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """For an option that names a file which the study itself makes: the key of what makes it."""
 
     def content(self, *ignored: str) -> dict[str, Any]:
         """What decides the trained weights. Defaults are left out, so that a new setting outdates nothing."""
         defaults = dataclasses.asdict(Recipe())
         recipe = dataclasses.asdict(self.recipe)
-        options = {key: _file_content(value) for key, value in self.options.items()}
+        options = {key: self.keys.get(key) or _file_content(value) for key, value in self.options.items()}
         kept = {key: value for key, value in recipe.items() if value != defaults[key] and key not in ignored}
         return {"recipe": kept, "options": options}
 

@@ -8,7 +8,7 @@ from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.stream import TrialStream, open_stream
-from cogrel.studies.protocol import protocols
+from cogrel.studies.protocol import protocols, suites_with_tasks
 from cogrel.studies.request import Request, check_training_settings, suite_settings
 
 _TRIALS = 24
@@ -69,5 +69,9 @@ def _check_study(request: Request) -> None:
                 raise entry.error(f"There is no file {entry.path(file)}. Check the path.")
         elif entry.value not in known and (f"{head}:NAME" if colon else head) not in known:
             raise entry.error(f"There is no model '{entry.value}'. {suggest(entry.value, known)}")
-    check_training_settings(request.settings())
+    for settings in (request.settings(), *request.grid()):
+        check_training_settings(settings)
+    for declared in request.pretrainings():
+        if declared.spec.suite:
+            suites_with_tasks(Request(None, {"suites": [declared.source]}))
     protocols(request)

@@ -1,9 +1,9 @@
 """Which trials make each batch, and getting them to the device ahead of time."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from cogrel.models.network import Network
 
 _FLIP_AXES = {"flip-vertical": 1, "flip-horizontal": 2}
 _AHEAD = 3
+_Unpacked = tuple[Tensor, Tensor, Mapping[str, Any]]
 
 
 class TrialSet(Protocol):
@@ -37,6 +38,8 @@ class Feed(Protocol):
     """Sets of trials, as a network takes them."""
 
     sizes: list[int]
+    rng_state: Mapping[str, Any]
+    """That of `rng` just after the batch that was yielded last. `rng` itself may have run ahead."""
 
     def load(self, batches: Sequence[Batch], rng: Generator | None = None) -> Iterator[tuple[Tensor, Tensor]]:
         """Yield inputs and labels on the device. `rng` is given in training, for augmentation."""
@@ -78,9 +81,10 @@ class PixelFeed:
     ) -> None:
         self.sizes = [len(trials.labels) for trials in sets]
         self.network, self.sets, self.device, self._augment = network, sets, device, augment
+        self.rng_state: Mapping[str, Any] = {}
 
     def load(self, batches: Sequence[Batch], rng: Generator | None = None) -> Iterator[tuple[Tensor, Tensor]]:
-        pending: deque[Future[tuple[Tensor, Tensor]]] = deque()
+        pending: deque[Future[_Unpacked]] = deque()
         with ThreadPoolExecutor(1) as thread:
             for batch in batches:
                 pending.append(thread.submit(self._unpack, batch, rng))
@@ -92,7 +96,7 @@ class PixelFeed:
     def loss(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         return self.network.loss(inputs, labels)
 
-    def _unpack(self, batch: Batch, rng: Generator | None) -> tuple[Tensor, Tensor]:
+    def _unpack(self, batch: Batch, rng: Generator | None) -> _Unpacked:
         trials = self.sets[batch.source]
         moves = {"rng": rng} if "jitter" in self._augment else {}
         images = trials.images(batch.indices, **moves)
@@ -102,9 +106,12 @@ class PixelFeed:
                 for index in np.flatnonzero(rng.random(len(images)) < 0.5):
                     pixels[index] = np.flip(pixels[index], _FLIP_AXES[name])
         inputs, labels = torch.from_numpy(images), torch.from_numpy(trials.labels[batch.indices])
-        return (inputs.pin_memory(), labels.pin_memory()) if self.device.type == "cuda" else (inputs, labels)
+        if self.device.type == "cuda":
+            inputs, labels = inputs.pin_memory(), labels.pin_memory()
+        return inputs, labels, rng.bit_generator.state if rng else {}
 
-    def _send(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _send(self, images: Tensor, labels: Tensor, rng_state: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
+        self.rng_state = rng_state
         pinned = self.device.type == "cuda"
         # Channels stay last in memory, which is the faster layout for convolutions.
         pixels = images.to(self.device, non_blocking=pinned).movedim(-1, -3)

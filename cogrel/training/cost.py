@@ -1,5 +1,6 @@
 """Measuring what a network costs on this machine, before training it."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -80,4 +81,6 @@ def _free_memory() -> int:
         # A container may be allowed less than the machine has.
         limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
         free = min(free, limit - psutil.Process().memory_info().rss)
+    if (megabytes := os.environ.get("SLURM_MEM_PER_NODE", "")).isdecimal() and int(megabytes):
+        free = min(free, int(megabytes) * 2**20 - psutil.Process().memory_info().rss)
     return free

@@ -1,6 +1,7 @@
 """Training on stored outputs of a frozen encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ class EncodedFeed:
 
     def __init__(self, pixels: PixelFeed, draws: int, batch_size: int, rng: Generator | None) -> None:
         self.sizes, self._device = pixels.sizes, pixels.device
+        self.rng_state: Mapping[str, Any] = {}
         network = pixels.network.eval()
         self._reason = network.reason
         self._draws, self._starts = draws, np.cumsum([0, *self.sizes])
@@ -32,6 +34,7 @@ class EncodedFeed:
         for source, indices in batches:
             rows = torch.from_numpy(self._starts[source] + indices)
             draws = 0 if rng is None else torch.from_numpy(rng.integers(self._draws, size=len(rows)))
+            self.rng_state = rng.bit_generator.state if rng else {}
             inputs, labels = self._encodings[draws, rows], self._labels[rows]
             if pinned := self._device.type == "cuda":
                 inputs, labels = inputs.pin_memory(), labels.pin_memory()

@@ -12,19 +12,20 @@ from torch import Tensor
 
 from cogrel._console import progress, say
 from cogrel._errors import CogrelError
-from cogrel._files import atomic
 from cogrel.training.batches import Feed, PixelFeed, TrialSet, shuffled
-from cogrel.training.device import seeded
+from cogrel.training.checkpoints import Checkpoints
+from cogrel.training.device import random_states, seeded, set_random_states
 from cogrel.training.drift import cosines, trained_weights
 from cogrel.training.encodings import EncodedFeed
 from cogrel.training.schedule import learning_rate, make_optimiser
+from cogrel.training.signals import Held, held_signals
 from cogrel.training.step import Stepper
 from cogrel.training.testing import score
 
 Epoch = dict[str, float]
 """One row of a learning curve."""
 
-_CHECKPOINT_VERSION = 1
+_PLAIN = (bool, int, float)
 
 
 class Training:
@@ -40,7 +41,9 @@ class Training:
         augment: Sequence[str] = (),
         checkpoint: Path | None = None,
     ) -> None:
-        self._stepper, self._seed, self._checkpoint = stepper, seed, checkpoint
+        self._stepper, self._seed = stepper, seed
+        self._checkpoints = Checkpoints(checkpoint) if checkpoint else None
+        self._held = Held()
         network, recipe, device = stepper.network, stepper.recipe, stepper.device
         train = PixelFeed(network, train_sets, device, augment if recipe.augment else ())
         validation = PixelFeed(network, validation_sets, device)
@@ -56,8 +59,9 @@ class Training:
         self._best: dict[str, Tensor] = {}
         self._initial: dict[str, Tensor] | None = None
         self.curve: list[Epoch] = []
-        if checkpoint is not None and checkpoint.exists():
-            self._resume(checkpoint)
+        self._resumed: dict[str, Any] | None = None
+        if self._checkpoints and (state := self._checkpoints.load()):
+            self._resume(state)
 
     def epochs(self) -> Iterator[Epoch]:
         """Train, yielding after each epoch. The network ends with the weights that the recipe keeps."""
@@ -65,16 +69,18 @@ class Training:
         while not self._finished():
             number = len(self.curve) + 1
             total = sum(self._train.sizes) + sum(self._validation.sizes)
-            with (
-                seeded(self._stepper.device, self._seed, number),
-                progress(f"Epoch {number}/{recipe.epochs}", total) as advance,
-            ):
-                self.curve.append(self._epoch(number, advance))
-            if recipe.keep != "last" and self.kept_epoch == number:
-                self._best = {key: value.to("cpu", copy=True) for key, value in network.state_dict().items()}
-            if self._checkpoint is not None:
-                self._save(self._checkpoint)
+            with held_signals() as self._held:
+                with (
+                    seeded(self._stepper.device, self._seed, number),
+                    progress(f"Epoch {number}/{recipe.epochs}", total) as advance,
+                ):
+                    self.curve.append(self._epoch(number, advance))
+                if recipe.keep != "last" and self.kept_epoch == number:
+                    self._best = {k: value.to("cpu", copy=True) for k, value in network.state_dict().items()}
+                self._save(None)
             yield self.curve[-1]
+        if self._checkpoints:
+            self._checkpoints.drop_previous()
         if self._best:
             network.load_state_dict(self._best)
         network.eval()
@@ -100,11 +106,34 @@ class Training:
         rng = np.random.default_rng([self._seed, number])
         batches = shuffled(self._train.sizes, recipe.batch_size, rng)
         history = [epoch["validation_loss"] for epoch in self.curve]
-        totals = torch.zeros(2, device=stepper.device)
+        totals, done, before = torch.zeros(2, device=stepper.device), 0, (number - 1) * len(batches)
         stepper.network.start_epoch(number - 1)
-        for step, (inputs, labels) in enumerate(self._train.load(batches, rng), (number - 1) * len(batches)):
-            rate = learning_rate(recipe, step, len(batches), history)
-            self._optimiser.param_groups[0]["lr"] = rate
+        if self._resumed:
+            within, self._resumed = self._enter(self._resumed), None
+            totals, done = within["totals"].to(stepper.device), within["batches"]
+            rng.bit_generator.state = self._train.rng_state = within["augmentation"]
+            start -= within["seconds"]
+            advance(sum(len(batch.indices) for batch in batches[:done]))
+
+        def position() -> dict[str, Any]:
+            self._require_finite(float(totals[0]), number)
+            return {
+                "batches": done,
+                "totals": totals,
+                "seconds": time.perf_counter() - start,
+                "augmentation": self._train.rng_state,
+                "random": random_states(stepper.device),
+                # Such as whether a layer is in training mode, or a count of steps.
+                "attributes": {
+                    name: {key: value for key, value in vars(module).items() if type(value) in _PLAIN}
+                    for name, module in stepper.network.named_modules()
+                },
+            }
+
+        for inputs, labels in self._train.load(batches[done:], rng):
+            self._optimiser.param_groups[0]["lr"] = learning_rate(
+                recipe, before + done, len(batches), history
+            )
             loss, logits = stepper.accumulate(self._loss, inputs, labels)
             if self._initial is None:
                 # Lazy layers have no weights until their first pass.
@@ -113,19 +142,23 @@ class Training:
                 torch.nn.utils.clip_grad_norm_(stepper.network.parameters(), recipe.clip_norm)
             self._optimiser.step()
             totals += torch.stack([loss * len(labels), (logits.argmax(1) == labels).sum()])
+            done += 1
             advance(len(labels))
-        seen = sum(len(batch.indices) for batch in batches)
+            if self._held.arrived or (self._checkpoints and self._checkpoints.due):
+                self._pause(position())
+        seen, end = sum(len(batch.indices) for batch in batches), position()
         train_loss, train_accuracy = (total / seen for total in totals.tolist())
-        if not math.isfinite(train_loss):
-            raise CogrelError(
-                f"The training loss became {train_loss} in epoch {number}. Lower the rate with "
-                f"--set learning_rate={recipe.learning_rate / 10:g}, or try --set clip_norm=1."
-            )
-        validation = score(stepper, self._validation, advance, with_loss=True)
+
+        def validated(n: int) -> None:
+            advance(n)
+            if self._held.arrived:
+                self._pause(end)
+
+        validation = score(stepper, self._validation, validated, with_loss=True)
         return {
             "epoch": number,
             "trials_seen": number * seen,
-            "learning_rate": rate,
+            "learning_rate": learning_rate(recipe, before + done - 1, len(batches), history),
             "train_loss": train_loss,
             "train_accuracy": train_accuracy,
             "validation_loss": validation.loss,
@@ -134,29 +167,52 @@ class Training:
             **cosines(stepper.network.model, self._initial or {}),
         }
 
-    def _save(self, path: Path) -> None:
-        state: dict[str, Any] = {
-            "version": _CHECKPOINT_VERSION,
-            "network": self._stepper.network.state_dict(),
-            "optimiser": self._optimiser.state_dict(),
-            "best": self._best,
-            "initial": self._initial,
-            "curve": self.curve,
-        }
-        with atomic(path) as partial, partial.open("wb") as file:
-            torch.save(state, file)
+    def _require_finite(self, loss: float, number: int) -> None:
+        if not math.isfinite(loss):
+            raise CogrelError(
+                f"The training loss became {loss} in epoch {number}. Lower the rate with "
+                f"--set learning_rate={self._stepper.recipe.learning_rate / 10:g}, or try --set clip_norm=1."
+            )
 
-    def _resume(self, path: Path) -> None:
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)
-        except Exception:  # A cut file fails in the zip reader, the unpickler or torch itself.
-            say(f"{path} is damaged, so training starts again.")
-            return
-        if state["version"] > _CHECKPOINT_VERSION:
-            raise CogrelError(f"{path}: was written by a later cogrel. Upgrade cogrel.")
+    def _pause(self, position: dict[str, Any]) -> None:
+        """Save within an epoch, and then stop if that has been asked for."""
+        self._save(position)
+        self._held.release()
+        self._held.hold()
+
+    def _save(self, position: dict[str, Any] | None) -> None:
+        if self._checkpoints:
+            state = {
+                "network": self._stepper.network.state_dict(),
+                "optimiser": self._optimiser.state_dict(),
+                "micro_batch": self._stepper.micro_batch,
+                "best": self._best,
+                "initial": self._initial,
+                "curve": self.curve,
+                "within": position,
+            }
+            self._checkpoints.save(state)
+
+    def _resume(self, state: dict[str, Any]) -> None:
         self._stepper.network.load_state_dict(state["network"])
+        self._stepper.micro_batch = self._stepper.micro_batch or state.get("micro_batch")
         # Only the moments are restored: whether the optimiser is fused depends on today's device.
         groups = self._optimiser.state_dict()["param_groups"]
         self._optimiser.load_state_dict({"state": state["optimiser"]["state"], "param_groups": groups})
         self._best, self._initial, self.curve = state["best"], state["initial"], state["curve"]
-        say(f"Resuming after epoch {len(self.curve)}.")
+        if (within := state.get("within")) and not self._finished():
+            self._resumed = within | {"network": state["network"]}
+            say(f"Resuming in epoch {len(self.curve) + 1}, after batch {within['batches']}.")
+        elif within:
+            raise CogrelError(f"Training has gone past epoch {len(self.curve)} already. Ask for more epochs.")
+        else:
+            say(f"Resuming after epoch {len(self.curve)}.")
+
+    def _enter(self, within: dict[str, Any]) -> dict[str, Any]:
+        """Go back to a moment within an epoch. The model's own `start_epoch` may have changed anything."""
+        network = self._stepper.network
+        network.load_state_dict(within.pop("network"))
+        for name, module in network.named_modules():
+            vars(module).update(within["attributes"].get(name, {}))
+        set_random_states(within["random"], self._stepper.device)
+        return within
