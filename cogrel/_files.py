@@ -75,7 +75,7 @@ def remove_partials(folder: Path) -> None:
 
 @contextmanager
 def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock, which a killed process lets go of, and yield whether it was got. `busy` explains a wait."""
+    """Hold a lock, which a kill lets go of, and yield whether it was got. `busy` explains a wait."""
     from filelock import FileLock, Timeout
 
     from cogrel._console import say

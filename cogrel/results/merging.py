@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import h5py
+import pandas as pd
 import xarray as xr
 from safetensors import SafetensorError, safe_open
 
 from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import atomic, file_digest, locked
+from cogrel._tables import read_table, write_table
 from cogrel.results import runs
-from cogrel.results.participants import TRIALS, all_participants
+from cogrel.results.participants import FOLDER, TRIALS, all_participants
 from cogrel.results.selection import current_cells
 from cogrel.results.store import load_results, say_outdated, write_summaries
 
@@ -64,6 +66,8 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
     current = {cell.test.folder for cell in current_cells(target)}
     say_outdated(sum(map(Path.exists, wanted - current)))
     write_summaries(target)
+    if tables := [path for own in all_participants(target) if (path := own.folder / TRIALS).is_file()]:
+        write_table(pd.concat(map(read_table, tables)), target / FOLDER / TRIALS)
     # A figure of the earlier runs alone would mislead.
     for suffix in (".png", ".pdf"):
         (target / f"accuracy{suffix}").unlink(missing_ok=True)

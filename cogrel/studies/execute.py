@@ -32,7 +32,7 @@ from cogrel.training.testing import score
 
 
 def execute(run: Run, device: torch.device, capacity: int | None) -> None:
-    """Do whatever a run still lacks, with its lock held. `capacity` is the number of trials that fit in memory."""
+    """Do whatever a run still lacks, with its lock held. `capacity` trials fit in memory."""
     unfinished = run.results / "unfinished" / run.folder.name
     design = run.design
     remove_partials(run.folder / "tests")

@@ -135,7 +135,7 @@ def _of_run(run: Run, tried: Tried) -> Forecast:
         stage += cost.encoding * (recipe.cached_draws * n_train + n_validation)
     stages = design.protocol.stages
     weights = tried.n_bytes * (1 + sum(bool(stage.name) for stage in stages))
-    # A checkpoint has the weights, two moments, the first weights and the best. Two are kept, as one is written.
+    # A checkpoint has the weights, two moments, the first weights and the best. Two are kept.
     checkpoints = (4 + (recipe.keep != "last")) * tried.n_bytes * (2 + len(stages))
     return Forecast(testing + len(stages) * stage, cost, tried.presentation, responses + weights, checkpoints)
 

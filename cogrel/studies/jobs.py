@@ -1,4 +1,4 @@
-"""What is known of each unfinished step: one small JSON file, removed when the step is done. Loads no torch."""
+"""What is known of each unfinished step: one JSON file, removed when the step is done. Loads no torch."""
 
 import os
 import shutil

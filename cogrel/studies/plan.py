@@ -185,7 +185,7 @@ class _Designer:
             if design.value(key) != value:
                 if key in changes:
                     raise changes[key].error(
-                        f"{design.architecture.name} cannot have another {key} than its pretraining, which has "
+                        f"{design.architecture.name} must have the {key} of its pretraining, "
                         f"{value}. Set pretraining/{key}, and the model will follow."
                     )
                 own[key] = Entry(value)

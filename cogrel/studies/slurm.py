@@ -67,7 +67,7 @@ def run_on_slurm(steps: Sequence[Step], in_hand: set[str], spec: SlurmSpec, devi
 def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path) -> dict[str, Any]:
     on_cpu = kind == "stimuli" and spec.cpu_partition
     known, queue = jobs.read_jobs(results), jobs.slurm_queue() or {}
-    before = [job for name in needs if (job := known.get(name, {}).get("slurm_job")) in queue]
+    before = [job for name in needs if (job := known.get(name, {}).get("slurm_job", "")) in queue]
     return {
         "job_name": jobs.JOB_NAME,
         "partition": spec.cpu_partition if on_cpu else spec.partition,

@@ -43,7 +43,7 @@ class Workload:
         _announce(run, self.title(run), self.left[run.folder], self.device)
 
     def steps(self, *, elsewhere: bool) -> list[Step]:
-        """List the steps in order. For other processes, stimuli are drawn ahead, or many would wait for one."""
+        """List the steps in order. For other processes, stimuli are drawn ahead, or all would wait."""
         stimuli: list[Step] = []
         steps: list[Step] = []
         for name, (design, _) in self.pretrainings.items():

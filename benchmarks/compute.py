@@ -1,0 +1,68 @@
+"""Estimate the compute of each published study from measured CPU rates: python benchmarks/compute.py."""
+
+from cogrel.models.catalogue import read_card
+from cogrel.models.recipe import Recipe
+from cogrel.specs.library import built_in, load
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.studies.request import Request, suite_settings
+
+# Images a second on one thread, in training and in testing, from docs/models.md.
+RATES = {
+    "resnet50": (7.86, 26.2),
+    "clip-vit": (0.842, 2.5),
+    "rvit": (1.29, 4.69),
+    "sa-rn": (1.58, 12.1),
+    "ocra": (72.8, 246),
+    "gamr": (7.43, 19.6),
+    "ocrabs": (9.71, 11.5),
+    "esbn": (149, 544),
+    "autoencoder": (0.58, 1.61),
+}
+STAND_INS = {"attn-resnet": "resnet50", "mae": "clip-vit"}
+# Training on RMTS against SD, timed on the authors' classes: more glimpses, and more slots.
+SLOWER_ON_RMTS = {"ocra": 32 / 7.5, "sa-rn": 0.98 / 0.47}
+YEAR = 365.25 * 86_400
+
+
+def cost(model: str, suite_name: str, task: str) -> tuple[float, float]:
+    """Return the training images and the core-seconds of one run that does not stop early."""
+    suite = load(SuiteSpec, suite_name)
+    settings = read_card(model).settings(task, "paper", suite_name)
+    settings |= {key: entry.value for key, entry in suite_settings(suite, "paper").items()}
+    sizes, images = suite.spec.sizes(task), len(load(TaskSpec, task).spec.choices) or 1
+    passes = settings.get("epochs", Recipe().epochs) * len(suite.spec.train) * images
+    training, testing = RATES["ocrabs" if model.startswith("slot-") else STAND_INS.get(model, model)]
+    tested = passes * sizes.validation + images * sizes.test * len(suite.spec.test)
+    slower = SLOWER_ON_RMTS.get(model, 1) if task == "rmts" else 1
+    return passes * sizes.train, slower * (passes * sizes.train / training + tested / testing)
+
+
+def pretraining_seconds(suite: str) -> float:
+    settings = read_card("pretraining/slot-autoencoder").settings("", "paper", suite)
+    training, testing = RATES["autoencoder"]
+    return settings["epochs"] * (settings["train_size"] / training + 1000 / testing)
+
+
+def main() -> None:
+    print(
+        "| study | runs | training images, millions | core-years | and to pretrain |\n|---|--:|--:|--:|--:|"
+    )
+    for name in built_in("study"):
+        spec = (request := Request(name, {})).spec
+        costs = [
+            cost(model, suite, task)
+            for suite in spec.suites
+            for task in spec.tasks or load(SuiteSpec, suite).spec.tasks
+            for model in spec.models
+            if request.has_task(model, task)
+        ] * (spec.seeds * len(request.grid()))
+        images, seconds = map(sum, zip(*costs, strict=True))
+        before = sum(pretraining_seconds(each.suite) for each in spec.pretraining)
+        print(
+            f"| `{name}` | {len(costs):,} | {images / 1e6:,.0f} | {seconds / YEAR:.3g} | {before / YEAR:.2g} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
