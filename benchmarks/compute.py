@@ -1,8 +1,10 @@
 """Estimate the compute of each published study from measured CPU rates: python benchmarks/compute.py."""
 
+from functools import cache
+
 from cogrel.models.catalogue import read_card
 from cogrel.models.recipe import Recipe
-from cogrel.specs.library import built_in, load
+from cogrel.specs import library
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.studies.request import Request, suite_settings
@@ -23,6 +25,7 @@ STAND_INS = {"attn-resnet": "resnet50", "mae": "clip-vit"}
 # Training on RMTS against SD, timed on the authors' classes: more glimpses, and more slots.
 SLOWER_ON_RMTS = {"ocra": 32 / 7.5, "sa-rn": 0.98 / 0.47}
 YEAR = 365.25 * 86_400
+load = cache(library.load)
 
 
 def cost(model: str, suite_name: str, task: str) -> tuple[float, float]:
@@ -48,7 +51,7 @@ def main() -> None:
     print(
         "| study | runs | training images, millions | core-years | and to pretrain |\n|---|--:|--:|--:|--:|"
     )
-    for name in built_in("study"):
+    for name in library.built_in("study"):
         spec = (request := Request(name, {})).spec
         costs = [
             cost(model, suite, task)

@@ -16,13 +16,15 @@ from cogrel._files import StorageError, locked
 from cogrel._presentation import Presentation
 from cogrel.stimuli.journal import extend_journal, mend_journal, read_journal
 from cogrel.stimuli.packed import PackedTrials, compress, write_packed
-from cogrel.stimuli.parallel import map_trials
+from cogrel.stimuli.parallel import announce_rendering, map_trials
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
 TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
 _TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
 _INDEX_BYTES = 16
+# What compression leaves of a path-traced image.
+_RENDERED_SHARE = 0.45
 
 
 class TrialCost(NamedTuple):
@@ -39,11 +41,16 @@ def cache_folder() -> Path:
 
 def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> PackedTrials:
     """Return the first `n` trials of a stream, generating only those that are not yet cached."""
+
+    def make(missing: range) -> Iterator[tuple[int, bytes]]:
+        announce_rendering(stream, len(missing) * stream.layout.n_images(presentation))
+        return map_trials(partial(_pack, presentation), stream, missing)
+
     return cached(
         _name(stream, presentation),
         n,
         (stream.layout.n_images(presentation), stream.canvas.height, stream.canvas.width, 3),
-        lambda missing: map_trials(partial(_pack, presentation), stream, missing),
+        make,
         f"Drawing {stream.task.name}, {stream.family.name}, {stream.split}",
     )
 
@@ -53,7 +60,10 @@ def n_cached(stream: TrialStream, presentation: Presentation) -> int:
 
 
 def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> TrialCost:
-    """Draw a few of `n` trials, or just one if they are slow."""
+    """Draw a few of `n` trials, or just one if they are slow. Rendered ones have a known cost."""
+    if stream.seconds_an_image:
+        k = stream.layout.n_images(presentation)
+        return TrialCost(k * stream.seconds_an_image, _RENDERED_SHARE * k * stream.canvas.blank.size)
     start, sizes = time.perf_counter(), []
     for trial in stream.trials(range(min(_TIMED_TRIALS, 1 + n // 50))):
         sizes.append(len(_pack(presentation, trial)[1]) + _INDEX_BYTES)

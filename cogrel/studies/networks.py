@@ -39,6 +39,10 @@ def create_model(
         The model's own options: `steps=6` is `--set model.steps=6`.
     """
     architecture, info = find_architecture(name), task_info(load(TaskSpec, task))
+    if architecture.card.kind != "network":
+        raise CogrelError(
+            f"{architecture.name} is asked, not trained, so it has no network. Give it to `evaluate`."
+        )
     if pretrained and "pretrained" not in architecture.options:
         raise CogrelError(f"{architecture.name} has no pretrained weights. Leave `pretrained` out.")
     if pretrained is not None:
@@ -60,6 +64,10 @@ def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> n
         For a model of your own, what was given to `evaluate`. A run folder alone never makes code run.
     """
     stored = runs.read_run(Path(run))
+    if stored.record["kind"] != "network":
+        raise CogrelError(
+            f"{run}: is a run of {stored.record['subject']}, which was asked and has no stored weights."
+        )
     described = stored.record["model"]
     if model is not None:
         architecture = find_architecture(model)

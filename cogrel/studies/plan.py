@@ -76,7 +76,7 @@ class Run:
     asked_ns: int = 0
     """When it was asked for. Within a study, this also gives the order of runs."""
 
-    @property
+    @cached_property
     def protocol(self) -> Protocol:
         """Its own stimuli. They have the keys of its design's."""
         return self.design.protocol.for_seed(self.seed)
@@ -121,11 +121,17 @@ def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
                 designs += designer.on_grid(architecture, protocol, shares[k], [point[k] for point in points])
     if not designs:
         raise CogrelError("The study's `tasks_by_model` leaves no model a task. Name other models or tasks.")
-    pairs = [(design, seed) for design in designs for seed in range(request.spec.seeds)]
+    pairs = [(design, seed) for design in designs for seed in range(_replicates(design, request.spec.seeds))]
     return [
         Run(design=design, seed=seed, results=results, asked_ns=now and now + number)
         for number, (design, seed) in enumerate(pairs)
     ]
+
+
+def _replicates(design: Design, seeds: int) -> int:
+    """A model that is only asked is one subject, unless its seed picks examples or held-out items."""
+    varies = design.settings.options.get("examples") or design.protocol.suite.spec.hold_out
+    return seeds if design.architecture.card.kind == "network" or varies else 1
 
 
 class _Designer:
@@ -142,11 +148,14 @@ class _Designer:
     ) -> list[Design]:
         """Return a design for each point that differs in a setting which this model takes."""
         plain = self._design(architecture, protocol, fixed)
-        if not (swept := sorted(key for key, entry in points[0].items() if entry is not fixed.get(key))):
+        swept = sorted(key for key, entry in points[0].items() if entry is not fixed.get(key))
+        if architecture.card.kind != "network":
+            swept = [key for key in swept if key.startswith(OPTION)]
+        if not swept:
             return [plain]
         designs = {}
         for changes in points:
-            design = self._design(architecture, protocol, changes)
+            design = self._design(architecture, protocol, {**fixed, **{key: changes[key] for key in swept}})
             grid = {"swept": {key: design.value(key) for key in swept}, "key": digest([plain.key, swept])}
             designs[design.key] = dataclasses.replace(design, grid=grid)
         return list(designs.values())

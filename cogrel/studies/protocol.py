@@ -95,6 +95,10 @@ class Protocol:
         fix = "Rename a file, or name a folder with NAME=DIR."
         require_distinct("test conditions", (condition.name for condition in self.conditions), fix)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A run that goes to another process takes only its own seed's stimuli."""
+        return vars(self) | {"_seeded": {self._run_seed: self}}
+
     def for_seed(self, seed: int) -> "Protocol":
         """Return the stimuli of one run, which differ from seed 0's only in a suite with a `hold_out`."""
         if not self.suite.spec.hold_out:

@@ -61,7 +61,9 @@ def run_study(
             local.run_in_processes(steps, devices)
         else:
             local.run_here(steps, devices[0])
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt):
+            say("The jobs go on." if on_slurm else "Stopped. The same command goes on from here.")
         # The runs that finished are reported, but on a full disk that must not hide the first error.
         with suppress(OSError):
             _let_go(results)

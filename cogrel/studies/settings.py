@@ -49,7 +49,7 @@ def setting_types(architecture: Architecture) -> dict[str, Any]:
     for name, parameter in architecture.options.items():
         annotated = parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str)
         types[OPTION + name] = parameter.annotation if annotated else Any
-    if architecture.can_be_backbone:
+    if architecture.can_be_backbone and architecture.card.kind == "network":
         types.setdefault(f"{OPTION}backbone", _BACKBONE)
     return types
 

@@ -47,15 +47,18 @@ def require_slurm(results: Path) -> None:
 def run_on_slurm(steps: Sequence[Step], in_hand: set[str], spec: SlurmSpec, device: str) -> None:
     """Submit the steps that no live job has, and wait for all of them."""
     results = steps[0].results
-    groups: dict[tuple[str, tuple[str, ...]], list[Step]] = {}
+    groups: dict[tuple[str, frozenset[str]], list[Step]] = {}
+    # Runs wait for all stimuli and for their own pretraining, so that there are only a few arrays.
+    stimuli = {step.name for step in steps if step.labels["step"] == "stimuli"}
     for step in steps:
         if step.name not in in_hand:
-            groups.setdefault((step.labels["step"], step.needs), []).append(step)
+            groups.setdefault((step.labels["step"], frozenset(step.needs) - stimuli), []).append(step)
     if groups and spec.setup:
         say("\n  ".join(["Each job starts with these set-up lines:", *spec.setup]))
     # A job that was given a GPU must not fall back to the CPU unnoticed.
     device = "cuda" if spec.gpus and device == "auto" else device
-    for (kind, needs), members in groups.items():
+    for (kind, _), members in groups.items():
+        needs = sorted({name for step in members for name in step.needs})
         for start in range(0, len(members), _ARRAY_SIZE):
             _submit(
                 members[start : start + _ARRAY_SIZE], _parameters(spec, kind, needs, results), spec, device

@@ -88,6 +88,10 @@ def perform(
             return False
         try:
             if not step.done():
+                with jobs.editing(results):
+                    # Another process may have had this run, with other tests, and removed its record.
+                    if not jobs.read_job(results, name):
+                        jobs.create(results, name, step.labels)
                 where = {} if slurm_job else {"log": step.log.relative_to(results).as_posix()}
                 here = {"process": jobs.this_process(), "slurm_job": slurm_job}
                 jobs.update(results, name, state="running", cause="", **here, **where)

@@ -27,7 +27,7 @@ INK_MATCHER = """
             return -self.sign * self.gain * torch.stack(gaps, 1) / 10
 """
 
-# If the file `orders` exists, it holds Python to run after the 3rd step of the 2nd epoch, and is then removed.
+# A file `orders` holds Python to run, once, in the 3rd step of the 2nd epoch.
 NOISY = """
     import os, random, signal, time
     from pathlib import Path
@@ -36,9 +36,9 @@ NOISY = """
     from torch import nn
 
     class Noisy(nn.Module):
-        def __init__(self, n_answers):
+        def __init__(self):
             super().__init__()
-            self.head = nn.Sequential(nn.Linear(16, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, n_answers))
+            self.head = nn.Sequential(nn.Linear(16, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 2))
             self.steps = self.epoch = 0
 
         def start_epoch(self, epoch):
@@ -67,8 +67,8 @@ NOISY_STUDY = """
     tasks: sd
     test_families: lines
     seeds: 2
-    settings: {train_size: 32, validation_size: 4, test_size: 6, batch_size: 4, epochs: 3, stop_accuracy: null,
-               keep: best-loss}
+    settings: {train_size: 32, validation_size: 4, test_size: 6, batch_size: 4, epochs: 3,
+               stop_accuracy: null, keep: best-loss}
 """
 PLUGIN = """
     import cogrel
@@ -105,7 +105,8 @@ def epochs_trained(monkeypatch):
 @pytest.fixture
 def noisy(write, monkeypatch):
     """A study of two runs of a model that uses every source of chance, on a task with flips."""
-    # Drawing the figure would take longer than all the training.
+    # The figure and the cube's file would take longer than all the training.
+    monkeypatch.setattr("cogrel.results.store.write_netcdf", lambda cube, path: path.touch())
     monkeypatch.setattr("cogrel.studies.running.write_accuracy_figure", lambda *arguments: None)
     write("noisy.py", NOISY)
     return write("study.yaml", NOISY_STUDY)
@@ -115,9 +116,9 @@ def noisy(write, monkeypatch):
 def outcome():
     """Everything in a results folder that must not depend on how its runs came to be done."""
 
-    def outcome(folder):
-        found = {"table": Path(folder, "results.csv").read_text()}
-        found["responses"] = cogrel.load_responses(folder).to_csv()
+    def outcome(folder, order=list):
+        found = {"table": order(Path(folder, "results.csv").read_text().splitlines())}
+        found["responses"] = order(cogrel.load_responses(folder).to_csv(index=False).splitlines())
         for path in Path(folder).glob("runs/*/**/*"):
             name = path.relative_to(folder).as_posix()
             if path.suffix == ".safetensors":

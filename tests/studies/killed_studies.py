@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 
 import cogrel
+from cogrel.results import store
 from cogrel.studies import running
 from cogrel.training import checkpoints
 
@@ -51,6 +52,7 @@ def every_third_step(self):
 
 checkpoints.Checkpoints.due = property(every_third_step)
 running.write_accuracy_figure = lambda *arguments: None
+store.write_netcdf = lambda cube, path: path.touch()
 # This also imports, once, all that the forks will need.
 cogrel.evaluate(sys.argv[1], out="whole", device="cpu")
 assert finish(start("counted")) == 0

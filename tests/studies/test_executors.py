@@ -25,10 +25,7 @@ def test_workers_give_the_same_results_and_a_killed_one_stops_no_other(with_plug
     assert sorted(cogrel.status("workers")["state"]) == ["done", "failed"]
     assert "Resuming after epoch 1" in shell(f"{with_plugin} --out workers").stderr
     shell(f"{with_plugin} --out here")
-    workers, here = outcome("workers"), outcome("here")
-    for key in ("table", "responses"):
-        assert sorted(workers.pop(key).splitlines()) == sorted(here.pop(key).splitlines())
-    assert workers == here
+    assert outcome("workers", sorted) == outcome("here", sorted)
 
 
 @pytest.mark.parametrize(

@@ -69,10 +69,7 @@ def test_a_crash_loses_only_what_followed_the_last_periodic_checkpoint(noisy, ou
     assert "Traceback" in Path(failed.log).read_text() and "epoch 1/3" in Path(failed.log).read_text()
     cogrel.evaluate(noisy, out="cut")
     assert "Resuming in epoch 2, after batch 2." in capsys.readouterr().err
-    cut, whole = outcome("cut"), outcome("whole")
-    for key in ("table", "responses"):
-        assert sorted(cut.pop(key).splitlines()) == sorted(whole.pop(key).splitlines())
-    assert cut == whole
+    assert outcome("cut", sorted) == outcome("whole", sorted)
 
 
 class Trap:
@@ -263,8 +260,5 @@ def test_twenty_kills_and_two_processes_change_nothing(noisy, outcome):
     for number in range(20):
         assert outcome(f"killed-{number}") == whole, kills[number]
         assert set(cogrel.status(f"killed-{number}")["state"]) == {"done"}
-    shared = outcome("shared")
-    for key in ("table", "responses"):
-        assert sorted(shared.pop(key).splitlines()) == sorted(whole.pop(key).splitlines())
-    assert shared == whole
+    assert outcome("shared", sorted) == outcome("whole", sorted)
     assert sum(log.read_text().count("epoch 1/3") for log in Path("shared/logs").iterdir()) == 2

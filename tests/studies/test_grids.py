@@ -39,7 +39,6 @@ def test_a_grid_adds_dimensions_and_reuses_runs(noisy, epochs_trained):
     cube = cogrel.evaluate(noisy, out="out", seeds=1, grid=RATES | {"optimiser": ["adam", "sgd"]})
     assert len(epochs_trained) == 3 * 4
     assert cube["accuracy"].dims[5:] == ("learning_rate", "optimiser") and cube["accuracy"].notnull().all()
-    xr.testing.assert_equal(cube, xr.load_dataset("out/results.nc"))
     for row in pd.read_csv("out/results.csv").itertuples():
         recipe = json.loads(Path("out/runs", row.run, "run.json").read_text())["recipe"]
         point = {"learning_rate": row.learning_rate, "optimiser": row.optimiser}
@@ -81,11 +80,13 @@ def stored(write):
 def test_a_stored_grid_opens_and_resumes(stored, capsys):
     xr.testing.assert_equal(cogrel.load_results("results"), xr.load_dataset("results/results.nc"))
     assert cogrel.status("results")["state"].tolist() == ["done"] * 4 + ["stopped"]
-    cogrel.evaluate("study.yaml", out="results", seeds=3, grid={"learning_rate": [0.1]})
+    cube = cogrel.evaluate("study.yaml", out="results", seeds=3, grid={"learning_rate": [0.1]})
+    xr.testing.assert_equal(cube, xr.load_dataset("results/results.nc"))
     assert "Resuming in epoch 1, after batch 1." in capsys.readouterr().err
     assert set(cogrel.status("results")["state"]) == {"done"}
 
 
+@pytest.mark.slow
 def test_no_analysis_pools_the_points_of_a_grid(stored, shell):
     names = [f"small-cnn [learning_rate={rate}]" for rate in RATES["learning_rate"]]
     accuracy = cogrel.stats("results").tables["accuracy"]
@@ -116,7 +117,10 @@ def test_mistakes_in_a_study_have_their_line(write, shell, line, message):
     assert "s.yaml:4" in said and message in said
 
 
-def test_pretraining_is_done_once_and_keys_the_runs_that_need_it(noisy, write, shell, epochs_trained):
+def test_pretraining_is_done_once_and_keys_the_runs_that_need_it(
+    noisy, write, shell, epochs_trained, monkeypatch
+):
+    monkeypatch.setattr("cogrel.studies.pretraining.write_mask_figure", lambda *arguments: None)
     write("displays.yaml", "{kind: suite, tasks: sd, train: lines, test: lines}")
     study = write("slots.yaml", SLOT_STUDY)
     assert cogrel.validate(study) == "study"
@@ -164,6 +168,7 @@ def test_the_published_studies(study, n_runs, pretrainings):
     assert len({run.folder for run in runs}) == n_runs
     designs = [run.design for run in runs]
     assert {d.protocol.suite.name: d.pretraining.suite for d in designs if d.pretraining} == pretrainings
+    assert all(d.pretraining for d in designs if d.subject.startswith(("slot-", "ocrabs")))
     assert not any(design.settings.changed for design in designs if not design.grid)
 
 
