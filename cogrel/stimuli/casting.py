@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from cogrel._errors import suggest
+from cogrel._errors import CogrelError, suggest
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
@@ -47,8 +47,8 @@ class Cast:
             text: Family(family, task.spec.size, task.spec.scale, layout.floor, shape, poses, simple=simple)
             for text, shape in {repr(shape): shape for shape in shapes}.items()
         }
-        if task.spec.camera:
-            _require_solids(task, family)
+        # Raised only when drawing, since `validate` opens a task with several families to try.
+        self._mismatch = _unfit_for_camera(task, family) if task.spec.camera else None
         self._family = first = next(iter(kinds.values()))
         self.controls = first.controls
         self.content = [kind.content for kind in kinds.values()] if len(kinds) > 1 else first.content
@@ -68,6 +68,8 @@ class Cast:
 
     def sprites(self, plan: Plan, rng: Generator, number: int, deck: int) -> list[Sprite] | Obstacle:
         """Return a sprite for each object. With a hold-out, `number` and `deck` choose the items."""
+        if self._mismatch:
+            raise self._mismatch
         try:
             forms = self._dealt(plan, number, deck) if self._problems else self._drawn(plan, rng)
             if isinstance(forms, Obstacle):
@@ -113,16 +115,17 @@ class Cast:
         return Obstacle(check.location, cause, fix)
 
 
-def _require_solids(task: Document[TaskSpec], family: Document[FamilySpec]) -> None:
+def _unfit_for_camera(task: Document[TaskSpec], family: Document[FamilySpec]) -> CogrelError | None:
     spec = family.spec
     forms = [form for kind in (spec, *spec.variants) for form in (kind, kind.sizes.get(task.spec.size))]
     if others := {name for form in forms if form for name in form.shape or ()} - {"solid"}:
-        raise task.at("camera").error(
+        return task.at("camera").error(
             f"A camera shows only the shape `solid`, and the family '{family.name}' has `{min(others)}`. "
             "Use a family such as clevr-art/train, or `suite: clevr-art`."
         )
     if "noise" in spec.up_to:
-        raise family.at("up_to", "noise").error("A camera cannot show a warped solid. Remove 'noise'.")
+        return family.at("up_to", "noise").error("A camera cannot show a warped solid. Remove 'noise'.")
+    return None
 
 
 def _own_shape(task: Document[TaskSpec], group: str) -> Any:
