@@ -71,7 +71,8 @@ def _check_unchanged(run: Run, respondent: Respondent) -> None:
 
 
 def _write_run(run: Run, model: VisionLanguageModel, respondent: Respondent) -> None:
-    record = run_record(run, {"presentation": "scene", "identity": respondent.identity}) | {"recipe": {}}
+    record = run_record(run, {"presentation": "scene", "identity": respondent.identity})
+    record["recipe"] = {}
     # The training settings of a study are for its networks.
     idle = {*run.design.settings.changed} - {OPTION + key for key in vars(model) if key not in DELIVERY}
     if not model.examples:

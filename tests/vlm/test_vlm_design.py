@@ -102,9 +102,17 @@ def test_examples_are_balanced_training_trials_that_differ_between_seeds(ask, se
     }
 
 
-def test_each_choice_is_sent_as_a_named_image(ask, server):
+def test_each_choice_is_sent_as_a_named_image(ask, server, write):
+    task = """
+        kind: task
+        question: In which image are the two shapes copies?
+        size: panel
+        objects: {sample: {at: [32, 64]}, copy: {at: [96, 64]}, foil: {count: 3, at: [96, 64], jitter: 4}}
+        choices: [copy, foil.1, foil.2, foil.3]
+        always: [{same: [sample, copy]}, {different: [sample, foil]}]
+    """
     server.subject = lambda body: "The third image."
-    ask("--set model.concurrency=1", on="--task art/dist3")
+    ask("--set model.concurrency=1", on=f"--task {write('pick.yaml', task)} --test-family original")
     message = server.requests[0]["messages"][0]
     assert message["content"][4]["text"] == "The third image:"
     assert len({image.tobytes() for image in images(message)}) == 4
