@@ -5,9 +5,12 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 import cogrel
 from cogrel.analysis.intervals import exact_interval
+from cogrel.probes.audit import features
+from cogrel.probes.audit.checks import check
 from cogrel.probes.audit.design import Design
 from cogrel.probes.audit.observers import observe
 from cogrel.probes.audit.scenes import Stimuli, scenes_of
@@ -26,6 +29,26 @@ def findings(families: list[str]) -> None:
             rows = cogrel.audit(task, family).query("flagged and kind == 'observer'")
             found = ", ".join(f"{row.cue} {row.accuracy:.1%}" for row in rows.itertuples())
             print(f"  {task:5}{family:20}{time.process_time() - start:5.1f} s  {found}", flush=True)
+
+
+def svrt(n: int) -> None:
+    print(
+        f"{n} trials: AUC of the centroid's distance from the vertical midline, AUC of spread, and findings"
+    )
+    for number in range(1, 24):
+        stream = open_stream(f"svrt/{number}", "svrt")
+        design = Design(stream.task)
+        scenes = list(scenes_of(stream, design, n))
+        stimuli = Stimuli(design=design, family="svrt", scenes=scenes, exact_copies=True)
+        summaries = features.ink_centroid(scenes)[:, 2], features.ink_spread(scenes)[:, 0]
+        areas = [roc_auc_score([scene.label for scene in scenes], values) for values in summaries]
+        found = [
+            f"{row.cue}{'*' * row.declared} {100 * row.accuracy:.0f}"
+            for row in observe(stimuli)
+            if row.flagged
+        ]
+        found += [f"{row.cue} {row.kind}" for row in check(stimuli, None) if row.cue != "shared-items"]
+        print(f"  {number:2}", *(f"{max(a, 1 - a):.2f}" for a in areas), ", ".join(found), flush=True)
 
 
 def false_alarms(shuffles: int, n: int = 400) -> None:
@@ -48,11 +71,14 @@ def false_alarms(shuffles: int, n: int = 400) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["findings", "false-alarms"])
+    parser.add_argument("--only", choices=["findings", "svrt", "false-alarms"])
     parser.add_argument("--family", action="append", help="in place of original, lines, scrambled and arrows")
     parser.add_argument("--shuffles", type=int, default=400)
+    parser.add_argument("--svrt-trials", type=int, default=300)
     arguments = parser.parse_args()
-    if arguments.only != "false-alarms":
+    if arguments.only in (None, "findings"):
         findings(arguments.family or ["original", "lines", "scrambled", "arrows"])
-    if arguments.only != "findings":
+    if arguments.only in (None, "svrt"):
+        svrt(arguments.svrt_trials)
+    if arguments.only in (None, "false-alarms"):
         false_alarms(arguments.shuffles)

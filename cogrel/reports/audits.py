@@ -1,11 +1,12 @@
 """The audit of a study's stimuli, kept in its folder so that it is done once."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from cogrel import __version__
 from cogrel._console import say
@@ -17,7 +18,7 @@ from cogrel.reports.stimuli import Stimuli, stimuli_of
 from cogrel.results.selection import Cell
 
 _FORMAT = "cogrel-audit"
-# Half of what `cogrel audit` reads, so that a report on many families stays quick.
+# Half of the most that `cogrel audit` reads, so that a report on many families stays quick.
 _TRIALS = 2000
 Findings = list[dict[str, Any]]
 
@@ -29,8 +30,8 @@ def section(folder: Path, cells: Sequence[Cell], scope: str) -> list[Block]:
     chosen = [stimuli for stimuli in every if stimuli.trained or scope == "all"]
     blocks: list[Block] = [
         Text(
-            f"Observers that know nothing of the relation try to answer {_TRIALS:,} trials from one crude "
-            "cue each. One that succeeds shows a shortcut that a model could use. Other cues may exist."
+            f"Observers that know nothing of the relation try to answer up to {_TRIALS:,} trials from one "
+            "crude cue each. One that succeeds shows a shortcut that a model could use. Other cues may exist."
         )
     ]
     if left := len(every) - len(chosen):
@@ -40,7 +41,7 @@ def section(folder: Path, cells: Sequence[Cell], scope: str) -> list[Block]:
     if any("folder" in cell.test.record["source"] for cell in cells):
         blocks.append(Text("Folders of images were not audited. Use `cogrel audit --folder`."))
     for stimuli in chosen:
-        blocks.append(heading(f"{stimuli.task}, {stimuli.family}"))
+        blocks.append(heading(stimuli.title))
         if stimuli.task_spec.get("preference"):
             blocks.append(Text("Not audited: it tests a preference, so no cue can give a correct answer."))
             continue
@@ -55,23 +56,19 @@ def _cached(folder: Path, stimuli: Stimuli) -> Findings:
     path = folder / "audits" / f"{slug(stimuli.task)}_{digest([stimuli.key, _TRIALS, __version__])[:16]}.json"
     with suppress(OSError, CogrelError, KeyError):
         return read_record(path, _FORMAT, 1)["findings"]
-    stimuli.stream()
-    say(f"Auditing {stimuli.task}, {stimuli.family}.")
     findings = _audit(stimuli)
     write_json(path, {"format": _FORMAT, "format_version": 1, "findings": findings})
     return findings
 
 
 def _audit(stimuli: Stimuli) -> Findings:
-    from cogrel.probes.audit.api import audit
+    from cogrel.probes.audit.running import Training, audit_stream, default_trials
 
-    with tempfile.TemporaryDirectory() as scratch:
-        task = Path(scratch, "task", f"{slug(stimuli.task)}.yaml")
-        family = Path(scratch, "family", f"{slug(stimuli.family)}.yaml")
-        write_json(task, stimuli.task_spec)
-        write_json(family, stimuli.family_spec)
-        table = audit(task, family, n=_TRIALS, seed=stimuli.seed)
-    return json.loads(table.assign(task=stimuli.task, family=stimuli.family).to_json(orient="records"))
+    stream = stimuli.stream()
+    say(f"Auditing {stimuli.title}.")
+    n = min(_TRIALS, default_trials(stream))
+    rows = audit_stream(stream, Training([stimuli.stream("train")]), n, {})
+    return json.loads(pd.DataFrame(rows).to_json(orient="records"))
 
 
 def _blocks(findings: Findings) -> list[Block]:
@@ -80,7 +77,7 @@ def _blocks(findings: Findings) -> list[Block]:
         if row["flagged"] or row["kind"] == "unchecked":
             mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" * row["declared"]
             text = f"{row['cue']}{mark}: {row['finding']} {row['remedy']}"
-            blocks.append(warning(text) if row["flagged"] else Text(text))
+            blocks.append(warning(text) if row["flagged"] and not row["declared"] else Text(text))
     if not any(row["flagged"] for row in findings):
         blocks.append(Text("Nothing was flagged."))
     rows = [
@@ -89,7 +86,7 @@ def _blocks(findings: Findings) -> list[Block]:
             percent(row["accuracy"]),
             f"{percent(row['low'])} to {percent(row['high'])}",
             percent(row["chance"]),
-            "flagged" * row["flagged"],
+            ("declared" if row["declared"] else "flagged") * row["flagged"],
         ]
         for row in findings
         if row["kind"] == "observer"

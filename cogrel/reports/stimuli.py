@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from cogrel.results.runs import RUN
 from cogrel.results.selection import Cell
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored
+from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.sheet import write_sheet
-from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.stream import Split, TrialStream
 
 
 class Stimuli(NamedTuple):
@@ -31,19 +34,38 @@ class Stimuli(NamedTuple):
     pixels: str
     """The key of the test trials that a run met, or "" if that is not known."""
     trained: bool
+    share: Share | None = None
+    """What seed 0 withheld, in a suite with a `hold_out`. The keys of every seed's tests are those of 0."""
 
     @property
     def key(self) -> str:
-        return digest([self.task, self.family, self.task_spec, self.family_spec, self.seed, self.pixels])
+        share = [repr(self.share)] if self.share else []
+        return digest(
+            [self.task, self.family, self.task_spec, self.family_spec, self.seed, self.pixels, *share]
+        )
 
-    def stream(self) -> TrialStream:
+    @property
+    def title(self) -> str:
+        return f"{self.task}, {self.family}" + (f" ({self.withheld} withheld)" if self.share else "")
+
+    @property
+    def withheld(self) -> str:
+        assert self.share
+        share = self.share
+        return (
+            f"{share.items} of {share.of} items" if share.items else f"{100 * share.problems:g}% of problems"
+        )
+
+    def stream(self, split: Split = "test") -> TrialStream:
         """Rebuild the trials, refusing if they would not be the ones that were tested."""
         stream = TrialStream(
             load_stored(TaskSpec, self.task, self.task_spec, self.record),
             load_stored(FamilySpec, self.family, self.family_spec, self.record),
             seed=self.seed,
+            split=split,
+            items=self.share and replace(self.share, withheld=split == "test"),
         )
-        if self.pixels and stream.key != self.pixels:
+        if self.pixels and split == "test" and stream.key != self.pixels:
             raise CogrelError("Its files, or the way cogrel draws them, have changed since the test.")
         return stream
 
@@ -53,18 +75,24 @@ def stimuli_of(cells: Sequence[Cell]) -> list[Stimuli]:
     found: dict[str, Stimuli] = {}
     # Tests without stages come first, since only their keys can be checked.
     for run, test in sorted(cells, key=lambda cell: bool(cell.test.record["stage"])):
-        specs, source = run.record["specs"], test.record["source"]
-        seed = int(specs["suite"].get("stimulus_seed", 0))
-        training = [(run.record["task"], name, specs["task"], own) for name, own in specs["families"].items()]
-        pairs = [(pair, "") for pair in training]
+        specs, source, record = run.record["specs"], test.record["source"], run.folder / RUN
+        suite = load_stored(SuiteSpec, run.record["suite"], specs["suite"], record).spec
+        share, seed = Share.of_suite(suite, withheld=True, run_seed=0), suite.stimulus_seed
+        families = specs["families"] if run.record["kind"] == "network" else {}
+        training = [(run.record["task"], name, specs["task"], own) for name, own in families.items()]
+        pairs = [(pair, "", share) for pair in training]
         if "folder" not in source:
             tested = test.record["condition_task"], test.record["family"], source["task"], source["family"]
-            pairs.append((tested, "" if test.record["stage"] else test.record["test_stimuli_key"]))
-        for pair, pixels in pairs:
-            before = found.get(key := digest([pair, seed]))
+            side = source.get("hold_out")
+            checkable = not test.record["stage"] and (not side or side["withheld"])
+            pairs.append(
+                (tested, test.record["test_stimuli_key"] if checkable else "", share if side else None)
+            )
+        for pair, pixels, held in pairs:
+            before = found.get(key := digest([pair, seed, repr(held)]))
             trained = pair in training or bool(before and before.trained)
             found[key] = Stimuli(
-                *pair, seed, run.folder / RUN, pixels or (before.pixels if before else ""), trained
+                *pair, seed, record, pixels or (before.pixels if before else ""), trained, held
             )
     return list(found.values())
 
@@ -75,17 +103,25 @@ def section(cells: Sequence[Cell], figures: Path) -> list[Block]:
     for stimuli in stimuli_of(cells):
         try:
             stream = stimuli.stream()
-            sheets[digest([stimuli.task, stimuli.task_spec])].append((stimuli, stream))
+            sheets[digest([stimuli.task, stimuli.task_spec, stimuli.share and stimuli.withheld])].append(
+                (stimuli, stream)
+            )
         except CogrelError as error:
-            blocks.append(warning(f"{stimuli.task}, {stimuli.family} cannot be shown. {error}"))
+            blocks.append(warning(f"{stimuli.title} cannot be shown. {error}"))
     used: set[str] = set()
     for members in sheets.values():
         task, streams = members[0][0].task, [stream for _, stream in members]
-        with claimed(figures, file_name("stimuli", task, used=used)) as path:
-            for target in (path, path.with_suffix(".pdf")):
-                write_sheet(streams, target, 2)
+        try:
+            with claimed(figures, file_name("stimuli", task, used=used)) as path:
+                for target in (path, path.with_suffix(".pdf")):
+                    write_sheet(streams, target, 2)
+        except CogrelError as error:
+            blocks.append(warning(f"{task} cannot be shown. {error}"))
+            continue
         trained = listed(stimuli.family for stimuli, _ in members if stimuli.trained)
         caption = f"Examples of {task}. " + (f"Trained on: {trained}." if trained else "Only tested.")
+        if (first := members[0][0]).share:
+            caption += f" Each seed withholds its own {first.withheld} for testing. These are seed 0's."
         if streams[0].task.spec.preference:
             caption += " It tests a preference, so the labels mark a choice and not a correct answer."
         blocks.append(picture(path, caption, figures.parent, scale=1))

@@ -19,6 +19,7 @@ from cogrel.stimuli.stream import open_stream
         ("mts", 3),
         pytest.param("sd", 60, marks=pytest.mark.slow),
         pytest.param("sosd", 20, marks=pytest.mark.slow),
+        pytest.param("art/rmts", 8, marks=pytest.mark.slow),
     ],
 )
 def test_shuffled_labels(task, shuffles):

@@ -125,10 +125,10 @@ def test_a_task_of_three_answers(write):
           c: [{same: [a, b]}, {different: [a, c]}]
     """
     rows = observers(write("oddity.yaml", task), write("coin.yaml", COIN))
-    assert flagged(rows) == {"pixel-match"}
+    assert flagged(rows) == {"pixel-match", "blind-to-a", "blind-to-b", "blind-to-c"}
     assert rows.loc["pixel-match", ["accuracy", "chance"]].tolist() == pytest.approx([1, 1 / 3])
     # Two equal objects name the third, and two unequal ones leave a coin toss.
-    assert rows.loc["a-hidden", "chance"] == pytest.approx(2 / 3)
+    assert rows.loc["a-hidden", "chance"] == rows.loc["blind-to-a", "ceiling"] == pytest.approx(2 / 3)
     assert "own relations allow 66.7%" in rows.loc["a-hidden", "finding"]
 
 

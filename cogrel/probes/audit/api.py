@@ -1,31 +1,27 @@
 """The public function that audits stimuli."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cogrel._console import progress
 from cogrel._errors import CogrelError
-from cogrel.probes.audit.checks import check
-from cogrel.probes.audit.design import Design
-from cogrel.probes.audit.observers import MIN_TRIALS, observe
-from cogrel.probes.audit.scenes import Seen, Stimuli, scenes_of, seen_in
+from cogrel.probes.audit.observers import MIN_TRIALS
+from cogrel.probes.audit.running import Training, audit_stream, rows_of
+from cogrel.probes.audit.scenes import Seen
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Document, Reference, load
+from cogrel.specs.library import Document, Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.pool import Items
 from cogrel.stimuli.stream import TrialStream
 
 _Task = Document[TaskSpec]
 _Family = Document[FamilySpec]
 _Suite = Document[SuiteSpec]
-_TRAINING_SHARE = 0.25
-_TRIALS_WITH_SEARCH = 1000
-"""A family that searches for each foil takes five to ten times as long to draw."""
 
 
 def audit(
@@ -45,14 +41,15 @@ def audit(
         A built-in name, or a path that ends in .yaml. By default, each task of `suite`, or the task that
         `folder` was generated from.
     families
-        By default, every family of `suite`, or else "original".
+        By default, every family of `suite`, or else the first that the task's own suite trains on.
     suite
-        Also gives the stimulus seed, and the training families that test items must not be shared with.
+        Also gives the stimulus seed, the hold-out, and the training families that test items must not be
+        shared with.
     folder
         Labelled images to audit, in place of a family.
     n
-        The most trials to read from each task and family. By default 2,000 to 4,000, fewer for a task of
-        many objects, and 1,000 for a family with `match` or `least_difference`.
+        The most trials to read from each task and family. By default 1,000 to 4,000, fewer the slower they
+        are to draw. Of a task with a camera, one trial in 25 is rendered, and at least 20.
     seed
         The stimulus seed.
 
@@ -61,9 +58,9 @@ def audit(
     pandas.DataFrame
         A row for each observer, for each fault that was found and for each thing that could not be checked,
         which `kind` tells apart. The columns are `task`, `family`, `cue`, `kind`, `accuracy`, its 95%
-        interval `low` to `high`, `chance`, `n`, `flagged`, `declared`, and the sentences `finding` and
-        `remedy`. With no cue in the stimuli, the chance that any observer of one task and family is flagged
-        is at most 1%.
+        interval `low` to `high`, `chance`, a blind guesser's `ceiling`, `n`, `flagged`, `declared`, and the
+        sentences `finding` and `remedy`. With no cue in the stimuli, the chance that any observer of one task
+        and family is flagged is at most 1%.
 
     Examples
     --------
@@ -78,48 +75,45 @@ def audit(
             raise CogrelError("A folder is audited as it is. Leave out the family, the suite and the seed.")
         from cogrel.probes.audit.folder import read_folder
 
-        return pd.DataFrame(list(_rows(*read_folder(Path(folder), task, n))))
+        return pd.DataFrame(rows_of(*read_folder(Path(folder), task, n)))
     if task is None and suite is None:
         raise CogrelError("There is nothing to audit. Name a task, as in `cogrel audit mts`, or a suite.")
     protocol = None if suite is None else load(SuiteSpec, suite)
-    if seed is None:
-        seed = protocol.spec.stimulus_seed if protocol else 0
     cells = _cells(task, names, protocol)
     rows: list[dict[str, object]] = []
     seen: dict[tuple[object, ...], Seen] = {}
     with progress("Auditing", len(cells)) as advance:
         for tested, family, trained in cells:
-            sources = _training_families(protocol) if protocol else [family]
-            # A suite with stages trains on a pool of items, and keeps them out of its tests.
-            pool = max((stage.items for stage in protocol.spec.stages), default=0) if protocol else 0
-            pooled = pool and any(family.spec == source.spec for source in sources)
-            stream = TrialStream(tested, family, seed=seed, items=Items(pool, novel=True) if pooled else None)
-            design = Design(tested)
-            searches = family.spec.match or family.spec.least_difference
-            count = n or (_TRIALS_WITH_SEARCH if searches else design.default_trials)
-            stimuli = Stimuli(
-                design=design,
-                family=family.name,
-                scenes=list(scenes_of(stream, design, count)),
-                exact_copies=not family.spec.up_to,
-                declared=tuple(family.spec.declared_cues),
-            )
-            streams = [
-                TrialStream(trained, source, seed=seed, split="train", items=Items(pool) if pool else None)
-                for source in sources
-            ]
-            if (key := (count, *(stream.key for stream in streams))) not in seen:
-                size = round(count * _TRAINING_SHARE)
-                size = min(size, protocol.spec.sizes(trained.name).train) if protocol else size
-                seen = {key: seen_in(streams, size)}
-            rows += _rows(stimuli, seen[key])
+            stream, training = _streams(tested, family, trained, protocol, seed)
+            rows += audit_stream(stream, training, n, seen)
             advance(1)
     return pd.DataFrame(rows)
 
 
-def _rows(stimuli: Stimuli, training: Seen | None) -> Iterator[dict[str, object]]:
-    for finding in [*observe(stimuli), *check(stimuli, training)]:
-        yield {"task": stimuli.design.name, "family": stimuli.family, **asdict(finding)}
+def _streams(
+    tested: _Task, family: _Family, trained: _Task, named: _Suite | None, seed: int | None
+) -> tuple[TrialStream, Training]:
+    """Return the test trials and the training trials, as the run with seed 0 would meet them."""
+    suite = named or own_suite(trained)
+    spec, sources = suite.spec, _training_families(suite)
+    seed = spec.stimulus_seed if seed is None else seed
+    is_trained = any(family.spec == source.spec for source in sources)
+    if not (named or is_trained):
+        own = TrialStream(trained, family, seed=seed, split="train")
+        return TrialStream(tested, family, seed=seed), Training([own])
+    # A suite with stages trains on a pool of items, and keeps them out of its tests.
+    pool = max((stage.items for stage in spec.stages), default=0)
+    known, novel = (
+        Items(pool, novel=withheld) if pool else Share.of_suite(spec, withheld=withheld, run_seed=0)
+        for withheld in (False, True)
+    )
+    streams = [TrialStream(trained, source, seed=seed, split="train", items=known) for source in sources]
+    tests = [
+        load(FamilySpec, c.family or spec.train[0], suite.at("test", k)) for k, c in enumerate(spec.test)
+    ]
+    tests_others = is_trained and all(family.spec != test.spec for test in tests)
+    stream = TrialStream(tested, family, seed=seed, items=novel if is_trained else None)
+    return stream, Training(streams, spec.sizes(trained.name).train, tests_others)
 
 
 def _training_families(suite: _Suite) -> list[_Family]:
@@ -134,8 +128,10 @@ def _cells(
     if suite and not tasks:
         tasks = [load(TaskSpec, name, suite.at("tasks", k)) for k, name in enumerate(suite.spec.tasks)]
     conditions: list[tuple[_Task | None, _Family]]
-    if families or suite is None:
-        conditions = [(None, load(FamilySpec, name)) for name in families or ["original"]]
+    if families:
+        conditions = [(None, load(FamilySpec, name)) for name in families]
+    elif suite is None:
+        conditions = [(None, first_family(own_suite(tasks[0])))]
     else:
         conditions = [(None, family) for family in _training_families(suite)]
         for k, condition in enumerate(suite.spec.test):

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from cogrel.probes.audit.design import Pattern, pattern
+from cogrel.probes.audit.design import Pattern, Verdicts, pattern
 from cogrel.probes.audit.findings import Finding, percent
+from cogrel.probes.audit.relations import is_legible
 from cogrel.probes.audit.scenes import Scene, Seen, Stimuli
 
 CHECKS = ("labels", "touching", "clipped", "balance", "repeats", "shared-items")
@@ -16,6 +17,13 @@ _REPEATS = 0.01
 
 def check(stimuli: Stimuli, training: Seen | None) -> list[Finding]:
     """Run every check."""
+    if stimuli.design.has_camera and stimuli.from_folder:
+        finding = "In rendered images no two objects match pixel for pixel, and one may hide part of another."
+        remedy = "Audit the task and family themselves, which checks their floor plans."
+        skipped = [
+            _unchecked(cue, finding, remedy) for cue in ("labels", "touching", "clipped", "shared-items")
+        ]
+        return [*skipped, *_balance(stimuli), *_repeats(stimuli)]
     return [
         *_labels(stimuli),
         *_touching(stimuli),
@@ -44,11 +52,9 @@ def _unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
 def _labels(stimuli: Stimuli) -> Iterator[Finding]:
     design, n = stimuli.design, len(stimuli.scenes)
     known = [
-        (scene, pattern(item.key for item in scene.objects))
+        scene
         for scene in stimuli.scenes
-        if scene.objects is not None
-        and not scene.guessed
-        and (_named(scene, stimuli) or design.can_try_orders)
+        if scene.is_separated and not scene.guessed and (_named(scene, stimuli) or design.can_try_orders)
     ]
     if len(known) < n:
         finding = (
@@ -57,33 +63,41 @@ def _labels(stimuli: Stimuli) -> Iterator[Finding]:
         yield _unchecked("labels", finding, "Supply masks, as `cogrel generate --masks` does.")
     exact = stimuli.exact_copies
     if exact is None:
-        with_copies = sum(len(set(equal)) < len(equal) for _, equal in known)
-        exact = with_copies >= sum(design.needs_copies(scene.label) for scene, _ in known) / 2
-    if known and not exact:
-        finding = (
-            "Copies are not pixel-identical, so labels were checked only for foils that are exact copies."
-        )
+        with_copies = sum(any(max(_equal(i)) + 1 < design.n_objects for i in s.images) for s in known)
+        exact = with_copies >= sum(design.needs_copies(scene.label) for scene in known) / 2
+    if known and (design.poses_copies or not exact):
+        why = "The task scales or turns copies" if design.poses_copies else "Copies are not pixel-identical"
+        yield _unchecked("labels", f"{why}, so sameness was checked only for foils that are exact copies.")
+    masked = all(scene.verdicts is not None for scene in known)
+    unread = sorted({c.relation.name for c in design.other_checks if not (masked and is_legible(c))})
+    if known and unread:
+        finding = f"The labels rest on {', '.join(unread)}, which could not be checked against the pixels."
         yield _unchecked("labels", finding)
-    if known and design.other_checks and stimuli.from_folder:
-        yield _unchecked(
-            "labels", "Relations other than same and different were not checked against the pixels."
-        )
+    if known and design.has_camera:
+        finding = "Labels and the other checks were read from floor plans, and not from rendered pixels."
+        yield _unchecked("labels", finding)
 
     @cache
-    def fitting(equal: Pattern, named: bool) -> set[int]:
-        return design.fitting(equal, exact=exact, named=named)
+    def fitting(equal: Pattern, verdicts: Verdicts | None, exact: bool, named: bool) -> set[int]:
+        return design.fitting(equal, verdicts, exact=exact, named=named)
 
     ambiguous, wrong = [], []
-    for scene, equal in known:
-        answers = fitting(equal, _named(scene, stimuli))
+    for scene in known:
+        sure = exact and not any(image.in_contact for image in scene.images)
+        fits = [fitting(_equal(i), i.verdicts, sure, _named(i, stimuli)) for i in scene.images]
+        answers = {k for k, fit in enumerate(fits) if fit} if scene.choices else fits[0]
         if answers and scene.label not in answers:
             wrong.append(scene)
-        elif not answers or (len(answers) > 1 and exact and not design.other_checks):
+        elif not answers or (len(answers) > 1 and sure and not (unread or design.poses_copies)):
             ambiguous.append(scene)
     what = "the pixels fit no single answer"
     yield from _fault("labels", ambiguous, stimuli, what, "Remove or redraw them: they cannot be answered.")
     what = "the pixels contradict the label, and fit another answer"
     yield from _fault("labels", wrong, stimuli, what, "Correct the labels, or draw the copies exactly.")
+
+
+def _equal(image: Scene) -> Pattern:
+    return pattern(item.key for item in image.objects or ())
 
 
 def _named(scene: Scene, stimuli: Stimuli) -> bool:
@@ -93,12 +107,12 @@ def _named(scene: Scene, stimuli: Stimuli) -> bool:
 def _touching(stimuli: Stimuli) -> Iterator[Finding]:
     bad = [scene for scene in stimuli.scenes if scene.touching]
     what, remedy = "objects touch", "Keep them apart, with a `gap` of 1 or more in the task."
-    if any(scene.objects is None for scene in bad):
+    if not all(scene.is_separated for scene in bad):
         what = "there are fewer separate blobs than the task has objects, so objects touch or are missing"
     if declared := stimuli.design.allows_contact:
         what, remedy = f"{what}, which the task's `gap: 0` and its relations allow", ""
     yield from _fault("touching", bad, stimuli, what, remedy, declared)
-    if doubtful := sum(s.guessed or (s.objects is None and not s.touching) for s in stimuli.scenes):
+    if doubtful := sum(s.guessed or not (s.is_separated or s.touching) for s in stimuli.scenes):
         finding = f"In {doubtful:,} trials the blobs are not one to an object, so contact could go unnoticed."
         yield _unchecked("touching", finding, "Supply masks, as `cogrel generate --masks` does.")
 
@@ -149,14 +163,29 @@ def _shared(stimuli: Stimuli, training: Seen | None) -> Iterator[Finding]:
     images = [scene for scene in stimuli.scenes if scene.key in training.images]
     remedy = "A network can answer these from memory. Remove them, or give the stimuli more variety."
     yield from _fault("shared-items", images, stimuli, f"the whole image is also {among}", remedy)
-    keys = [item.key for scene in stimuli.scenes for item in scene.objects or ()]
-    if (shared := sum(key in training.objects for key in keys)) > _SHARED_OBJECTS * len(keys):
+    if training.withholds == "problems":
+        known = [scene for scene in stimuli.scenes if scene.problem in training.problems]
+        what = f"the same objects in the same roles are also {among}"
+        yield from _fault("shared-items", known, stimuli, what, "Do not count these trials as new problems.")
+    keys = [key for scene in stimuli.scenes for key in scene.object_keys]
+    tolerated = 0 if training.withholds == "items" else _SHARED_OBJECTS * len(keys)
+    if (shared := sum(key in training.objects for key in keys)) > tolerated:
+        finding = f"{percent(shared / len(keys))} of the test objects are also, exactly as they are, {among}."
+        remedy = (
+            "After such training, these are no test of new objects. Test on a family that was not "
+            "trained on, or give this one more variety."
+        )
+        reason = ""
+        if training.withholds == "problems":
+            reason = " The suite withholds combinations of items, and no item."
+        elif training.tests_others and not training.withholds:
+            reason = " This family is for training, and the suite tests others."
         yield Finding(
             cue="shared-items",
             kind="fault",
             n=len(stimuli.scenes),
             flagged=True,
-            finding=f"{percent(shared / len(keys))} of the test objects are also, pixel for pixel, {among}.",
-            remedy="After such training, these are no test of new objects. Test on a family that was not "
-            "trained on, or give this one more variety.",
+            declared=bool(reason),
+            finding=finding + reason,
+            remedy="Do not report these trials as a test of new objects." if reason else remedy,
         )

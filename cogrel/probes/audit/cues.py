@@ -27,6 +27,10 @@ CUES = {
         f"{_MATCH}, and give objects the same range of positions under every answer.",
         "ink",
     ),
+    "ink-spread": Cue(
+        "sees only how far the ink lies from its centre of mass",
+        f"{_MATCH}, and keep objects equally far apart under every answer.",
+    ),
     "blob-count": Cue(
         "counts the separate blobs of ink",
         "Give first objects and foils the same numbers of pieces, as `counterbalance: true` does.",
@@ -47,6 +51,20 @@ CUES = {
         f"To test for more than template matching, {_VARY}.",
     ),
 }
+
+
+SUMMARY_REMEDY = (
+    "Compare a model with this figure and not with chance, or test it on trials that are matched in this cue."
+)
+"""For a cue of place that follows from a task's relations, and that no family can take away."""
+
+
+def blind(name: str) -> Cue:
+    return Cue(
+        f"never looks at '{name}'",
+        "Compare a model with this figure and not with chance. To lower it, weigh the alternatives equally "
+        "and make every foil as plausible as the right answer.",
+    )
 
 
 def hidden(name: str) -> Cue:

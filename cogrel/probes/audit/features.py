@@ -1,6 +1,6 @@
-"""What each observer is shown: a table with a row for each trial."""
+"""What each observer is shown: a table with a row for each image."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -25,14 +25,25 @@ def ink_parity(scenes: Sequence[Scene]) -> Array:
     return total_ink(scenes)[:, :1] % 2
 
 
+def _moments(scene: Scene) -> tuple[float, float, float]:
+    """Return the centroid of all the ink, from the middle of the image, and its RMS distance from that."""
+    items = [item for part in scene.parts for item in part]
+    if not (ink := np.array([item.measures.ink for item in items])).any():
+        return 0, 0, 0
+    shares = ink / ink.sum()
+    centroids = np.array([(i.left + i.measures.centroid[0], i.top + i.measures.centroid[1]) for i in items])
+    x, y = shares @ centroids
+    variances = ((centroids - (x, y)) ** 2).sum(axis=1) + [item.measures.variance for item in items]
+    return x - scene.middle[0], y - scene.middle[1], max(0, shares @ variances) ** 0.5
+
+
 def ink_centroid(scenes: Sequence[Scene]) -> Array:
-    centroids = np.zeros((len(scenes), 2))
-    for row, scene in zip(centroids, scenes, strict=True):
-        items = [item for part in scene.parts for item in part]
-        if total := sum(item.measures.ink for item in items):
-            row[0] = sum(i.measures.ink * (i.left + i.measures.centroid[0]) for i in items) / total
-            row[1] = sum(i.measures.ink * (i.top + i.measures.centroid[1]) for i in items) / total
-    return centroids.round(4)
+    x, y, _ = np.array([_moments(scene) for scene in scenes]).T
+    return np.column_stack([x, y, abs(x), abs(y), np.hypot(x, y)]).round(4)
+
+
+def ink_spread(scenes: Sequence[Scene]) -> Array:
+    return np.array([_moments(scene)[2:] for scene in scenes]).round(4)
 
 
 def blob_count(scenes: Sequence[Scene]) -> Array:
@@ -52,23 +63,27 @@ def overall_colour(scenes: Sequence[Scene]) -> Array:
 
 
 class Objects:
-    """The objects of many trials, in an order that a viewer could know: by panel, and then by position."""
+    """The objects of many images, in an order that a viewer could know: by panel, and then by position."""
 
-    def __init__(self, stimuli: Stimuli, scenes: Sequence[Scene]) -> None:
+    def __init__(self, stimuli: Stimuli, scenes: Sequence[Scene], *, shuffled: bool = False) -> None:
+        """With `shuffled`, the order within a panel is random, so that it says nothing of position."""
+        self._design, rng = stimuli.design, np.random.default_rng(0)
         self.groups = [panel.members for panel in stimuli.design.panels]
         self._items: list[list[Item]] = []
+        self._identities: list[list[Hashable]] = []
         roles = []
         for scene in scenes:
             assert scene.objects is not None
             order = list(range(len(scene.objects)))
             if not stimuli.in_sequence:
-                centres = [item.centre for item in scene.objects]
+                keys: Any = rng.random(len(order)) if shuffled else [item.centre for item in scene.objects]
                 for group in self.groups:
-                    for place, index in zip(group, sorted(group, key=centres.__getitem__), strict=True):
+                    for place, index in zip(group, sorted(group, key=keys.__getitem__), strict=True):
                         order[place] = index
             self._items.append([scene.objects[index] for index in order])
             identities = scene.identities or pattern(item.key for item in scene.objects)
             roles.append([identities[index] for index in order])
+            self._identities.append(roles[-1] if scene.identities else [i.key for i in self._items[-1]])
         self.roles = np.array(roles)
         """Which object is the copy or the partner of which. No observer is shown this."""
         self._background = np.array([scene.background for scene in scenes])
@@ -79,7 +94,7 @@ class Objects:
         blobs = self._table(lambda item: (item.measures.blobs,))
         form = self._table(lambda item: item.measures.form)
         self.looks = np.concatenate([self._ink, self._box, self._colour, blobs, form], axis=2)
-        """Every measure of each object but its position, as (trial, object, measure)."""
+        """Every measure of each object but its position, as (image, object, measure)."""
 
     def _table(self, value: Callable[[Item], Any]) -> Array:
         return np.array([[value(item) for item in row] for row in self._items], np.float32)
@@ -96,7 +111,8 @@ class Objects:
         return np.hstack([_compare(view, self.groups) for view in views])
 
     def pixel_match(self) -> Array:
-        return _compare(self._keys, self.groups, most=1)
+        kinds = [[len(set(row)) for row in self._keys[:, group, 0].tolist()] for group in self.groups]
+        return np.column_stack([_compare(self._keys, self.groups, most=1), *kinds])
 
     def colour(self) -> Array:
         own = pooled(self._colour, self.groups)
@@ -111,9 +127,15 @@ class Objects:
         views = centres, offsets, offsets[..., :1], offsets[..., 1:]
         return np.hstack([pooled(centres, self.groups), *(_compare(view, self.groups) for view in views)])
 
+    def copies(self, visible: Sequence[int]) -> Array:
+        """Which of the visible objects are copies, and nothing of what they look like."""
+        size = max(1, self._design.n_choices)
+        trials = (self._identities[k : k + size] for k in range(0, len(self._identities), size))
+        return np.array([row for images in trials for row in self._design.signatures(images, visible)])
+
     def without(self, hidden: Sequence[int]) -> Array:
         """Everything but the positions of the objects that are left when one group is hidden."""
-        groups = [group for group in self.groups if group != hidden]
+        groups = [group for group in self.groups if group[0] not in hidden]
         compared = [_compare(values, groups) for values in (self._ink[..., :1], self._box, self._colour)]
         signed = [
             self.looks[:, a].mean(axis=1) - self.looks[:, b].mean(axis=1)

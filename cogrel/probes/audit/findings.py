@@ -15,6 +15,8 @@ class Finding:
     low: float = math.nan
     high: float = math.nan
     chance: float = math.nan
+    ceiling: float = math.nan
+    """What the task's own relations let a blind guesser score."""
     n: int = 0
     flagged: bool = False
     declared: bool = False

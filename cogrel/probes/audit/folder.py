@@ -1,6 +1,7 @@
 """Taking trials from a folder of images, with or without masks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,19 @@ from PIL import Image
 
 from cogrel._console import progress, say
 from cogrel._errors import CogrelError
-from cogrel._tables import read_table, require_column, where
+from cogrel._tables import find_column, read_table, require_column, where
 from cogrel.probes.audit.design import Design
 from cogrel.probes.audit.measures import fingerprint
-from cogrel.probes.audit.scenes import Measurer, Scene, Seen, Stimuli, any_touch, cut, reaches_border
+from cogrel.probes.audit.scenes import (
+    Measurer,
+    Scene,
+    Seen,
+    Stimuli,
+    cut,
+    masked_scene,
+    of_images,
+    reaches_border,
+)
 from cogrel.probes.audit.segmentation import background_of, ink_of, segment
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
@@ -23,7 +33,7 @@ from cogrel.stimuli.pictures import read_picture
 
 _LOSSY = (".jpg", ".jpeg", ".webp")
 _Truth = list[tuple[int, Path | None]]
-"""The identity and the mask of each object of a trial."""
+"""The identity and the mask of each object of a trial, or of each image of its choices in turn."""
 
 
 def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Stimuli, Seen | None]:
@@ -48,7 +58,7 @@ def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Stim
         scenes=_scenes(folder, labels, design, n),
         exact_copies=not family.up_to if family else None,
         declared=tuple(family.declared_cues) if family else (),
-        in_sequence=len(folder.items[0].files) == design.n_objects > 1,
+        in_sequence=len(_shown(folder, design)[0]) == design.n_objects > 1,
         from_folder=True,
     )
     return stimuli, _training(folder, design, n)
@@ -61,19 +71,36 @@ def _training(folder: ImageFolder, design: Design, n: int) -> Seen | None:
     if path is None or not path.is_dir():
         return None
     training = ImageFolder(path)
-    scenes = _scenes(training, [0] * len(training.items), design, n)
-    objects = {item.key for scene in scenes for item in scene.objects or ()}
-    return Seen(str(path), len(scenes), {scene.key for scene in scenes}, objects)
+    return Seen(str(path)).add(_scenes(training, [0] * len(training.items), design, n))
+
+
+def _shown(folder: ImageFolder, design: Design) -> list[list[int]]:
+    """Return which of a trial's files show each choice. A task without choices has one such list."""
+    files = list(range(len(folder.items[0].files)))
+    if not design.n_choices:
+        return [files]
+    given, size = files[: design.n_given], design.n_objects - design.n_given
+    if folder.presentation.endswith("objects") and len(files) == design.n_given + design.n_choices * size:
+        return [given + files[start : start + size] for start in files[design.n_given :: size]]
+    if len(files) != design.n_choices:
+        raise CogrelError(
+            f"{folder.path}: has {len(files)} image(s) for each trial, but {design.name} has one for each of "
+            f"its {design.n_choices} choices. Give them one `trial` in trials.csv, or name another task."
+        )
+    return [[index] for index in files]
 
 
 def _scenes(folder: ImageFolder, labels: Sequence[int], design: Design, n: int) -> list[Scene]:
     truths, measurer, scenes = _truths(folder, design), Measurer(), []
-    chosen = _sample(np.array(labels), n)
+    chosen, shown, size = _sample(np.array(labels), n), _shown(folder, design), design.n_objects
     with progress(f"Reading {folder.path}", len(chosen)) as advance:
         for index in chosen:
-            item = folder.items[index]
-            truth = truths[index] if truths else None
-            scenes.append(_scene(item.id, labels[index], item.files, truth, design, measurer))
+            item, images = folder.items[index], []
+            for k, files in enumerate(shown):
+                truth = truths[index][k * size : (k + 1) * size] if truths else None
+                scene = _scene([item.files[file] for file in files], truth, design, measurer)
+                images.append(replace(scene, id=item.id, label=labels[index]))
+            scenes.append(of_images(images))
             advance(1)
     return scenes
 
@@ -91,16 +118,19 @@ def _truths(folder: ImageFolder, design: Design) -> list[_Truth] | None:
         return None
     table = read_table(folder.path / OBJECTS)
     columns = [table[require_column(table, name)] for name in ("trial", "object", "identity", "mask")]
-    trials: dict[str, dict[str, tuple[int, Path | None]]] = {}
+    trials: dict[str, list[tuple[str, int, Path | None]]] = {}
     for line, trial, name, identity, mask in zip(table.index, *columns, strict=True):
         if not identity.isdecimal():
             raise CogrelError(f"{where(table, line)}: '{identity}' is not an identity. Use a whole number.")
-        trials.setdefault(trial, {})[name] = int(identity), folder.path / mask if mask else None
+        trials.setdefault(trial, []).append((name, int(identity), folder.path / mask if mask else None))
     # An id ends in the trial's number, which still finds its objects after rows have been removed.
-    found = [trials.get(item.id.rpartition("-")[2], {}) for item in folder.items]
-    return (
-        [list(objects.values()) for objects in found] if all(list(o) == design.names for o in found) else None
-    )
+    found = [trials.get(item.id.rpartition("-")[2], []) for item in folder.items]
+    given, count = design.names[: design.n_given], design.n_objects * max(1, design.n_choices)
+    if bool(design.n_choices) != bool(find_column(table, "image")) or any(
+        len(rows) != count or [row[0] for row in rows[: design.n_given]] != given for rows in found
+    ):
+        return None
+    return [[row[1:] for row in rows] for rows in found]
 
 
 def _read(file: Path, design: Design) -> NDArray[np.uint8]:
@@ -118,9 +148,7 @@ def _mask(file: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     return mask
 
 
-def _scene(
-    name: str, label: int, files: Sequence[Path], truth: _Truth | None, design: Design, measurer: Measurer
-) -> Scene:
+def _scene(files: Sequence[Path], truth: _Truth | None, design: Design, measurer: Measurer) -> Scene:
     images = [_read(file, design) for file in files]
     backgrounds = [background_of(image) for image in images]
     inks = [
@@ -129,37 +157,43 @@ def _scene(
     ]
     image, background, ink = images[0], backgrounds[0], inks[0]
     mask_files = [file for _, file in truth or () if file]
-    known, guessed, touching = True, False, False
+    key = b"".join(fingerprint(each) for each in images)
+    identities = [identity for identity, _ in truth] if truth else None
+    if len(images) == 1 and len(mask_files) == design.n_objects:
+        masks = [_mask(file, ink.shape) & ink for file in mask_files]
+        scene = masked_scene(image, masks, background, design, measurer, design.canvas.zoom)
+        # Ink that no mask covers still counts toward the whole image, unless it is a lit floor.
+        if not design.has_camera and (stray := ink & ~np.any(masks, axis=0)).any():
+            item = measurer(cut(image, stray, background))
+            parts = [[*scene.parts[0], item], *scene.parts[1:]]
+            scene = replace(scene, parts=parts, clipped=scene.clipped or reaches_border(item, ink.shape))
+        return replace(scene, key=key, identities=identities)
+    guessed, touching = False, False
     if len(images) > 1:
         items = [measurer(cut(*each)) for each in zip(images, inks, backgrounds, strict=True)]
         separated = len(items) == design.n_objects
         parts = [[items[i] for i in p.members] for p in design.panels] if separated else [[i] for i in items]
         objects = items if separated else None
-    elif len(mask_files) == design.n_objects:
-        masks = [_mask(file, ink.shape) for file in mask_files]
-        objects = [measurer(cut(image, mask & ink, background)) for mask in masks]
-        parts = [[objects[index] for index in panel.members] for panel in design.panels]
-        touching = any_touch(objects, masks)
-        # Ink that no mask covers still counts toward the whole image.
-        if (stray := ink & ~np.any(masks, axis=0)).any():
-            parts[0].append(measurer(cut(image, stray, background)))
+    elif design.has_camera:
+        parts, objects = [[measurer(cut(image, ink, background))]], None
     else:
         panels, guessed, touching = segment(ink, design)
         parts = [[measurer(cut(image, mask, background)) for mask in masks] for masks in panels]
-        known, objects = False, None
+        identities, objects = None, None
         if all(len(part) == len(panel.members) for part, panel in zip(parts, design.panels, strict=True)):
             places = [index for panel in design.panels for index in panel.members]
             found = dict(zip(places, (item for part in parts for item in part), strict=True))
             objects = [found[index] for index in range(design.n_objects)]
     return Scene(
-        id=name,
-        label=label,
-        key=b"".join(fingerprint(each) for each in images),
+        id="",
+        label=0,
+        key=key,
         background=background,
+        middle=(ink.shape[1] / 2, ink.shape[0] / 2),
         parts=parts,
         objects=objects,
-        identities=[identity for identity, _ in truth] if truth and known else None,
+        identities=identities,
         guessed=guessed,
-        touching=touching,
+        touching=touching and not design.contacts,
         clipped=any(reaches_border(item, ink.shape) for part in parts for item in part),
     )

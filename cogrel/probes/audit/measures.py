@@ -25,6 +25,8 @@ class Measures(NamedTuple):
     blobs: int
     centroid: tuple[float, float]
     """From the top left corner of its box."""
+    variance: float
+    """The mean squared distance of its ink from its centroid."""
     colour: tuple[float, ...]
     form: NDArray[np.float32]
     """How its ink is spread within its box: moments to the third order, and a coarse grid."""
@@ -52,6 +54,7 @@ def measure(contrast: NDArray[np.int16]) -> Measures:
         height,
         ndimage.label(strength, EIGHT_WAY)[1],
         ((sums[0, 1] + 0.5) * width, (sums[1, 0] + 0.5) * height),
+        (sums[0, 2] - sums[0, 1] ** 2) * width**2 + (sums[2, 0] - sums[1, 0] ** 2) * height**2,
         tuple(colour.round(3).tolist()),
         np.concatenate([sums[_MOMENTS], sums[4:, 4:].ravel()]).round(6).astype(np.float32),
     )

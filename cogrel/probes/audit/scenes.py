@@ -1,18 +1,18 @@
 """Trials reduced to what the audit reads, and how they are taken from a stream."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cogrel.probes.audit.design import Design
+from cogrel.probes.audit.design import Design, Verdicts
 from cogrel.probes.audit.measures import EIGHT_WAY, Measures, fingerprint, measure
+from cogrel.probes.audit.relations import Mask, read
 from cogrel.stimuli.stream import TrialStream
-from cogrel.stimuli.trial import Trial
 
 
 class Cutout(NamedTuple):
@@ -39,13 +39,14 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
-    """One trial."""
+    """One trial, or the image of one of its choices."""
 
     id: str
     label: int
     key: bytes
     """Equal for trials with the same images."""
     background: tuple[int, ...]
+    middle: tuple[float, float]
     parts: Sequence[Sequence[Item]]
     """All its ink, by panel. A trial of several images that are not objects has a part for each image."""
     objects: Sequence[Item] | None
@@ -54,8 +55,39 @@ class Scene:
     """The truth about which objects are copies. Only with it are `objects` known by name."""
     guessed: bool = False
     """Whether blobs were joined into objects by nearness."""
+    verdicts: Verdicts | None = None
     touching: bool = False
+    """Whether objects touch that no relation brings together."""
+    in_contact: bool = False
+    """Whether any touch, so that one may cover pixels of another."""
     clipped: bool = False
+    choices: Sequence["Scene"] = ()
+    """With an image for each choice, those. The trial's own ink and objects are then the first's."""
+
+    @property
+    def images(self) -> Sequence["Scene"]:
+        return self.choices or (self,)
+
+    @property
+    def is_separated(self) -> bool:
+        return all(image.objects is not None for image in self.images)
+
+    @property
+    def object_keys(self) -> list[bytes]:
+        return [item.key for image in self.images for item in image.objects or ()]
+
+    @property
+    def problem(self) -> frozenset[tuple[bytes, ...]]:
+        """Equal for trials with the same objects in the same roles, wherever they lie."""
+        return frozenset(tuple(item.key for item in image.objects or ()) for image in self.images)
+
+
+def of_images(images: Sequence[Scene]) -> Scene:
+    """Make a trial of its images."""
+    if len(images) == 1:
+        return images[0]
+    flags = {name: any(getattr(i, name) for i in images) for name in ("guessed", "touching", "clipped")}
+    return replace(images[0], key=b"".join(image.key for image in images), choices=images, **flags)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +103,8 @@ class Stimuli:
     in_sequence: bool = False
     """Whether each object has an image of its own, so that a viewer sees their order."""
     from_folder: bool = False
+    renders: list[Scene] | None = None
+    """With a camera, `scenes` are floor plans, and these are the few trials that were rendered."""
 
 
 @dataclass
@@ -81,6 +115,19 @@ class Seen:
     n: int = 0
     images: set[bytes] = field(default_factory=set)
     objects: set[bytes] = field(default_factory=set)
+    problems: set[frozenset[tuple[bytes, ...]]] = field(default_factory=set)
+    withholds: Literal["items", "problems"] | None = None
+    """What the suite promises to keep out of them."""
+    tests_others: bool = False
+    """Whether the audited family is one that the suite trains on, and does not list as a test."""
+
+    def add(self, scenes: Iterable[Scene]) -> "Seen":
+        for scene in scenes:
+            self.n += 1
+            self.images.add(scene.key)
+            self.objects.update(scene.object_keys)
+            self.problems.add(scene.problem)
+        return self
 
 
 class Measurer:
@@ -116,54 +163,54 @@ def reaches_border(item: Item, shape: Sequence[int]) -> bool:
     )
 
 
-def any_touch(items: Sequence[Item], masks: Sequence[NDArray[np.bool_]]) -> bool:
-    """Tell whether two objects have ink on the same or on neighbouring pixels."""
-    for (a, first), (b, second) in combinations(zip(items, masks, strict=True), 2):
+def _contacts(items: Sequence[Item], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
+    """Yield the pairs of objects that have ink on the same or on neighbouring pixels."""
+    for (i, a), (j, b) in combinations(enumerate(items), 2):
         left, right = max(a.left, b.left), min(a.left + a.measures.width, b.left + b.measures.width)
         top, bottom = max(a.top, b.top), min(a.top + a.measures.height, b.top + b.measures.height)
         if left <= right and top <= bottom:
             near = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
-            if (ndimage.binary_dilation(first[near], EIGHT_WAY) & second[near]).any():
-                return True
-    return False
+            if (ndimage.binary_dilation(masks[i][near], EIGHT_WAY) & masks[j][near]).any():
+                yield frozenset((i, j))
 
 
-def _cutouts(trial: Trial, background: Sequence[int]) -> tuple[bytes, list[NDArray[np.bool_]], list[Cutout]]:
-    image, masks = trial.images()[0], [item.mask for item in trial.objects]
-    cutouts = [cut(image, mask, background) for mask in masks]
-    return scene_key([(c.left, c.top, fingerprint(c.contrast)) for c in cutouts]), masks, cutouts
-
-
-def scene_key(objects: Sequence[tuple[int, int, bytes]]) -> bytes:
-    return repr(sorted(objects)).encode()
+def masked_scene(
+    image: NDArray[np.uint8],
+    masks: Sequence[Mask],
+    background: tuple[int, ...],
+    design: Design,
+    measurer: Measurer,
+    zoom: float,
+) -> Scene:
+    """Read an image whose objects are known. It has no name or label yet."""
+    items = [measurer(cut(image, mask, background)) for mask in masks]
+    contacts = set(_contacts(items, masks))
+    parts = [[items[index] for index in panel.members] for panel in design.panels]
+    if contacts:
+        # Objects that touch are one blob, and may share pixels.
+        parts = [[measurer(cut(image, np.any(masks, axis=0), background))], *([] for _ in parts[1:])]
+    return Scene(
+        id="",
+        label=0,
+        key=repr(sorted((item.left, item.top, item.key) for item in items)).encode(),
+        background=background,
+        middle=(image.shape[1] / 2, image.shape[0] / 2),
+        parts=parts,
+        objects=items,
+        verdicts=tuple(read(check, masks, zoom) for check in design.legible.values()),
+        touching=bool(contacts - design.contacts),
+        in_contact=bool(contacts),
+        clipped=any(reaches_border(item, image.shape) for item in items),
+    )
 
 
 def scenes_of(stream: TrialStream, design: Design, n: int) -> Iterator[Scene]:
     """Yield the first `n` trials of a stream."""
-    measurer, background = Measurer(), stream.canvas.background
+    measurer, canvas = Measurer(), stream.canvas
     for trial in stream.trials(range(n)):
-        key, masks, cutouts = _cutouts(trial, background)
-        items = [measurer(cutout) for cutout in cutouts]
-        yield Scene(
-            id=trial.id,
-            label=trial.label,
-            key=key,
-            background=background,
-            parts=[[items[index] for index in panel.members] for panel in design.panels],
-            objects=items,
-            identities=[item.identity for item in trial.objects],
-            touching=any_touch(items, masks),
-            clipped=any(reaches_border(item, masks[0].shape) for item in items),
-        )
-
-
-def seen_in(streams: Sequence[TrialStream], n: int) -> Seen:
-    """Collect the images and objects of the first `n` trials of each stream."""
-    seen = Seen(", ".join(stream.family.name for stream in streams))
-    for stream in streams:
-        for trial in stream.trials(range(n)):
-            key, _, cutouts = _cutouts(trial, stream.canvas.background)
-            seen.n += 1
-            seen.images.add(key)
-            seen.objects.update(fingerprint(cutout.contrast) for cutout in cutouts)
-    return seen
+        images = []
+        for image, objects in zip(trial.images(), trial.scenes, strict=True):
+            masks, identities = [item.mask for item in objects], [item.identity for item in objects]
+            scene = masked_scene(image, masks, canvas.background, design, measurer, canvas.zoom)
+            images.append(replace(scene, id=trial.id, label=trial.label, identities=identities))
+        yield of_images(images)

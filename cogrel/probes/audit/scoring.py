@@ -52,14 +52,17 @@ def cross_validate(features: Array, labels: Array, *, baseline: float = 0, depen
 
     In k-fold validation every trial helps to predict those that help to predict it, which spreads the
     score wider than a binomial. Looking only backward keeps each block a fresh test.
+
+    Where `features` has a row for each choice of each trial, the observer scores the choices one by one.
     """
-    block = blocks(labels)
-    features = _informative(features)
+    block, features = blocks(labels), _informative(features)
+    features = features.reshape(len(labels), len(features) // len(labels), features.shape[1])
+    respond = _choose if features.shape[1] > 1 else _classify
     correct = 0
     for step in range(1, _N_BLOCKS):
         past, now = block < step, block == step
         if now.any():
-            correct += int((_predict(features[past], labels[past], features[now]) == labels[now]).sum())
+            correct += int((respond(features[past], labels[past], features[now]) == labels[now]).sum())
     scored = labels[block > 0]
     chance = max(baseline, np.bincount(scored).max() / len(scored))
     return Score(correct / len(scored), float(chance), len(scored), max(1, len(scored) // dependence))
@@ -72,8 +75,11 @@ def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Arra
     comparing them is useless. Objects stay in their block, or a copy would be met in training and in test.
     """
     looks, rng, n_objects = looks.copy(), np.random.default_rng(0), looks.shape[1]
+    block = blocks(labels).repeat(n_choices := len(looks) // len(labels))
+    if n_choices > 1:
+        labels = _is_right(labels, n_choices)
     distinct = [[len(set(row)) for row in roles[:, group].tolist()] for group in groups]
-    table = np.column_stack([blocks(labels), labels, *distinct, roles])
+    table = np.column_stack([block, labels, *distinct, roles])
     # A kind with fewer trials than objects cannot be taken apart, so those are pooled: first by the
     # number of distinct objects in each group, and then by answer alone.
     for kept in (2 + len(groups), 2):
@@ -104,9 +110,26 @@ def _informative(features: Array) -> Array:
     return np.column_stack(list(columns.values())) if columns else features[:, :0]
 
 
-def _predict(features: Array, labels: Array, unseen: Array) -> Array:
-    if not features.shape[1] or len(np.unique(labels)) < 2:
+def _is_right(labels: Array, n_choices: int) -> Array:
+    return (labels[:, None] == np.arange(n_choices)).ravel()
+
+
+def _classify(features: Array, labels: Array, unseen: Array) -> Array:
+    if not features.shape[2] or len(np.unique(labels)) < 2:
         return np.full(len(unseen), np.bincount(labels, minlength=1).argmax())
+    return _trained(features[:, 0], labels).predict(unseen[:, 0])
+
+
+def _choose(features: Array, labels: Array, unseen: Array) -> Array:
+    # Ties fall at random, so that the place of the right choice is no help.
+    scores = 1e-9 * np.random.default_rng(len(labels)).random(unseen.shape[:2])
+    if features.shape[2] and len(labels):
+        observer = _trained(np.concatenate(features), _is_right(labels, features.shape[1]))
+        scores += observer.decision_function(np.concatenate(unseen)).reshape(scores.shape)
+    return scores.argmax(axis=1)
+
+
+def _trained(features: Array, labels: Array) -> HistGradientBoostingClassifier:
     observer = HistGradientBoostingClassifier(
         learning_rate=0.2,
         max_iter=25,
@@ -116,4 +139,4 @@ def _predict(features: Array, labels: Array, unseen: Array) -> Array:
         early_stopping=False,
         random_state=0,
     )
-    return observer.fit(features, labels).predict(unseen)
+    return observer.fit(features, labels)
