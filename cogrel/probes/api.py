@@ -13,7 +13,7 @@ from cogrel._errors import CogrelError, suggest
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
-from cogrel.probes.choosing import Models, choose_runs, listed, named_models
+from cogrel.probes.choosing import Models, choose_runs, listed, named_models, only_networks
 from cogrel.probes.drawing import caveats
 from cogrel.probes.severe import curves
 from cogrel.probes.severe import figure as severe_figure
@@ -123,8 +123,9 @@ def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], devi
     Each folder comes with its model, which may be None if it is built in.
     """
     target = choose_device(device)
-    for name in names if runs else ():
-        subjects = [Subject(read_run(folder), target, model) for folder, model in runs.items()]
+    trained = {run.folder for run in only_networks([read_run(folder) for folder in runs])}
+    for name in names if trained else ():
+        subjects = [Subject(read_run(path), target, model) for path, model in runs.items() if path in trained]
         try:
             _run(name, subjects, next(iter(runs)).parent.parent, {}, reuse=True)
         except Unsuitable as reason:
@@ -153,7 +154,10 @@ def _train_both(
     device: str,
 ) -> dict[str, ModelLike]:
     """Train a centred and a translated version of each model, and return them by name."""
-    task, named = task_info(load(TaskSpec, listed(tasks)[0])), named_models(models)
+    documents = [load(TaskSpec, task) for task in listed(tasks)]
+    for document in documents:
+        centring.require_placeless(document)
+    task, named = task_info(documents[0]), named_models(models)
     architectures = [find_architecture(model, name) for name, model in named]
     shares = share_out(flat_settings(training["settings"] or {}), architectures)
     versions: dict[str, ModelLike] = {}

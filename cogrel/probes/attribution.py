@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cogrel._console import progress
+from cogrel.models.network import Network
 from cogrel.models.slot_attention import fixed_slot_noise
 from cogrel.probes.subject import BaseTrial, Subject, Unsuitable
 
@@ -42,17 +43,18 @@ def integrate(model: nn.Module, inputs: Tensor, baseline: Tensor) -> Integral:
     """Attribute the lead of the chosen answer's logit over the mean of the others, for a batch of one.
 
     A lone logit would not do: adding anything to all of them changes no response, and some models
-    hold one at zero.
+    hold one at zero. The inputs are preprocessed already.
     """
+    answer = model.answer if isinstance(model, Network) else model
     # cuDNN's recurrent layers have no backward pass in evaluation mode.
     with fixed_slot_noise(model, 0), torch.backends.cudnn.flags(enabled=False):
         with torch.no_grad():
-            logits, at_baseline = model(inputs)[0], model(baseline)[0]
+            logits, at_baseline = answer(inputs)[0], answer(baseline)[0]
         response = int(logits.argmax())
         weights = torch.full_like(logits, -1 / (len(logits) - 1))
         weights[response] = 1
         difference = float((logits - at_baseline) @ weights)
-        method = IntegratedGradients(lambda points: model(points) @ weights)
+        method = IntegratedGradients(lambda points: answer(points) @ weights)
         for steps in _STEPS:
             values = method.attribute(inputs, baseline, n_steps=steps, internal_batch_size=_POINTS_A_PASS)
             error = float(values.detach().sum()) - difference
@@ -77,12 +79,11 @@ def measure(subject: Subject, trials: int | None = None, baseline: str = "blank"
 
 def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
     (stream, trial), network = base, subject.network
-    scene, size = network.presentation == "scene", (stream.canvas.height, stream.canvas.width)
-    images = trial.images(network.presentation)
+    images, size = trial.images(network.presentation), (stream.canvas.height, stream.canvas.width)
 
     def model_input(pixels: NDArray[np.uint8]) -> Tensor:
         tensor = torch.from_numpy(pixels).to(subject.device).movedim(-1, -3)
-        return network.preprocess(tensor if scene else tensor[None]).contiguous()
+        return network.preprocess(tensor if network.one_image else tensor[None]).contiguous()
 
     # The path runs after preprocessing, since standardising each image would undo a path through pixels.
     inputs = model_input(images)
@@ -90,7 +91,7 @@ def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
     if baseline == "zero":
         start = torch.zeros_like(inputs)
     try:
-        integral = integrate(network.model, inputs, start)
+        integral = integrate(network, inputs, start)
     except RuntimeError as error:
         if "require grad" not in str(error) and "not have been used in the graph" not in str(error):
             raise
@@ -101,9 +102,11 @@ def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
     def on_canvas(values: Tensor) -> NDArray[np.float32]:
         return _resized(values.sum(-3).reshape(len(images), *values.shape[-2:]), size)
 
-    ink = trial.masks()[:, None]
-    if not scene:
-        ink = np.eye(len(images), dtype=bool)[..., None, None] & (images != stream.canvas.background).any(-1)
+    names = [place.name for place in stream.layout.places]
+    ink = np.zeros((len(names), len(images), *size), bool)
+    for image, view in enumerate(trial._views(network.presentation)):
+        for item in view:
+            ink[names.index(item.name), image] = item.mask
     regions = ndimage.binary_dilation(ink, np.ones((1, 1, 2 * SURROUND + 1, 2 * SURROUND + 1)))
     on_objects, magnitude = regions.any(axis=0), on_canvas(integral.values.abs())
     variables: dict[str, Any] = {
@@ -121,8 +124,11 @@ def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
     }
     for name in ("output_difference", "convergence_error", "steps", "converged"):
         variables[name] = getattr(integral, name)
-    names = np.array([item.name for item in trial.objects], object)
-    return xr.Dataset(variables | _own_views(network.model, inputs, size), {"object": names})
+    if network.judges_each_choice:
+        variables["chosen_image"], inputs = integral.response, inputs[:, integral.response]
+    return xr.Dataset(
+        variables | _own_views(network.model, inputs, size), {"object": np.array(names, object)}
+    )
 
 
 def _resized(maps: Tensor, size: tuple[int, int]) -> NDArray[np.float32]:

@@ -24,6 +24,7 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
     n = min(data.sizes["trial"], max(6, len(set(data["family"].to_numpy()))), _MOST_COLUMNS)
     extras = {"slot_mask": ("Slots", _slots), "glimpse_centre": ("Glimpses", _glimpses)}
     views = [view for name, view in extras.items() if name in data]
+    by_choice = "chosen_image" in data
     tall = min(6, 1.45 * data.sizes["image"] * data.sizes["y"] / data.sizes["x"])
     caption = (
         f"Integrated gradients from the {data.attrs['baseline']} baseline. Error: the gap between their sum "
@@ -31,8 +32,12 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
     )
     caption += " Colours show the slot with the largest mask." * ("slot_mask" in data)
     caption += " Glimpses run from the ring; the box is the last window." * ("glimpse_centre" in data)
-    with captioned(path, max(6, 1.2 + 1.45 * n), 1.2 + tall * (2 + len(views)), caption, runs) as canvas:
-        grid = canvas.subplots(2 + len(views), n, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+    caption += " Choices run from top to bottom." * by_choice
+    caption += " The last row is of the chosen image." * (by_choice and bool(views))
+    heights = [tall, tall, *[tall / data.sizes["image"] if by_choice else tall] * len(views)]
+    with captioned(path, max(6, 1.2 + 1.45 * n), 1.2 + sum(heights), caption, runs) as canvas:
+        bare: dict[str, list[float]] = {"xticks": [], "yticks": []}
+        grid = canvas.subplots(len(heights), n, squeeze=False, height_ratios=heights, subplot_kw=bare)
         canvas.suptitle(f"{next(iter(by_design(runs)))}, {seeds_of(runs)}", x=0.01, ha="left", weight="bold")
         for k, (shown, heat, *rest) in enumerate(grid.T):
             trial = data.isel(trial=k)
@@ -55,7 +60,7 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
                 for edge in range(1, data.sizes["image"]):
                     axes.axhline(edge * data.sizes["y"] - 0.5, color="0.6", linewidth=0.8)
             for axes, (_, view) in zip(rest, views, strict=True):
-                view(axes, trial, pixels)
+                view(axes, trial, trial["pixels"].values[int(trial["chosen_image"])] if by_choice else pixels)
         for axes, name in zip(
             grid[:, 0], ["Trial", "Attribution", *(view[0] for view in views)], strict=True
         ):

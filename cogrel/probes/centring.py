@@ -16,13 +16,25 @@ from cogrel.analysis.figures import COLOURS, MARKERS
 from cogrel.analysis.intervals import accuracy_interval
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture, ModelLike
+from cogrel.probes.audit.design import Design
 from cogrel.probes.drawing import by_design, captioned, percent, seeds_of
 from cogrel.probes.subject import Subject
 from cogrel.probes.weight_drift import read_curve
 from cogrel.results.store import results_table
+from cogrel.specs.library import Document
+from cogrel.specs.task import TaskSpec
 
 VERSIONS = {"centred": "centred-objects", "translated": "objects"}
 """Each version's presentation. Its runs are named MODEL-VERSION."""
+
+
+def require_placeless(task: Document[TaskSpec]) -> None:
+    """Refuse a task whose answer would be lost with its objects' positions."""
+    if relations := Design(task).spatial:
+        raise CogrelError(
+            f"The answers of {task.name} are defined by {', '.join(relations)}, which centred objects cannot "
+            "show. This probe needs a task of sameness, such as sd."
+        )
 
 
 def two_versions(
@@ -32,7 +44,7 @@ def two_versions(
     names = {f"{architecture.name}-{version}": presentation for version, presentation in VERSIONS.items()}
     if "presentation" in architecture.options:
         return dict.fromkeys(names, model), {f"{n}/model.presentation": p for n, p in names.items()}
-    if architecture.rebuild(task, options).presentation == "scene":
+    if not architecture.rebuild(task, options).presentation.endswith("objects"):
         raise CogrelError(
             f"{architecture.name} sees a whole scene, where two objects cannot both be in the middle. "
             "This probe needs a model that is shown one object at a time, such as esbn. "

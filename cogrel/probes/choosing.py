@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
 from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
@@ -13,6 +14,7 @@ from cogrel.results.selection import current_cells
 from cogrel.specs.library import Reference, is_path
 
 Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
+_NO_NETWORKS = "holds no trained networks to probe. Run `cogrel evaluate` with it as --out."
 
 
 def listed(value: Any) -> list[Any]:
@@ -46,9 +48,18 @@ def choose_runs(
                 f"{folder}: has no {key} '{absent[0]}'. {suggest(absent[0], map(str, present))}"
             )
         found = [run for run in found if not wanted or run.record[key] in wanted]
+    if not (found := only_networks(found)):
+        raise CogrelError(f"{folder}: {_NO_NETWORKS}")
     return [
         (run, None if run.record["model"]["built_in"] else given.get(run.record["subject"])) for run in found
     ]
+
+
+def only_networks(found: Sequence[runs.Stored]) -> list[runs.Stored]:
+    """Leave out the subjects that were asked and not trained, and say so."""
+    for name in dict.fromkeys(run.record["subject"] for run in found if run.record["kind"] != "network"):
+        say(f"{name} is not probed: it was only asked questions, and a probe needs a network's weights.")
+    return [run for run in found if run.record["kind"] == "network"]
 
 
 def _current_runs(folder: Path) -> list[runs.Stored]:
@@ -56,9 +67,9 @@ def _current_runs(folder: Path) -> list[runs.Stored]:
         found = [runs.read_run(folder)]
     else:
         found = list({cell.run.folder: cell.run for cell in current_cells(folder)}.values())
-    if networks := [run for run in found if run.record["kind"] == "network"]:
-        return networks
-    raise CogrelError(f"{folder}: holds no trained networks. Run `cogrel evaluate` with it as --out.")
+    if not found:
+        raise CogrelError(f"{folder}: {_NO_NETWORKS}")
+    return found
 
 
 def _matches(name: str, subjects: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """How many inverted pixels stop a copy being "the same" (Puebla & Bowers, 2024, Appendix A)."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from cogrel._console import progress
+from cogrel._presentation import Presentation
 from cogrel.analysis.figures import COLOURS
+from cogrel.probes.audit.design import Design
 from cogrel.probes.drawing import by_design, captioned, seeds_of
-from cogrel.probes.subject import Images, Subject, Unsuitable, copy_groups
+from cogrel.probes.subject import BaseTrial, Images, Subject, Unsuitable, copy_groups
 from cogrel.stimuli.trial import Trial
 
 COUNTS = (0, 1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -38,31 +41,48 @@ class Pair(NamedTuple):
 def noise_pair(trial: Trial, copy: int, rng: Generator) -> Pair:
     """Replace every object by an image of noise, which its copies share."""
     images = trial.images("objects")
-    for group in copy_groups(trial):
+    for group in copy_groups(trial.objects):
         images[group] = np.where(rng.random((*images.shape[1:3], 1)) < _NOISE_DENSITY, 0, 255)
     return Pair(images, copy, rng.permutation(images.shape[1] * images.shape[2]))
 
 
-def scene_pair(trial: Trial, copy: int, rng: Generator) -> Pair:
+def scene_pair(base: BaseTrial, copy: int, presentation: Presentation, rng: Generator) -> Pair:
     """Keep the scene, and take the pixels of the copy's bounding box that touch no other object."""
-    masks = trial.masks()
+    masks = np.stack([item.mask for item in base.trial._views(presentation)[base.right_image]])
     within = np.zeros_like(masks[copy])
     within[ndimage.find_objects(masks[copy].astype(np.uint8))[0]] = True
     others = ndimage.binary_dilation(np.delete(masks, copy, axis=0).any(axis=0), np.ones((3, 3)))
-    return Pair(trial.images(), 0, rng.permutation(np.flatnonzero(within & ~others)))
+    return Pair(
+        base.trial.images(presentation), base.right_image, rng.permutation(np.flatnonzero(within & ~others))
+    )
+
+
+def _pair(base: BaseTrial, presentation: Presentation, rng: Generator) -> Pair | None:
+    """Choose a copy in the scene that the answer is true of, if that holds one."""
+    scene = base.trial.scenes[base.right_image]
+    if len(group := max(copy_groups(scene), key=len)) < 2:
+        return None
+    if not presentation.endswith("objects"):
+        return scene_pair(base, group[-1], presentation, rng)
+    names = [item.name for item in base.trial.objects]
+    return noise_pair(base.trial, names.index(scene[group[-1]].name), rng)
 
 
 def measure(subject: Subject, trials: int = 100) -> xr.Dataset:
-    answers = subject.streams[0].answers
+    subject.require_drawn()
+    answers, presentation = subject.streams[0].answers, subject.network.presentation
+    scene, design = not presentation.endswith("objects"), Design(subject.streams[0].task)
+    if not scene and (design.other_checks or design.poses_copies):
+        raise Unsuitable(
+            f"{subject.title}: this model would be shown images of noise, which have no position, size or "
+            "angle, and those decide this task. Try `cogrel probe severe`."
+        )
     # Every answer has its share of any stretch of trials, so this many suffice if one answer has copies.
-    candidates = subject.trials(len(answers) * (trials + len(subject.streams)))
-    chosen = [(trial, group) for _, trial in candidates if len(group := max(copy_groups(trial), key=len)) > 1]
-    if not (chosen := chosen[:trials]):
+    candidates, rng = subject.trials(len(answers) * (trials + len(subject.streams))), np.random.default_rng(0)
+    found = ((pair, base.trial.label) for base in candidates if (pair := _pair(base, presentation, rng)))
+    if not (chosen := list(islice(found, trials))):
         raise Unsuitable(f"{subject.title}: no trial holds two copies of an object. Use a task with `same`.")
-    scene = subject.network.presentation == "scene"
-    rng = np.random.default_rng(0)
-    pairs = [(scene_pair if scene else noise_pair)(trial, group[-1], rng) for trial, group in chosen]
-    labels = np.array([trial.label for trial, _ in chosen])
+    pairs, labels = [pair for pair, _ in chosen], np.array([label for _, label in chosen])
     counts = [count for count in COUNTS if count <= min(len(pair.order) for pair in pairs)]
     probability = []
     with progress("Inverting pixels", len(counts)) as advance:

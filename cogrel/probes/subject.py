@@ -18,8 +18,9 @@ from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
-from cogrel.stimuli.trial import Trial
+from cogrel.stimuli.trial import SceneObject, Trial
 from cogrel.studies.networks import load_model
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import seeded, to_device
@@ -39,6 +40,17 @@ class BaseTrial(NamedTuple):
 
     stream: TrialStream
     trial: Trial
+
+    @property
+    def right_image(self) -> int:
+        """The scene that the answer is true of: the only one, or that of the right choice."""
+        return self.trial.label if self.stream.image_per_choice else 0
+
+    def objects(self, image: int | None = None) -> list[SceneObject]:
+        """Return every object in the task's order, as it lies in a scene. By default, in the right one."""
+        scene = self.trial.scenes[self.right_image if image is None else image]
+        by_name = {item.name: item for item in (*self.trial.objects, *scene)}
+        return [by_name[place.name] for place in self.stream.layout.places]
 
 
 class _Shown:
@@ -91,7 +103,10 @@ class Subject:
 
     @cached_property
     def streams(self) -> list[TrialStream]:
-        """The test trials of the families that were asked for, or else of those that were trained on."""
+        """The test trials of the families that were asked for, or else of those that were trained on.
+
+        With a `hold_out`, a family that was trained on gives the trials that this run withheld.
+        """
         record, path = self.run.record, self.run.folder / runs.RUN
         if record["versions"]["generator"] != GENERATOR_VERSION:
             raise CogrelError(
@@ -100,11 +115,25 @@ class Subject:
             )
         specs = record["specs"]
         task = load_stored(TaskSpec, record["task"], specs["task"], path)
-        seed = load_stored(SuiteSpec, record["suite"], specs["suite"], path).spec.stimulus_seed
-        families = [load(FamilySpec, family) for family in self._families] or [
-            load_stored(FamilySpec, name, spec, path) for name, spec in specs["families"].items()
+        suite = load_stored(SuiteSpec, record["suite"], specs["suite"], path).spec
+        trained = [load_stored(FamilySpec, name, spec, path) for name, spec in specs["families"].items()]
+        asked = [load(FamilySpec, family) for family in self._families] or trained
+        streams = [TrialStream(task, family, seed=suite.stimulus_seed) for family in asked]
+        if not (share := Share.of_suite(suite, withheld=True, run_seed=record["seed"])):
+            return streams
+        known = {TrialStream(task, family, seed=suite.stimulus_seed).key for family in trained}
+        return [
+            TrialStream(task, whole.family, seed=whole.seed, items=share) if whole.key in known else whole
+            for whole in streams
         ]
-        return [TrialStream(task, family, seed=seed) for family in families]
+
+    def require_drawn(self) -> None:
+        """Object to a task whose images are path-traced."""
+        if self.streams[0].task.spec.camera:
+            raise Unsuitable(
+                f"{self.title}: this probe changes ink on a plain background, and a camera's images have "
+                "neither. Try `cogrel probe attribution`, or the same rule without a camera."
+            )
 
     def trials(self, n: int) -> list[BaseTrial]:
         """Return the first `n` test trials, with the families taking turns."""
@@ -123,9 +152,9 @@ class Subject:
             return score(self._stepper, feed, lambda _: None)
 
 
-def copy_groups(trial: Trial) -> list[list[int]]:
-    """Return the indices of a trial's objects, with copies together."""
+def copy_groups(objects: Sequence[SceneObject]) -> list[list[int]]:
+    """Return the indices of objects, with copies together."""
     groups: dict[int, list[int]] = {}
-    for index, item in enumerate(trial.objects):
+    for index, item in enumerate(objects):
         groups.setdefault(item.identity, []).append(index)
     return list(groups.values())

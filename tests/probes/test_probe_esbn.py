@@ -12,6 +12,8 @@ from torch.nn.utils import parameters_to_vector
 
 import cogrel
 from cogrel.probes.pixel_inversion import noise_pair, scene_pair
+from cogrel.probes.subject import BaseTrial
+from cogrel.stimuli.stream import open_stream
 from cogrel.training.loop import Training
 
 
@@ -78,9 +80,8 @@ def test_exactly_so_many_pixels_are_inverted_and_in_one_copy_only():
     first, second = noise_pair(trial, 1, np.random.default_rng(0)).inverted(1000)
     assert (first != second).all(-1).sum() == 1000
     assert (first == 0).mean() == pytest.approx(0.029, abs=0.005)
-    ys, xs = np.nonzero(
-        (scene_pair(trial, 1, np.random.default_rng(0)).inverted(50) != trial.images())[0].any(-1)
-    )
+    pair = scene_pair(BaseTrial(open_stream("sd", "original"), trial), 1, "scene", np.random.default_rng(0))
+    ys, xs = np.nonzero((pair.inverted(50) != trial.images())[0].any(-1))
     left, top, right, bottom = trial.objects[1].box
     assert len(xs) == 50
     assert ((left <= xs) & (xs < right) & (top <= ys) & (ys < bottom)).all()

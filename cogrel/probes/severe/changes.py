@@ -8,6 +8,7 @@ import numpy as np
 from cogrel._presentation import Presentation
 from cogrel.probes.severe import defining, pixels, scenes
 from cogrel.probes.subject import BaseTrial, Images
+from cogrel.stimuli.stream import TrialStream
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,35 @@ class Graded:
 
     def objection(self, bases: Sequence[BaseTrial]) -> str:
         """Say why this change is no fair test on these trials, or return an empty string."""
+        if self.redraw and (reason := _of_the_task(self.redraw, bases[0].stream)):
+            return reason
         if self.redraw is scenes.scaled and defining.differ_in_size(bases):
             return "size is what makes these objects different"
         if self.redraw is scenes.turned and defining.differ_in_orientation(bases, self.levels[-1]):
             return "orientation is what makes these objects different"
-        if self.redraw is scenes.near_foils and not any(
-            identity.unlike for base in bases for identity in scenes.plan_of(base).identities
-        ):
-            return "no objects have to be different in this task"
         return ""
+
+
+def _of_the_task(redraw: scenes.Redraw, stream: TrialStream) -> str:
+    """Say why a task rules out drawing its objects again in some way, whatever the family."""
+    plans = [plan for answer in stream.compiled_answers for plan in answer.plans]
+    slots = [stream.task.spec.objects[place.group] for place in stream.layout.places]
+    scales, turns = (any(getattr(slot, key) is not None for slot in slots) for key in ("scale", "rotation"))
+    if any(check.construction.redraw for plan in plans for check in plan.checks):
+        return "a mirror image that is drawn again is no longer an exact one"
+    if redraw is scenes.near_foils:
+        pairs = [(own, plan.identities[k]) for plan in plans for own in plan.identities for k in own.unlike]
+        if not pairs:
+            return "no objects have to be different in this task"
+        if scales or turns or any(slots[a.first].shape != slots[b.first].shape for a, b in pairs):
+            return "the task gives objects sizes or angles of their own, which warps of one form would lose"
+    elif all(len(plan.identities) == len(slots) for plan in plans):
+        return "no objects have to be copies in this task"
+    elif redraw is scenes.scaled and scales:
+        return "the task itself scales copies"
+    elif redraw is scenes.turned and turns:
+        return "the task itself turns copies"
+    return ""
 
 
 CHANGES = (

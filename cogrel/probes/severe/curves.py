@@ -23,6 +23,7 @@ def measure(subject: Subject, trials: int = 200) -> xr.Dataset:
     answers = subject.streams[0].answers
     if subject.streams[0].task.spec.preference:
         raise Unsuitable(f"{subject.title}: a test of preference has no right answer. Probe another task.")
+    subject.require_drawn()
     bases = subject.trials(trials)
     labels = np.array([trial.label for _, trial in bases])
     if len(set(labels)) < len(answers):

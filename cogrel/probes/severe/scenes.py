@@ -19,7 +19,7 @@ _ATTEMPTS = 8
 _MOVES = 40
 
 Redraw = Callable[[BaseTrial, float, Generator], list[Sprite] | None]
-"""Returns each object's new sprite, or None if this draw does not make the change that is asked for."""
+"""Returns the new sprites in the task's order, or None if this draw does not make the change asked for."""
 
 
 class Rebuilt(NamedTuple):
@@ -31,10 +31,9 @@ class Rebuilt(NamedTuple):
 
 def plan_of(base: BaseTrial) -> Plan:
     """Return the alternative of its answer that a trial was built from."""
-    stream, trial = base
-    identities = [item.identity for item in trial.objects]
-    plans = stream.compiled_answers[trial.label].plans
-    return next(plan for plan in plans if plan.identity_of == identities and plan.holds(trial.objects))
+    objects, plans = base.objects(), base.stream.compiled_answers[base.trial.label].plans
+    identities = [item.identity for item in objects]
+    return next(plan for plan in plans if plan.identity_of == identities and plan.holds(objects))
 
 
 def form_of(item: SceneObject) -> Sprite:
@@ -58,8 +57,8 @@ def turned(base: BaseTrial, degrees: float, rng: Generator) -> list[Sprite] | No
 
 def _apart(base: BaseTrial, halves: tuple[Change, Change], rng: Generator) -> list[Sprite] | None:
     """Give every object half of a change, and copies opposite halves, so that none stands out."""
-    objects, sprites = base.trial.objects, {}
-    for group in copy_groups(base.trial):
+    objects, sprites = base.objects(), {}
+    for group in copy_groups(objects):
         looks: tuple[set[object], set[object]] = set(), set()
         for turn, index in enumerate(rng.permutation(group).tolist(), int(rng.integers(2))):
             sprites[index] = sprite = changed(objects[index]._sprite, halves[turn % 2], rng)
@@ -105,19 +104,28 @@ def rebuilt(base: BaseTrial, redraw: Redraw, level: float, rng: Generator) -> Re
             sprites = redraw(base, level, rng)
         except Unusable:
             continue
-        scene = sprites and _placed(base, sprites, plan, rng)
-        if scene and stream.rival(answer, scene) is None:
-            moved = [item.position for item in scene] != [item.position for item in trial.objects]
-            return Rebuilt(replace(trial, objects=tuple(scene)), moved)
+        if sprites is None:
+            continue
+        moved, scenes = False, []
+        for image, old in enumerate(trial.scenes):
+            scene = _placed(base, image, sprites, plan, rng)
+            if not scene or stream.rival(answer, scene):
+                break
+            by_name = {item.name: item for item in scene}
+            scenes.append(tuple(by_name[item.name] for item in old))
+            moved |= [item.position for item in old] != [item.position for item in scenes[-1]]
+        else:
+            objects, choices = stream._shown(scenes)
+            return Rebuilt(replace(trial, objects=objects, _choices=choices), moved)
     return None
 
 
 def _placed(
-    base: BaseTrial, sprites: Sequence[Sprite], plan: Plan, rng: Generator
+    base: BaseTrial, image: int, sprites: Sequence[Sprite], plan: Plan, rng: Generator
 ) -> list[SceneObject] | None:
     """Keep each object where it was if the task allows, and otherwise move it as little as will do."""
     layout, scene = base.stream.layout, list[SceneObject]()
-    for old, sprite, place, step in zip(base.trial.objects, sprites, layout.places, plan.steps, strict=True):
+    for old, sprite, place, step in zip(base.objects(image), sprites, layout.places, plan.steps, strict=True):
         for attempt in range(_MOVES):
             dx, dy = rng.integers(-(reach := (attempt + 3) // 4), reach + 1, 2).tolist()
             item = SceneObject(old.name, old.identity, sprite, old._x + dx, old._y + dy)
