@@ -102,6 +102,13 @@ def test_examples_are_balanced_training_trials_that_differ_between_seeds(ask, se
     }
 
 
+def test_without_examples_there_is_one_run_and_it_has_no_network(ask):
+    ask("--seeds 3")
+    (run,) = Path("out/runs").iterdir()
+    with pytest.raises(cogrel.CogrelError, match="no stored weights"):
+        cogrel.load_model(run)
+
+
 def test_each_choice_is_sent_as_a_named_image(ask, server, write):
     task = """
         kind: task
