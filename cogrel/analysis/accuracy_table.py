@@ -42,7 +42,8 @@ def _table(summary: pd.DataFrame, subjects: list[str]) -> Table:
             f"{100 * r.accuracy:5.1f} [{100 * r.low:4.1f}, {100 * r.high:5.1f}]" if r else "" for r in rows
         ]
         measure = present[0].measure
-        mark = " *" if present[0].trained else "" if measure == "accuracy" else f" ({measure})"
+        trained = any(row.trained for row in present)
+        mark = " *" if trained else "" if measure == "accuracy" else f" ({measure})"
         table.add_row(condition + mark, sizes, *figures)
         if not mark:
             held_out.append(rows)

@@ -85,7 +85,8 @@ def _panel(axes: Axes, panel: pd.DataFrame, subjects: list[str]) -> None:
     extras: dict[str, Any] = {
         "chance": axes.axhline(chance, color="0.35", linestyle="--", linewidth=1, zorder=1)
     }
-    for index in conditions.index[conditions["trained"].astype(bool)]:
+    trained = panel.loc[panel["trained"].astype(bool), "condition"]
+    for index in conditions.index[conditions["condition"].isin(trained)]:
         extras["trained on"] = axes.axvspan(index - 0.5, index + 0.5, color="0.92", linewidth=0, zorder=0)
     axes.set_xticks(
         conditions.index,

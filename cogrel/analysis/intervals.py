@@ -70,6 +70,10 @@ def caveats(summary: pd.DataFrame) -> list[str]:
         notes.append(f"Changed settings for {', '.join(rows['subject'].unique())}: {settings}.")
     for measure, rows in summary[summary["measure"] != "accuracy"].groupby("measure", sort=False):
         notes.append(f"Not accuracy, but the {measure} choices: {', '.join(rows['condition'].unique())}.")
+    trained = summary["trained"].astype(bool)
+    marked = trained.groupby([summary[key] for key in ("suite", "task", "condition")]).transform("any")
+    if (untrained := summary.loc[marked & ~trained, "subject"]).size:
+        notes.append(f"Not trained on the conditions that are marked so: {', '.join(untrained.unique())}.")
     fewest, most = summary["n_seeds"].min(), summary["n_seeds"].max()
     if most == 1:
         notes.append(

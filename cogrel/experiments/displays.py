@@ -10,7 +10,6 @@ from PIL import Image
 from cogrel.experiments.design import Item, Procedure
 from cogrel.stimuli.cairo import cairo
 from cogrel.stimuli.stream import TrialStream
-from cogrel.stimuli.trial import Trial
 from cogrel.stimuli.vector import draw_scene
 
 NO_ANSWER = -1
@@ -42,8 +41,8 @@ def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
 
 def trial_record(item: Item, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
     record: dict[str, Any] = {"id": item.trial.id, "task": item.stream.task.name}
-    # Other kinds of trial, such as path-traced ones, have only pixels.
-    record["images"] = _svg(item) if procedure.format == "svg" and type(item.trial) is Trial else _png(item)
+    is_vector = procedure.format == "svg" and not item.stream.task.spec.camera
+    record["images"] = _svg(item) if is_vector else _png(item)
     if response_kind(item.stream) == "objects":
         record["targets"] = _targets(item)
     return record | ({"label": item.trial.label} if with_label else {})
@@ -51,6 +50,8 @@ def trial_record(item: Item, procedure: Procedure, *, with_label: bool) -> dict[
 
 def _regions(stream: TrialStream) -> dict[str, list[float]]:
     """Return the region of each object or group, if there are several and they lie apart."""
+    if stream.task.spec.camera:
+        return {}
     slots = stream.task.spec.objects
     boxes = {
         name: _scaled(stream, (x, y, x + width, y + height))
@@ -75,7 +76,11 @@ def _targets(item: Item) -> list[list[float]]:
 
 
 def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:
-    return [round(edge / side, 4) for edge, side in zip(box, stream.task.spec.canvas * 2, strict=True)]
+    # Objects that a camera sees are measured in its pixels.
+    sides = (
+        (stream.canvas.width, stream.canvas.height) if stream.task.spec.camera else stream.task.spec.canvas
+    )
+    return [round(edge / side, 4) for edge, side in zip(box, sides * 2, strict=True)]
 
 
 def _svg(item: Item) -> list[str]:

@@ -116,8 +116,10 @@ def _page_data(
     with progress("Drawing trials", len(experiment.trials)) as advance:
 
         def drawn(items: Sequence[Item]) -> list[dict[str, Any]]:
-            records = [displays.trial_record(i, procedure, with_label=not i.condition) for i in items]
-            advance(len(records))
+            records = []
+            for item in items:
+                records.append(displays.trial_record(item, procedure, with_label=not item.condition))
+                advance(1)
             return records
 
         return {

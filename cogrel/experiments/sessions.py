@@ -160,6 +160,8 @@ def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Se
 
 def _lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     lines = read_text(path, max_bytes=_MOST_BYTES).split("\n")
+    if not "".join(lines).strip():
+        say(f"Warning: {path}: is empty.")
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue

@@ -63,7 +63,7 @@ def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> lis
             table.append(
                 [
                     condition if measure == "accuracy" else f"{condition} ({measure})",
-                    "yes" if own["trained"].iloc[0] else "",
+                    "yes" if own["trained"].any() else "",
                     "/".join(f"{n:,}" for n in own["n_trials"].unique()),
                     *(figures_of.get(subject, "") for subject in subjects),
                 ]

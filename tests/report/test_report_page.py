@@ -71,7 +71,9 @@ def test_a_model_that_was_only_asked(write):
     del record["training"]
     changes = {"kind": "vlm", "recipe": {}, "model": {"built_in": None, "options": {"examples": 0}}}
     (run / "run.json").write_text(json.dumps(record | changes))
+    write_run("r", "net", {"lines": (hits(1), {"trained": True})}, curve=())
     page = cogrel.report("r", audit="none")
+    assert "Not trained on the conditions that are marked so: vlm:asked." in text_of(page, "accuracy")
     assert f"no response chose same prompt vlm:asked 0 lines 200 7 0.75 {HOSTILE}" in text_of(
         page, "accuracy"
     )
