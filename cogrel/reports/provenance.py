@@ -58,7 +58,7 @@ def section(cells: Sequence[Cell], people: Sequence[Stored]) -> list[Block]:
                 key[:10],
                 recipe,
                 describe_settings(model.get("options", {})),
-                model.get("weights_name") or "",
+                model.get("weights_name") or describe_settings(model.get("identity") or {}),
             ]
         )
     software = [["software", "version"], *([name, "; ".join(found)] for name, found in versions.items())]

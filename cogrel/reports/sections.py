@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from cogrel._errors import CogrelError
+from cogrel.analysis.comparative.comparison import NO_CEILING, NO_SHARED_TRIALS
 from cogrel.analysis.comparative.figure_folder import claimed, file_name
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.figures import write_accuracy_figure
@@ -114,6 +115,7 @@ def participants(people: Participants, compared: Statistics, drawn: Mapping[str,
         ),
         *grids(compared, "groups", "ages", "conditions", "participants"),
         heading("Agreement"),
+        *(warning(note) for note in compared.notes if note.startswith((NO_CEILING, NO_SHARED_TRIALS))),
         *grids(compared, "agreement", "consistency", "noise_ceiling"),
         Text("Tests of the differences from models, and the methods, are under Animals and children."),
     ]

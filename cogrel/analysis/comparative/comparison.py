@@ -30,6 +30,8 @@ _COUNTS |= {
     "no_response",
     "median_rt_ms",
 }
+NO_CEILING = "Not shown to agree on which trials are hard"
+NO_SHARED_TRIALS = "No model has met the same trials"
 _WIDE = ("note", "read_at", "se", "kind", "outcome")
 
 
@@ -203,14 +205,11 @@ class Comparison:
         if flat := [
             f"{r['group']} on {r['task']}" for r in self._rows["noise_ceiling"] if not r["ceiling_low"] > 0
         ]:
-            notes.append(
-                "Not shown to agree on which trials are hard, so a low r or kappa says nothing against a "
-                f"model: {listed(flat)}."
-            )
+            notes.append(f"{NO_CEILING}, so a low r or kappa says nothing against a model: {listed(flat)}.")
         if self._models:
             met = {(match.who, match.model.task) for match in self._matches}
             if alone := [f"{s.who} on {s.task}" for s in self.people.scores if (s.who, s.task) not in met]:
-                notes.append(f"No model has met the same trials, so none is compared with {listed(alone)}.")
+                notes.append(f"{NO_SHARED_TRIALS}, so none is compared with {listed(alone)}.")
         if off := [score.task for score in self._models if not published.rung_of(score.task)]:
             notes.append(f"Not on the ladder, which has no such task: {listed(off)}.")
         unlearned = [s.who for s in self._models if s.items == TRAINED and s.final and s.low <= s.chance]

@@ -12,8 +12,9 @@ from cogrel.analysis.comparative.charts import footnote, short, sign
 from cogrel.analysis.comparative.participants import Participants, score_of_trials
 from cogrel.analysis.comparative.same_trials import Match
 from cogrel.analysis.figures import COLOURS, MARKERS, figure
+from cogrel.analysis.intervals import accuracy_interval
 
-_KEY = "All conditions together. Pale points are participants or runs. Bars are groups' 95% intervals."
+_KEY = "All conditions together. Pale points are participants or runs. Bars are 95% intervals."
 
 
 def draw_participants(path: Path, people: Participants, found: Sequence[Match], notes: Sequence[str]) -> None:
@@ -48,8 +49,10 @@ def draw_participants(path: Path, people: Participants, found: Sequence[Match], 
                         members["age"], 100 * members["value"], linestyle="", alpha=0.6, markersize=4, **style
                     )
             for y, frames in enumerate(models[task, measure].values(), start=len(groups)):
-                runs = pd.concat(frames).drop_duplicates(["subject", "id"]).groupby("subject")["value"].mean()
-                _strip(row[0], y, runs.to_numpy(), {"color": "k", "marker": "o"})
+                runs = pd.concat(frames).drop_duplicates(["subject", "id"]).groupby("subject")["value"]
+                _strip(row[0], y, runs.mean().to_numpy(), {"color": "k", "marker": "o"})
+                low, high = accuracy_interval(runs.mean().tolist(), int(runs.size().min()))
+                row[0].plot([100 * low, 100 * high], [y, y], color="k")
             rows = [short(name, 48) for name in (*groups, *models[task, measure])]
             row[0].set_yticks(range(len(rows)), rows, fontsize=8)
             row[0].set(xlabel=label, xlim=(-2, 102), ylim=(len(rows) - 0.4, -0.6))

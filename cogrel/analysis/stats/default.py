@@ -129,7 +129,9 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
     scores = runs["trained" if held_out.empty else "held_out"]
     row = about | {"runs": count, "families": families} | estimate.columns("accuracy", 0, 1)
     found.add("accuracy", row | {"worst": scores.min(), "best": scores.max()}, estimate, task, model)
-    if 1 < count < FEW_LEVELS:
+    if 0 < count < FEW_LEVELS and cells["people"].any():
+        found.remark(f"Too few participants (under {FEW_LEVELS}) to say much about new ones", task, model)
+    elif 1 < count < FEW_LEVELS:
         found.remark(f"Too few seeds (under {FEW_LEVELS}) to show how often training fails", task, model)
     if 1 < families < FEW_LEVELS:
         found.remark(f"Too few families (under {FEW_LEVELS}) to say much about new ones", task)
