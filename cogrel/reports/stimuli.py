@@ -15,7 +15,7 @@ from cogrel.results.runs import RUN
 from cogrel.results.selection import Cell
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored
-from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.suite import HoldOut
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.hold_out import Share
 from cogrel.stimuli.sheet import write_sheet
@@ -76,10 +76,9 @@ def stimuli_of(cells: Sequence[Cell]) -> list[Stimuli]:
     # Tests without stages come first, since only their keys can be checked.
     for run, test in sorted(cells, key=lambda cell: bool(cell.test.record["stage"])):
         specs, source, record = run.record["specs"], test.record["source"], run.folder / RUN
-        suite = load_stored(SuiteSpec, run.record["suite"], specs["suite"], record).spec
-        share, seed = Share.of_suite(suite, withheld=True, run_seed=0), suite.stimulus_seed
-        families = specs["families"] if run.record["kind"] == "network" else {}
-        training = [(run.record["task"], name, specs["task"], own) for name, own in families.items()]
+        seed, hold_out = int(specs["suite"].get("stimulus_seed", 0)), specs["suite"].get("hold_out")
+        share = Share(**dict(HoldOut(**hold_out)), withheld=True, run_seed=0) if hold_out else None
+        training = [(run.record["task"], name, specs["task"], own) for name, own in specs["families"].items()]
         pairs = [(pair, "", share) for pair in training]
         if "folder" not in source:
             tested = test.record["condition_task"], test.record["family"], source["task"], source["family"]
