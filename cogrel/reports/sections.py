@@ -189,7 +189,7 @@ def citations(cells: Sequence[Cell], compared: Statistics) -> list[Block]:
     quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
     if any(cell.run.record["task"] in ("mts", "sd", "sosd", "rmts") for cell in cells) or "Puebla" in quoted:
         blocks.append(Text(f"For the tasks mts, sd, sosd and rmts, and their 14 families: {_PUEBLA}"))
-    if any(cell.run.record["subject"] == "ocrabs" for cell in cells) or "Webb" in quoted:
+    if any(cell.run.record.get("model_name") == "ocrabs" for cell in cells) or "Webb" in quoted:
         blocks.append(Text(f"For OCRAbs, and published figures on ART and CLEVR-ART: {_WEBB}"))
     return [*blocks, *grids(compared, "sources", folded=False), *grids(compared, "evidence", folded=True)]
 
