@@ -62,9 +62,8 @@ def main() -> None:
         ] * (spec.seeds * len(request.grid()))
         images, seconds = map(sum, zip(*costs, strict=True))
         before = sum(pretraining_seconds(each.suite) for each in spec.pretraining)
-        print(
-            f"| `{name}` | {len(costs):,} | {images / 1e6:,.0f} | {seconds / YEAR:.3g} | {before / YEAR:.2g} |"
-        )
+        years = f"{seconds / YEAR:.3g} | {before / YEAR:.2g}"
+        print(f"| `{name}` | {len(costs):,} | {images / 1e6:,.0f} | {years} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time reading a results folder of the published size, and of ten times the runs: python benchmarks/results.py.
+"""Time reading a results folder of the published size, and of ten times that: python benchmarks/results.py.
 
 Records are whole and distinct. Each task's responses are one random file of full size, hard-linked into every
 test, and there are no weights. Each figure is from a fresh process, and the imports are timed apart.
@@ -84,9 +84,7 @@ def add_runs(out: Path, seeds: range) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         runs.create_results(out := Path(folder))
-        print(
-            f" runs {'':<15} {'imports s':>9} {'CPU s':>8} {'wall s':>8} {'peak MB':>8} {'response files':>15}"
-        )
+        print(" runs                 imports s    CPU s   wall s  peak MB  response files")
         for seeds in (range(10), range(10, 100)):
             add_runs(out, seeds)
             for name, call in CALLS.items():

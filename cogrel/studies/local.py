@@ -14,7 +14,7 @@ import torch
 from cogrel._console import say
 from cogrel.studies import jobs
 from cogrel.studies.steps import Step, perform, report
-from cogrel.studies.worker import pack
+from cogrel.studies.worker import Packer
 from cogrel.training.device import choose_device
 
 _POLL_SECONDS = 0.1
@@ -44,6 +44,7 @@ def run_here(steps: Sequence[Step], device: str) -> None:
 
 def run_in_processes(steps: Sequence[Step], devices: Sequence[str]) -> None:
     """Each step gets a fresh process, so that a crash or the system's killer ends that step alone."""
+    packer = Packer()
     # Drawing uses every core by itself.
     run_here([step for step in steps if step.labels["step"] == "stimuli"], "cpu")
     waiting = {step.name: step for step in steps if step.labels["step"] != "stimuli"}
@@ -54,7 +55,7 @@ def run_in_processes(steps: Sequence[Step], devices: Sequence[str]) -> None:
             unfinished = waiting.keys() | {step.name for step, _ in running.values()}
             ready = (step for step in list(waiting.values()) if unfinished.isdisjoint(step.needs))
             for slot, step in zip([k for k in range(len(devices)) if k not in running], ready, strict=False):
-                packed = pack(waiting.pop(step.name))
+                packed = packer.pack(waiting.pop(step.name))
                 running[slot] = step, _start(step, devices, slot, len(packed))
                 say(f"[{total - len(waiting)}/{total}] {step.title}, on {devices[slot]}. Log: {step.log}")
                 _send(running[slot][1], packed)

@@ -7,17 +7,19 @@ from pathlib import Path
 
 from cogrel._console import duration, say, size
 from cogrel._errors import CogrelError, suggest
+from cogrel._files import StorageError
 from cogrel.analysis.figures import FIGURE, write_accuracy_figure
 from cogrel.results import runs
 from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table, say_outdated, write_summaries
+from cogrel.specs.study import SlurmSpec
 from cogrel.stimuli.cache import cache_folder
 from cogrel.studies import jobs, local, slurm
 from cogrel.studies.drawing import drawing_cost
 from cogrel.studies.forecast import announce
 from cogrel.studies.plan import Run, plan
 from cogrel.studies.request import Request
-from cogrel.studies.steps import Step, register
+from cogrel.studies.steps import Step, explain, no_room, register
 from cogrel.studies.workload import Workload, labels_of
 from cogrel.training.device import choose_device, fast_arithmetic
 
@@ -49,29 +51,40 @@ def run_study(
     _estimate(work, at_once, listed=dry_run)
     if dry_run:
         return planned
+    try:
+        steps = _execute(work, devices, request.spec.slurm if on_slurm else None, device)
+    except OSError as error:
+        if no_room(error):
+            raise StorageError(f"{results}: {explain(error)}") from error
+        raise
+    _require_done([step for step in steps if step.labels["step"] != "stimuli"], results)
+    return planned
+
+
+def _execute(work: Workload, devices: list[str], cluster: SlurmSpec | None, device: str) -> list[Step]:
+    planned, results = work.planned, work.results
     runs.create_results(results)
     before = _current_tests(results)
-    steps = work.steps(elsewhere=on_slurm or len(devices) > 1)
+    steps = work.steps(elsewhere=bool(cluster) or len(devices) > 1)
     try:
         _mark_requested(planned)
         in_hand = register(steps, [labels_of(run) for run in planned], results)
-        if on_slurm and steps:
-            slurm.run_on_slurm(steps, in_hand, request.spec.slurm, device)
+        if cluster and steps:
+            slurm.run_on_slurm(steps, in_hand, cluster, device)
         elif len(devices) > 1:
             local.run_in_processes(steps, devices)
         else:
             local.run_here(steps, devices[0])
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt):
-            say("The jobs go on." if on_slurm else "Stopped. The same command goes on from here.")
+            say("The jobs go on." if cluster else "Stopped. The same command goes on from here.")
         # The runs that finished are reported, but on a full disk that must not hide the first error.
         with suppress(OSError):
             _let_go(results)
             _summarise(results, before)
         raise
     _summarise(results, before)
-    _require_done([step for step in steps if step.labels["step"] != "stimuli"], results)
-    return planned
+    return steps
 
 
 def _check_executor(executor: str, workers: int | None) -> bool:

@@ -18,7 +18,7 @@ from cogrel.specs.study import SlurmSpec
 from cogrel.studies import jobs
 from cogrel.studies.status import STATES
 from cogrel.studies.steps import Step, perform
-from cogrel.studies.worker import pack, unpack
+from cogrel.studies.worker import Packer
 
 FOLDER = "slurm"
 # Slurm's default limit is 1,001.
@@ -99,7 +99,8 @@ def _submit(steps: Sequence[Step], parameters: dict[str, Any], spec: SlurmSpec, 
     results = steps[0].results
     executor = submitit.SlurmExecutor(results / FOLDER)
     executor.update_parameters(**parameters)
-    calls = [(pack(step), device, spec.max_requeues) for step in steps]
+    packer = Packer()
+    calls = [(packer.pack(step), device, spec.max_requeues) for step in steps]
     try:
         submitted = executor.map_array(_job, *zip(*calls, strict=True))
     except submitit.core.utils.FailedJobError as error:
@@ -140,11 +141,11 @@ def _job(packed: bytes, device: str, max_requeues: int) -> None:
             signal.signal(each, signal.SIG_IGN)
         raise _Interrupted(number)
 
-    step = unpack(packed)
+    step = None
     try:
         for number in signals:
             signal.signal(number, interrupt)
-        perform(step, device, slurm_job=job_id)
+        perform(step := Packer.unpack(packed), device, slurm_job=job_id)
         if step.labels["step"] == "run":
             write_summaries(step.results)
     except _Interrupted as stop:
@@ -153,7 +154,9 @@ def _job(packed: bytes, device: str, max_requeues: int) -> None:
             say("Saved, and stopped by Slurm.")
         elif int(os.environ.get("SLURM_RESTART_COUNT", 0)) >= max_requeues:
             cause = f"It was requeued {max_requeues} times. Give it more `time`, or raise `max_requeues`."
-            jobs.update(step.results, step.name, state="failed", cause=cause)
+            say(cause)
+            if step:
+                jobs.update(step.results, step.name, state="failed", cause=cause)
         else:
             say("Saved. The job goes back to the queue.")
             subprocess.run(["scontrol", "requeue", job_id], timeout=60)

@@ -102,7 +102,7 @@ def perform(
             jobs.update(results, name, state="failed", cause=cause)
             details = f"{traceback.format_exc()}\nFailed: {cause}"
             append_to_log(step.log, details) if copy_log else say(details)
-            if isinstance(error, StorageError) or getattr(error, "errno", None) in _NO_ROOM:
+            if no_room(error):
                 raise StorageError(cause) from error
         except BaseException:
             jobs.update(results, name, state="stopped")
@@ -110,6 +110,10 @@ def perform(
         else:
             jobs.remove(results, name)
     return True
+
+
+def no_room(error: BaseException) -> bool:
+    return isinstance(error, StorageError) or getattr(error, "errno", None) in _NO_ROOM
 
 
 def explain(error: Exception) -> str:

@@ -1,41 +1,67 @@
 """Taking a step to another process, on this machine or on a node."""
 
+import importlib.abc
 import os
 import pickle
 import signal
 import sys
 import threading
 from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
+
+import cloudpickle
+
+from cogrel._errors import CogrelError
+from cogrel._files import digest, file_digest
 
 if TYPE_CHECKING:
     from cogrel.studies.steps import Step
 
-
-def pack(step: "Step") -> bytes:
-    """Return a step with its specs and the user's own code as they are now, so that edits cannot reach it."""
-    import cloudpickle
-
-    from cogrel._errors import CogrelError
-
-    for name, module in list(sys.modules.items()):
-        if name.startswith("_cogrel_user_"):
-            cloudpickle.register_pickle_by_value(module)
-    try:
-        whole = cloudpickle.dumps(step)
-    except Exception as error:  # Pickling runs the user's own code, which may raise anything.
-        raise CogrelError(
-            f"{step.title} cannot be sent to another process ({error}). Keep open files and the like out of "
-            "the model and its file's globals, or use one local worker."
-        ) from error
-    return pickle.dumps((os.getcwd(), sys.path, whole))  # noqa: PTH109
+_USERS = "_cogrel_user_"
 
 
-def unpack(packed: bytes) -> "Step":
-    folder, path, whole = pickle.loads(packed)
-    os.chdir(folder)
-    sys.path += [entry for entry in path if entry not in sys.path]
-    return pickle.loads(whole)
+class Packer(importlib.abc.Loader):
+    """Packs steps with their specs and the user's files as they are now, so that no edit reaches them."""
+
+    def __init__(self) -> None:
+        self._sources: dict[str, tuple[str, bytes]] = {}
+        for name, module in list(sys.modules.items()):
+            if name.startswith(_USERS):
+                path = Path(module.__file__ or "")
+                # A module's name holds the digest of the file that it was made from.
+                if path.is_file() and digest([str(path), file_digest(path)]).startswith(name[len(_USERS) :]):
+                    self._sources[name] = str(path), path.read_bytes()
+                else:
+                    cloudpickle.register_pickle_by_value(module)
+
+    def pack(self, step: "Step") -> bytes:
+        try:
+            whole = cloudpickle.dumps(step)
+        except Exception as error:  # Pickling runs the user's own code, which may raise anything.
+            raise CogrelError(
+                f"{step.title} cannot be sent to another process ({error}). Give the model as file.py:Name, "
+                "or use one local worker."
+            ) from error
+        return cloudpickle.dumps((str(Path.cwd()), sys.path, self._sources, whole))
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self._sources else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__, source = self._sources[module.__name__]
+        exec(compile(source, module.__file__, "exec"), vars(module))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Step":
+        packer = cls()
+        folder, path, packer._sources, whole = pickle.loads(packed)
+        os.chdir(folder)
+        sys.path += [entry for entry in path if entry not in sys.path]
+        sys.meta_path.append(packer)
+        return pickle.loads(whole)
 
 
 def _stop_with_parent() -> None:
@@ -52,7 +78,7 @@ def _main(device: str, sharers: str, length: str) -> None:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
         from cogrel.studies.steps import perform
 
-        perform(unpack(packed), device, sharers=int(sharers))
+        perform(Packer.unpack(packed), device, sharers=int(sharers))
 
 
 if __name__ == "__main__":

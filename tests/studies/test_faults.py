@@ -42,8 +42,11 @@ def interrupt(study, out, **arguments):
     [
         {},
         {"settings": {"cached_draws": 2, "schedule": "cosine"}},
-        {"suites": "stages.yaml"},
-        {"tasks": "art/sd", "test_families": "art/icons", "settings": {"train_size": 20}},
+        pytest.param({"suites": "stages.yaml"}, marks=pytest.mark.slow),
+        pytest.param(
+            {"tasks": "art/sd", "test_families": "art/icons", "settings": {"train_size": 20}},
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=["flips", "encodings", "stages", "jitter"],
 )
@@ -77,7 +80,9 @@ class Trap:
         return Path.touch, (Path("sprung").absolute(),)
 
 
-@pytest.mark.parametrize("damage", ["cut", "flipped", "code"])
+@pytest.mark.parametrize(
+    "damage", ["cut", *(pytest.param(d, marks=pytest.mark.slow) for d in ("flipped", "code"))]
+)
 def test_a_damaged_checkpoint_falls_back_on_the_one_before(noisy, outcome, capsys, damage):
     cogrel.evaluate(noisy, out="whole", seeds=1)
     interrupt(noisy, "cut", seeds=1)
@@ -108,7 +113,7 @@ def test_a_loss_that_becomes_nan_fails_one_run_of_a_grid(noisy, shell):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
-@pytest.mark.parametrize("limit", [200, 8000])
+@pytest.mark.parametrize("limit", [200, pytest.param(8000, marks=pytest.mark.slow)])
 def test_a_full_disk_is_a_message_and_finished_runs_stay(noisy, outcome, limit):
     import resource
 
@@ -129,6 +134,7 @@ def test_a_full_disk_is_a_message_and_finished_runs_stay(noisy, outcome, limit):
     assert outcome("full") == outcome("whole")
 
 
+@pytest.mark.slow
 def test_a_run_that_another_process_has_is_left_until_last(noisy, outcome, epochs_trained):
     cogrel.evaluate(noisy, out="whole")
     first, second = sorted(path.name for path in Path("whole/runs").iterdir())

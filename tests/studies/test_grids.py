@@ -51,6 +51,7 @@ def test_a_grid_adds_dimensions_and_reuses_runs(noisy, epochs_trained):
     assert len(epochs_trained) == 3 * 4
 
 
+@pytest.mark.slow
 def test_the_points_of_a_grid_differ_in_nothing_else(noisy):
     def rates(values, epochs):
         arguments = {"grid": {"learning_rate": values}, "settings": {"epochs": epochs}}
@@ -61,6 +62,7 @@ def test_the_points_of_a_grid_differ_in_nothing_else(noisy):
     assert rates([0.01], 2) == [0.01]
 
 
+@pytest.mark.slow
 def test_a_model_that_lacks_a_swept_option_is_run_once(noisy, matcher):
     models = [matcher, "noisy.py:Noisy"]
     cube = cogrel.evaluate(
@@ -117,6 +119,7 @@ def test_mistakes_in_a_study_have_their_line(write, shell, line, message):
     assert "s.yaml:4" in said and message in said
 
 
+@pytest.mark.slow
 def test_pretraining_is_done_once_and_keys_the_runs_that_need_it(
     noisy, write, shell, epochs_trained, monkeypatch
 ):
@@ -186,6 +189,7 @@ def test_merging_equals_running_in_one_folder(noisy, outcome, epochs_trained):
     assert len(epochs_trained) == 9 and outcome("all") == outcome("cluster")
 
 
+@pytest.mark.slow
 def test_merging_mixes_no_weights_and_takes_no_cut_file(noisy, shell):
     cogrel.evaluate(noisy, out="a", seeds=1)
     cogrel.evaluate(noisy, out="b", seeds=1, test_families="arrows")
