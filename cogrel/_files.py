@@ -130,10 +130,16 @@ def claim_folder(folder: Path, marker: str, what: str) -> bool:
     return False
 
 
-def read_record(path: Path, kind: str, version: int) -> dict[str, Any]:
+def read_bytes(path: Path | str) -> bytes:
+    """Over a results folder's thousands of small files, pathlib and buffering take most of the time."""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.read()
+
+
+def read_record(path: Path | str, kind: str, version: int) -> dict[str, Any]:
     """Read one of our JSON files, checking that this release knows its format."""
     try:
-        record = json.loads(path.read_text(encoding="utf-8"))
+        record = json.loads(read_bytes(path).decode())
         found = record["format"], int(record["format_version"])
     except (ValueError, KeyError, TypeError):
         found = None, 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cogrel._errors import CogrelError
-from cogrel._files import atomic, claim_folder, read_record, write_json
+from cogrel._files import atomic, claim_folder, read_bytes, read_record, write_json
 
 FORMAT_VERSION = 1
 MARKER = "cogrel.json"
@@ -110,9 +110,9 @@ def tests_of(run: Stored) -> list[Stored]:
 
 
 def _holding(parent: Path, file: str) -> list[Path]:
-    # Thousands of folders are looked through, and pathlib's glob takes several times as long.
+    # pathlib's glob takes several times as long.
     names = os.listdir(parent) if parent.is_dir() else []  # noqa: PTH208
-    return [parent / n for n in names if n[0] != "." and os.path.isfile(f"{parent}/{n}/{file}")]  # noqa: PTH113
+    return [parent / n for n in names if n[0] != "." and os.access(f"{parent}/{n}/{file}", os.F_OK)]
 
 
 def _asked(record: Mapping[str, Any]) -> int:
@@ -125,8 +125,8 @@ def _in_order(items: Iterator[Stored]) -> list[Stored]:
 
 
 def _read(folder: Path, file: str, kind: str) -> Stored:
-    record = read_record(folder / file, f"cogrel-{kind}", FORMAT_VERSION)
+    record = read_record(f"{folder}{os.sep}{file}", f"cogrel-{kind}", FORMAT_VERSION)
     requested = _asked(record)
     with suppress(OSError, ValueError):
-        requested = int((folder / _REQUESTED).read_bytes())
+        requested = int(read_bytes(f"{folder}/{_REQUESTED}"))
     return Stored(folder, record, requested)

@@ -14,7 +14,8 @@ class Cell(NamedTuple):
     test: Stored
 
     def values(self, names: Iterable[str]) -> Hashable:
-        return tuple(self.test.record[n] if n in self.test.record else self.run.record[n] for n in names)
+        run, test = self.run.record, self.test.record
+        return tuple([test[name] if name in test else run[name] for name in names])
 
 
 def current_cells(results: Path) -> list[Cell]:
