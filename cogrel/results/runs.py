@@ -105,8 +105,12 @@ def all_runs(results: Path) -> list[Stored]:
     return _in_order(map(read_run, _holding(results / "runs", RUN)))
 
 
-def tests_of(run: Stored) -> list[Stored]:
-    return _in_order(_read(folder, TEST, "test") for folder in _holding(run.folder / "tests", TEST))
+def tests_of(run: Stored, *, brief: bool = False) -> list[Stored]:
+    """With `brief`, records lose their specs and versions, which are most of their size."""
+    tests = _in_order(_read(folder, TEST, "test") for folder in _holding(run.folder / "tests", TEST))
+    for test in tests if brief else ():
+        test.record.update(source=None, versions=None)
+    return tests
 
 
 def _holding(parent: Path, file: str) -> list[Path]:

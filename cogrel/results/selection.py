@@ -18,14 +18,14 @@ class Cell(NamedTuple):
         return tuple([test[name] if name in test else run[name] for name in names])
 
 
-def current_cells(results: Path) -> list[Cell]:
+def current_cells(results: Path, *, brief: bool = False) -> list[Cell]:
     """Return one cell for each subject, suite, task, condition and seed."""
-    return current_of(all_runs(results))
+    return current_of(all_runs(results), brief=brief)
 
 
-def current_of(runs: Iterable[Stored]) -> list[Cell]:
+def current_of(runs: Iterable[Stored], *, brief: bool) -> list[Cell]:
     """The same, given every run of some tasks. Runs of other tasks and suites have no say."""
-    cells = [Cell(run, test) for run in runs for test in tests_of(run)]
+    cells = [Cell(run, test) for run in runs for test in tests_of(run, brief=brief)]
     # Subjects are compared only on the same stimuli, and seeds are pooled only with the same settings.
     cells = _latest(cells, ("suite", "task"), "training_stimuli_key")
     # The points of a grid differ in nothing but what it sweeps.

@@ -69,7 +69,7 @@ def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
 
 
 def _cells(folder: str | os.PathLike[str]) -> list[Cell]:
-    if cells := current_cells(Path(folder)):
+    if cells := current_cells(Path(folder), brief=True):
         return cells
     raise _no_runs(folder)
 
@@ -113,7 +113,7 @@ def write_summaries(results: Path) -> None:
     """Write `results.csv`, of models and participants, and `results.nc`, of models."""
     # Under a lock, or a process that read the folder earlier could write later.
     with locked(lock_file(results, "summaries")):
-        cells = current_cells(results)
+        cells = current_cells(results, brief=True)
         if rows := _plain_rows(cells) + participant_rows(results):
             table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
             write_table(table, results / "results.csv")
@@ -169,7 +169,7 @@ def load_responses(
     for key in ("suite", "task"):
         # If there is none, all are kept, for the message to offer.
         runs = [run for run in runs if asked[key] in (None, run.record[key])] or runs
-    cells = current_of(runs)
+    cells = current_of(runs, brief=True)
     rows = [(_row(c) | {"plain": c.run.record["model_name"]}, c.test.folder / RESPONSES) for c in cells]
     if not (rows := rows + people):
         raise _no_runs(dir)

@@ -144,7 +144,7 @@ def _let_go(results: Path) -> None:
 
 
 def _current_tests(results: Path) -> set[Path]:
-    return {cell.test.folder for cell in current_cells(results)}
+    return {cell.test.folder for cell in current_cells(results, brief=True)}
 
 
 def _summarise(results: Path, before: set[Path]) -> None:

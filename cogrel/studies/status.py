@@ -29,7 +29,7 @@ def status(dir: str | os.PathLike[str]) -> pd.DataFrame:
     queue = jobs.queue_for(jobs.read_jobs(results))
     # Read again after Slurm has answered, or a job that ended in between would seem to have vanished.
     unfinished = jobs.read_jobs(results)
-    for run in {cell.run.folder: cell.run for cell in current_cells(results)}.values():
+    for run in {cell.run.folder: cell.run for cell in current_cells(results, brief=True)}.values():
         log = jobs.log_file(results, run.folder.name)
         labels = {key: run.record[key] for key in _LABELS[1:]}
         rows[run.folder.name] = labels | {"step": "run", "state": "done", "log": str(log) * log.exists()}
