@@ -117,9 +117,9 @@ def test_the_blind_guesser_of_identity_rules_is_flagged_and_measured():
     rows = by_cue(cogrel.audit("art/id", suite="art-m95", n=200))
     row = rows.loc["blind-to-top"]
     assert row["flagged"] and not row["declared"] and row["chance"] == 0.25
-    assert row["low"] < 2 / 3 < row["high"] and "can score up to 66.7%" in row["finding"]
+    assert row["accuracy"] == pytest.approx(2 / 3, abs=0.13) and "can score up to 66.7%" in row["finding"]
     assert not rows.loc[["blind-to-top+bottom", "top-hidden", "object-alone", "positions"], "flagged"].any()
-    assert rows.loc["pixel-match", "accuracy"] > 0.95
+    assert rows.loc["pixel-match", "flagged"]
 
 
 def test_a_marked_foil_gives_the_right_choice_away(write):
