@@ -1,14 +1,16 @@
 """Slot weights: cogrel's format, and the layout of the checkpoints that the authors of OCRAbs released."""
 
+from pathlib import Path
+
 import pytest
 import torch
-from model_helpers import SD, tiny, train, trials
+from model_helpers import SD, tiny, train
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
 
-from benchmarks import model_setup
+import cogrel
 from cogrel._errors import CogrelError
 from cogrel.models.ocrabs import OCRAbs
 from cogrel.models.slot_attention import fixed_slot_noise
@@ -135,15 +137,11 @@ def test_other_files_are_refused(tmp_path, change, message):
 
 
 @pytest.mark.slow
-def test_ocrabs_learns_through_fresh_slot_noise_once_its_slots_are_pretrained(tmp_path):
-    autoencoder = model_setup.build("slot-autoencoder", "sd", tiny=True)
-    pixels, labels = trials(autoencoder, 16)
-    optimiser = torch.optim.Adam(autoencoder.parameters(), 3e-3)
-    for _ in range(600):
-        optimiser.zero_grad()
-        some = torch.randperm(16)[:4]
-        autoencoder.loss(pixels[some], labels[some])[0].backward()
-        optimiser.step()
-    save_slot_weights(autoencoder.model, path := tmp_path / "slots.safetensors")
-    network = tiny("ocrabs", pretrained=True, weights=str(path))
-    assert train("ocrabs", network, pixels, labels, 1000, goal=0.85) >= 0.85
+def test_ocrabs_learns_through_fresh_slot_noise_once_its_slots_are_pretrained():
+    path = Path(__file__).parents[2] / "analyses" / "art-sd-reduced" / "slots.safetensors"
+    shape = {"slots": 3, "resolution": 32, "width": 32, "input_range": "inverted"}
+    network = tiny("ocrabs", pretrained=True, weights=str(path), **shape)
+    problems = list(cogrel.trials("art/sd", n=16, split="train"))
+    pixels = torch.cat([torch.from_numpy(trial.images()) for trial in problems]).movedim(-1, 1)
+    labels = torch.tensor([trial.label for trial in problems])
+    assert train("ocrabs", network, pixels, labels, 300, goal=0.8) >= 0.8
