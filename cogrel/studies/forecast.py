@@ -140,7 +140,9 @@ def _of_run(run: Run, tried: Tried) -> Forecast:
     return Forecast(testing + len(stages) * stage, cost, tried.presentation, responses + weights, checkpoints)
 
 
-def announce(title: str, seconds: float, cost: Cost, device: torch.device, *, training: bool = True) -> None:
+def announce(
+    title: str, seconds: float, cost: Cost, device: torch.device, *, training: bool = True, warn: bool = True
+) -> None:
     """Say how long a run will take, and whether this machine is up to it."""
     if not cost.testing:
         return say(f"{title}: about {duration(seconds)}.")
@@ -150,7 +152,7 @@ def announce(title: str, seconds: float, cost: Cost, device: torch.device, *, tr
         else " to test the stored weights"
     )
     say(f"{title}: up to about {duration(seconds)} on {describe_device(device)}{rate}.")
-    if training and device.type == "cpu" and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS:
+    if warn and training and device.type == "cpu" and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS:
         say(
             f"This model is too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
             f"{duration(cost.training * _TRIALS_TO_LEARN)}. A short run shows only that it works; use a GPU."

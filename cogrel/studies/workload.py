@@ -28,6 +28,7 @@ class Workload:
     def __init__(self, planned: Sequence[Run], device: torch.device) -> None:
         self.planned, self.device, self.results = planned, device, planned[0].results
         self._numbers = {run.folder: number for number, run in enumerate(planned, 1)}
+        self._listed: set[str] = set()
         self.left: dict[Path, Forecast] = {}
         self.pretrainings: dict[str, tuple[PretrainingDesign, Forecast]] = {}
         forecaster = Forecaster(device)
@@ -40,7 +41,11 @@ class Workload:
         return f"[{self._numbers[run.folder]}/{len(self.planned)}] {run.design.title}, seed {run.seed}"
 
     def announce(self, run: Run) -> None:
-        _announce(run, self.title(run), self.left[run.folder], self.device)
+        """List a run. That its model is too heavy for this machine is said only once."""
+        seconds, cost, *_ = self.left[run.folder]
+        warn = (name := run.design.architecture.name) not in self._listed
+        self._listed.add(name)
+        announce(self.title(run), seconds, cost, self.device, training=not run.trained, warn=warn)
 
     def steps(self, *, elsewhere: bool) -> list[Step]:
         """List the steps in order. For other processes, stimuli are drawn ahead, or all would wait."""
@@ -120,10 +125,6 @@ def _done(run: Run) -> bool:
     return not run.lacking()
 
 
-def _announce(run: Run, title: str, forecast: Forecast, device: torch.device) -> None:
-    announce(title, forecast.seconds, forecast.cost, device, training=not run.trained)
-
-
 def _do(run: Run, title: str, forecast: Forecast | None, device: str, sharers: int) -> None:
     """Without a forecast, this is another process, whose speed and memory must be measured anew."""
     if design := _pretraining_needed(run):
@@ -131,7 +132,7 @@ def _do(run: Run, title: str, forecast: Forecast | None, device: str, sharers: i
     target = choose_device(device)
     with fast_arithmetic():
         forecast = forecast or Forecaster(target).runs([run])[run.folder]
-        _announce(run, title, forecast, target)
+        announce(title, forecast.seconds, forecast.cost, target, training=not run.trained)
         capacity = forecast.cost.capacity
         execute(run, target, capacity and max(2, capacity // sharers))
 
