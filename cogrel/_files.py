@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -71,27 +71,6 @@ def remove_partials(folder: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink(missing_ok=True)
-
-
-@contextmanager
-def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock, which a kill lets go of, and yield whether it was got. `busy` explains a wait."""
-    from filelock import FileLock, Timeout
-
-    from cogrel._console import say
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
-    with suppress(Timeout):
-        lock.acquire(blocking=False)
-    if wait and not lock.is_locked:
-        if busy:
-            say(f"{busy} Waiting for it.")
-        lock.acquire()
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
 
 
 def write_json(path: Path, data: Any) -> None:

@@ -12,7 +12,8 @@ from safetensors import SafetensorError, safe_open
 
 from cogrel._console import say
 from cogrel._errors import CogrelError
-from cogrel._files import atomic, file_digest, locked
+from cogrel._files import atomic, file_digest
+from cogrel._locks import locked
 from cogrel._tables import read_table, write_table
 from cogrel.results import runs
 from cogrel.results.participants import FOLDER, TRIALS, all_participants

@@ -12,7 +12,8 @@ import xarray as xr
 from cogrel import __version__
 from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
-from cogrel._files import atomic, locked
+from cogrel._files import atomic
+from cogrel._locks import locked
 from cogrel._tables import write_table
 from cogrel.results.participants import participant_responses, participant_rows
 from cogrel.results.responses import read_responses, write_netcdf

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from cogrel._console import progress, say
-from cogrel._files import StorageError, locked
+from cogrel._files import StorageError
+from cogrel._locks import locked
 from cogrel._presentation import Presentation
 from cogrel.stimuli.journal import extend_journal, mend_journal, read_journal
 from cogrel.stimuli.packed import PackedTrials, compress, write_packed

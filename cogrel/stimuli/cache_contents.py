@@ -9,7 +9,8 @@ import pandas as pd
 
 from cogrel._console import size
 from cogrel._errors import CogrelError
-from cogrel._files import PARTIAL, locked
+from cogrel._files import PARTIAL
+from cogrel._locks import locked
 from cogrel.stimuli.cache import ABOUT, JOURNAL, LOCK, TRIALS, cache_folder, open_set, sets_folder
 
 _COLUMNS = ["content", "n_trials", "whole", "bytes", "last_used", "file"]

@@ -12,7 +12,8 @@ from typing import Any
 import psutil
 
 from cogrel._errors import CogrelError
-from cogrel._files import locked, read_record, write_json
+from cogrel._files import read_record, write_json
+from cogrel._locks import locked
 from cogrel.results.runs import FORMAT_VERSION, lock_file, stamp
 
 FOLDER, JOB_NAME = "jobs", "cogrel"

@@ -14,7 +14,8 @@ from torch.nn import functional
 
 from cogrel._console import duration, progress, say
 from cogrel._errors import CogrelError
-from cogrel._files import claim_folder, file_digest, locked, read_record, write_json
+from cogrel._files import claim_folder, file_digest, read_record, write_json
+from cogrel._locks import locked
 from cogrel._tables import write_table
 from cogrel.analysis.segmentation import foreground_ari, write_mask_figure
 from cogrel.models.network import Network

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -127,7 +128,7 @@ def _estimate(work: Workload, at_once: int, *, listed: bool) -> None:
             say(f"{warning}{folder} needs up to about {size(needed)} more, and has {size(free)} free.")
 
 
-def _mark_requested(planned: list[Run]) -> None:
+def _mark_requested(planned: Sequence[Run]) -> None:
     """Make what is there already current. What is still to come records when it was asked for."""
     for run in planned:
         if run.trained:

@@ -10,7 +10,8 @@ from typing import Any
 
 from cogrel._console import append_to_log, logged, say
 from cogrel._errors import CogrelError
-from cogrel._files import StorageError, locked
+from cogrel._files import StorageError
+from cogrel._locks import locked
 from cogrel._plugins import describe_failure
 from cogrel.results.runs import lock_file
 from cogrel.studies import jobs

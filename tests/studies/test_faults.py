@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import cogrel
-from cogrel._files import locked
+from cogrel._locks import locked
 from cogrel.stimuli import cache as stimulus_cache
 from cogrel.stimuli.packed import compress
 from cogrel.training import checkpoints
