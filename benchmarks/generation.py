@@ -44,9 +44,8 @@ def svrt(n: int) -> None:
     rates = {problem: n / seconds(f"svrt/{problem}", "svrt", n) for problem in range(1, 24)}
     print(f"SVRT on one core, {n} images of each problem, in images/s")
     print("  " + ", ".join(f"{problem}: {rate:,.0f}" for problem, rate in rates.items()))
-    print(
-        f"  slowest {min(rates.values()):.0f}, {min(rates.values()) / SLOWEST_SVRT:.1f} x the original's slowest"
-    )
+    slowest = min(rates.values())
+    print(f"  slowest {slowest:.0f}, {slowest / SLOWEST_SVRT:.1f} x the original's slowest")
 
 
 def ink(trial: cogrel.Trial) -> int:

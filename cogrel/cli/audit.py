@@ -11,7 +11,11 @@ from cogrel.cli.options import COUNT
 @click.command("audit", short_help="Look for shortcuts and faults in stimuli.")
 @click.argument("task", required=False)
 @click.option(
-    "--family", "families", metavar="F", multiple=True, help="[default: those of --suite, or else the task's own]"
+    "--family",
+    "families",
+    metavar="F",
+    multiple=True,
+    help="[default: those of --suite, or else the task's own]",
 )
 @click.option("--suite", metavar="S", help="Audit its tasks and families, against its training split.")
 @click.option("--folder", metavar="DIR", type=click.Path(path_type=Path), help="Audit labelled images.")
