@@ -80,7 +80,7 @@ def _panel(axes: Axes, panel: pd.DataFrame, subjects: list[str]) -> None:
                 capsize=2,
             )
         )
-        labels.append(_short(subject, 30))
+        labels.append(textwrap.fill(_short(subject, 120), 30))
     chance = 100 * panel["chance"].iloc[0]
     extras: dict[str, Any] = {
         "chance": axes.axhline(chance, color="0.35", linestyle="--", linewidth=1, zorder=1)

@@ -37,7 +37,7 @@ def _mitsuba() -> str:
     from cogrel.stimuli.path_tracing import mitsuba
 
     if find_spec("mitsuba") is None:
-        return "not installed. Only tasks with a camera need it: pip install 'cogrel[3d]'"
+        return "not installed. Only tasks with a camera need it: pip install '.[3d]' in cogrel's folder"
     return mitsuba().__version__
 
 

@@ -23,7 +23,7 @@ try:
     import transformers
 except ImportError:
     raise CogrelError(
-        "A local vision-language model needs transformers: pip install 'cogrel[vlm]'. "
+        "A local vision-language model needs transformers: pip install '.[vlm]' in cogrel's folder. "
         "For a model behind an endpoint, set model.url."
     ) from None
 

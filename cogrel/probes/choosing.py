@@ -73,5 +73,6 @@ def _current_runs(folder: Path) -> list[runs.Stored]:
 
 
 def _matches(name: str, subjects: Sequence[str]) -> list[str]:
-    """A model's name also stands for its centred and translated versions."""
-    return [subject for subject in subjects if subject in (name, *(f"{name}-{v}" for v in VERSIONS))]
+    """A model's name also stands for its centred and translated versions, and for each point of a grid."""
+    names = {name, *(f"{name}-{version}" for version in VERSIONS)}
+    return [subject for subject in subjects if {subject, subject.partition(" [")[0]} & names]

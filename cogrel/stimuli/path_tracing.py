@@ -51,7 +51,7 @@ def mitsuba() -> Any:
     except ImportError as error:
         raise CogrelError(
             f"A task with a `camera` is rendered by Mitsuba, which cannot be loaded ({error}). "
-            "Install it with: pip install 'cogrel[3d]'"
+            "Install it with: pip install '.[3d]' in cogrel's folder"
         ) from None
     # Trials are shared among processes, which also build their scenes at once.
     drjit.set_thread_count(1)

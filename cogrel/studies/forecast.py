@@ -152,7 +152,9 @@ def announce(
         else " to test the stored weights"
     )
     say(f"{title}: up to about {duration(seconds)} on {describe_device(device)}{rate}.")
-    if warn and training and device.type == "cpu" and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS:
+    # With cached encodings, the heavy part is not repeated in each epoch.
+    heavy = not cost.encoding and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS
+    if warn and training and device.type == "cpu" and heavy:
         say(
             f"This model is too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
             f"{duration(cost.training * _TRIALS_TO_LEARN)}. A short run shows only that it works; use a GPU."

@@ -77,7 +77,19 @@ class Request:
         return {key: entry for key, entry in self._all_settings().items() if not key.startswith(_PRETRAINING)}
 
     def _all_settings(self) -> dict[str, Entry]:
-        return flat_settings(self.spec.settings, self.at) | flat_settings(self._given.get("settings", {}))
+        return self._written("settings") | flat_settings(self._given.get("settings", {}))
+
+    def _written(self, section: str) -> dict[str, Entry]:
+        """Return a section of the file, less what it says of models that the arguments have left out."""
+        asked = [entry.value for entry in self.entries("models")]
+        dropped = {standard_key(model) for model in self.spec.models} - {
+            standard_key(name)
+            for model in asked
+            for name in (model if isinstance(model, Mapping) else [model])
+            if isinstance(name, str)
+        }
+        written = flat_settings(getattr(self.spec, section), self.at, section)
+        return {key: entry for key, entry in written.items() if key.rpartition("/")[0] not in dropped}
 
     def grid(self) -> list[dict[str, Entry]]:
         """Return every combination of the swept settings. A setting given as an argument is not swept."""
@@ -85,7 +97,7 @@ class Request:
             flat_settings(self._given.get("settings", {})),
             flat_settings(self._given.get("grid", {})),
         )
-        written = flat_settings(self.spec.grid, self.at, "grid")
+        written = self._written("grid")
         levels = {}
         for key, entry in ({k: entry for k, entry in written.items() if k not in fixed} | given).items():
             values = entry.value.tolist() if hasattr(entry.value, "tolist") else entry.value

@@ -66,10 +66,10 @@ def measure_cost(stepper: Stepper) -> Cost:
     network.eval()
     testing = seconds(stepper.measure, n) / n
     encoding = 0.0
-    if stepper.recipe.cached_draws and (encode := getattr(network.model, "encode", None)):
+    if stepper.recipe.cached_draws and hasattr(network.model, "encode"):
 
         def encode_only(pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-            return encode(network.preprocess(pixels)).sum(), labels
+            return network.encode(pixels).sum(), labels
 
         encoding = min(training, testing, seconds(stepper.measure, n, encode_only) / n)
     return Cost(training=training, testing=testing, encoding=encoding, capacity=capacity)

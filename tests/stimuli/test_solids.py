@@ -275,7 +275,7 @@ def test_a_vector_sheet_embeds_the_renders(task, shell, renders):
 
 def test_only_rendering_needs_mitsuba(shell, no_mitsuba):
     shell("validate clevr-art/rmts")
-    assert "cogrel[3d]" in shell("generate clevr-art/id -n 2 --out out", 2).output
+    assert ".[3d]" in shell("generate clevr-art/id -n 2 --out out", 2).output
     assert not Path("out").exists()
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 from PIL import Image
 
 import cogrel
+from cogrel.studies.request import Request
 from cogrel.training import loop
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -260,3 +261,8 @@ def test_a_study_runs_its_probes_on_a_model_of_ones_own(write, shell, matcher):
     shell("evaluate s.yaml --out out")
     (stored,) = Path("out").glob("runs/*/probes/weight-drift.nc")
     assert xr.load_dataset(stored).attrs["model"] == "matcher.py:InkMatcher"
+
+
+def test_a_study_can_be_narrowed_to_one_of_its_models(write):
+    write("s.yaml", "kind: study\nmodels: [small-cnn, gamr]\nsettings: {gamr/epochs: 2, small-cnn/epochs: 3}")
+    assert list(Request("s.yaml", {"models": ["small-cnn"]}).settings()) == ["small_cnn/epochs"]

@@ -100,7 +100,7 @@ def test_a_reply_counts_for_the_longest_answer_that_it_begins_with():
 def test_the_extra_is_named_when_it_is_missing(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     monkeypatch.delitem(sys.modules, "cogrel.models.vlm_local", raising=False)
-    assert "cogrel[vlm]" in shell(f"evaluate --model vlm:./none {SD} --out out", 2).stderr
+    assert ".[vlm]" in shell(f"evaluate --model vlm:./none {SD} --out out", 2).stderr
 
 
 @pytest.mark.slow
