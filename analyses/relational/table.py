@@ -51,8 +51,17 @@ def main(folder: Path) -> None:
 
     held_out = cells[~cells["condition"].str.endswith("original")]
     percent = held_out.assign(percent=100 * held_out["correct"] / held_out["trials"])
-    seeds = percent.groupby(["suite", "model", "task", "seed"], observed=True)["percent"].mean()
-    table = seeds.groupby(["suite", "model", "task"], observed=True).agg(["mean", "min", "max", "size"])
+    seeds = percent.groupby(["suite", "model", "task", "seed"], observed=True)["percent"].agg(
+        ["mean", "size"]
+    )
+    # An unfinished run has met fewer families, and its mean cannot be compared.
+    table = seeds.groupby(["suite", "model", "task"], observed=True).agg(
+        mean=("mean", "mean"),
+        lowest=("mean", "min"),
+        highest=("mean", "max"),
+        seeds=("mean", "size"),
+        families=("size", "min"),
+    )
     print(f"% correct on the held-out families, over seeds:\n{table.round(1).to_string()}")
     print(f"Counts: {folder / 'counts.csv'}")
 
