@@ -145,7 +145,7 @@ def says_same(network, *outlines, **style):
 
 @pytest.mark.slow
 def test_exact_copies_teach_it_to_mind_size_but_not_strays_or_colour(tmp_path):
-    network = trained(tmp_path, "original", [VALIDATION / "letters.yaml"])
+    network = trained(tmp_path, "original", ["filled"])
     assert says_same(network, FLAG, FLAG, colours=("red", "blue"))
     assert not says_same(network, FLAG, 1.3 * FLAG)
     table.main(tmp_path)
