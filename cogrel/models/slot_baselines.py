@@ -71,8 +71,8 @@ class SlotIN(SlotModel):
         # PyTorch's default shrinks a signal at each of the 48 layers, until no gradient is left.
         for part in (self.own, self.relation, self.affector, self.update):
             for layer in part[::2]:
-                gain = "linear" if layer is part[-1] else "relu"
-                nn.init.kaiming_normal_(layer.get_parameter("weight"), nonlinearity=gain)
+                weight = layer.get_parameter("weight")
+                nn.init.kaiming_normal_(weight, nonlinearity="linear" if layer is part[-1] else "relu")
         with torch.no_grad():
             self.relation[-1].get_parameter("weight").div_(self.n_slots - 1)
 

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.random import Generator
 
 from cogrel._errors import CogrelError, suggest
-from cogrel.specs.family import FamilySpec
+from cogrel.specs.family import FamilySpec, Variant
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.answers import Answer, Plan
@@ -117,7 +117,8 @@ class Cast:
 
 def _unfit_for_camera(task: Document[TaskSpec], family: Document[FamilySpec]) -> CogrelError | None:
     spec = family.spec
-    forms = [form for kind in (spec, *spec.variants) for form in (kind, kind.sizes.get(task.spec.size))]
+    kinds: list[FamilySpec | Variant] = [spec, *spec.variants]
+    forms = [form for kind in kinds for form in (kind, kind.sizes.get(task.spec.size))]
     if others := {name for form in forms if form for name in form.shape or ()} - {"solid"}:
         return task.at("camera").error(
             f"A camera shows only the shape `solid`, and the family '{family.name}' has `{min(others)}`. "

@@ -82,7 +82,8 @@ def _with_clean_floor(
     """Take a median around the solids, where metal would otherwise strew the floor with bright specks."""
     solids = shapely.union_all([body.silhouette for body in bodies])
     kept = pixels_within(shapely.transform(solids, partial(in_pixels, canvas=canvas)).buffer(0.5), canvas)
-    return np.where(kept[..., None], image, Image.fromarray(image).filter(ImageFilter.MedianFilter(3)))
+    median = np.asarray(Image.fromarray(image).filter(ImageFilter.MedianFilter(3)))
+    return np.where(kept[..., None], image, median)
 
 
 def _rgb(value: Any) -> dict[str, Any]:

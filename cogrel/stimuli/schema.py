@@ -48,7 +48,8 @@ def json_schema() -> _Schema:
     )
     definitions["Slot"]["type"] = ["object", "null"]
     definitions["Stage"]["type"] = ["object", "integer"]
-    definitions["ConditionSpec"]["type"] = ["object", "string"]
+    for name in ("ConditionSpec", "PretrainingSpec"):
+        definitions[name]["type"] = ["object", "string"]
 
     cases = []
     for kind, model in KINDS.items():

@@ -110,9 +110,9 @@ class TrialStream:
             if choices:
                 foils = [choices[k + 1] for k in rng.random(len(choices) - 1).argsort().tolist()]
                 choices = [*foils[:label], choices[0], *foils[label:]]
-            shot = self._rig and self._rig.shot(
-                Generator(Philox(key=self._rng_key, counter=[0, 0, _SHOTS, index]))
-            )
+            shot = None
+            if self._rig:
+                shot = self._rig.shot(Generator(Philox(key=self._rng_key, counter=[0, 0, _SHOTS, index])))
             scenes = self._scenes(index, label, plan, rng, jitter or rng, choices, shot)
             head = self.trial_id(index), index, label, answer.name
             if shot and self.seconds_an_image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any
 
 from numpy.random import Generator
@@ -10,6 +11,7 @@ from pydantic import Field
 from shapely import Geometry, LinearRing
 
 from cogrel._errors import CogrelError, suggest
+from cogrel._files import digest
 from cogrel._plugins import describe_failure
 from cogrel.specs.base import parse
 from cogrel.specs.colour import Colour
@@ -43,6 +45,12 @@ class _Rule:
     assigned: dict[str, Sampler]
 
 
+@lru_cache(maxsize=16)
+def _sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
+    """The sprites drawn so far of one kind, which its streams of every split and seed share."""
+    return {}
+
+
 class Variant:
     """Draws objects of one kind."""
 
@@ -57,7 +65,6 @@ class Variant:
         self.padding = round(form.padding * self.scale)
         self._takes_rng, self._takes_zoom = entry.takes("rng"), entry.takes("zoom")
         self._redraws = TRIES if simple and self._takes_rng else 0
-        self._remembered: dict[Any, Sprite] = {}
 
         self._arguments = TRANSFORMS | entry.arguments | STYLE
         self._samplers = samplers(given, TRANSFORMS | entry.arguments, data, ("shape", name), entry.name)
@@ -82,6 +89,7 @@ class Variant:
             ],
             "placement": [form.anchor, float(form.padding), float(scale)],
         }
+        self._remembered = _sprites_of(digest(self.content), canvas)
 
     def _rule(self, rule: Different, data: Map, index: int) -> _Rule:
         for key in ("vary", "redraw", "swap"):

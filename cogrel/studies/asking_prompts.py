@@ -82,7 +82,7 @@ def _examples(run: Run, stage: str, n: int) -> tuple[list[Turn], set[str]]:
             f"answer of {task.name} is shown equally often."
         )
     streams = next(each.train for each in run.protocol.stages if each.name == stage)
-    trials = []
+    trials: list[Trial] = []
     for block in range(n_blocks):
         # Each block of a stream holds every answer once, and no two seeds take the same one.
         start = (run.seed * n_blocks + block) * len(answers)

@@ -39,9 +39,7 @@ def require_slurm(results: Path) -> None:
     try:
         import submitit  # noqa: F401
     except ImportError:
-        raise CogrelError(
-            "--executor slurm needs submitit. Run: pip install '.[slurm]' in cogrel's folder"
-        ) from None
+        raise CogrelError("Slurm needs submitit. Run pip install '.[slurm]' in cogrel's folder.") from None
     if found := re.search(r"[%\\'\x00-\x1f]", str(results.resolve())):
         raise CogrelError(f"{results.resolve()}: Slurm misreads a path with {found[0]!r}. Choose another.")
 

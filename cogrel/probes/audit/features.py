@@ -83,7 +83,7 @@ class Objects:
             self._items.append([scene.objects[index] for index in order])
             identities = scene.identities or pattern(item.key for item in scene.objects)
             roles.append([identities[index] for index in order])
-            self._identities.append(roles[-1] if scene.identities else [i.key for i in self._items[-1]])
+            self._identities.append([*roles[-1]] if scene.identities else [i.key for i in self._items[-1]])
         self.roles = np.array(roles)
         """Which object is the copy or the partner of which. No observer is shown this."""
         self._background = np.array([scene.background for scene in scenes])

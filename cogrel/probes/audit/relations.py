@@ -29,7 +29,7 @@ def _inside(masks: Sequence[Mask], zoom: float) -> bool:
 
 
 def _touch(masks: Sequence[Mask], zoom: float, overlap: int = 4) -> bool:
-    return 0 < np.count_nonzero(_filled(masks[0]) & _filled(masks[1])) <= math.ceil(overlap * zoom**2)
+    return 0 < int((_filled(masks[0]) & _filled(masks[1])).sum()) <= math.ceil(overlap * zoom**2)
 
 
 def _gap(masks: Sequence[Mask], zoom: float, min: float = 0, max: float | None = None) -> bool:
