@@ -11,6 +11,7 @@ from cogrel.models.vlm_prompt import Prompt, Turn, question_turn, spoken, wordin
 from cogrel.models.vlm_reading import words
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.trial import Trial
 from cogrel.studies.conditions import Condition
 from cogrel.studies.plan import Run
 
