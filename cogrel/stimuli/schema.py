@@ -47,6 +47,12 @@ def json_schema() -> _Schema:
         additionalProperties={"anyOf": [_reference("Constraints"), {"type": "null"}]},
     )
     definitions["Slot"]["type"] = ["object", "null"]
+    for name, key in (("Slot", "scale"), ("Slot", "rotation"), ("Camera", "turn")):
+        number = definitions[name]["properties"][key]
+        number = _described(number, anyOf=[{"type": "number"}, _reference("Distribution")])
+        definitions[name]["properties"][key] = number
+    slot = definitions["Slot"]["properties"]
+    slot["shape"] = _described(slot["shape"], type="object")
     definitions["Stage"]["type"] = ["object", "integer"]
     for name in ("ConditionSpec", "PretrainingSpec"):
         definitions[name]["type"] = ["object", "string"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from probe_models import PixelMatcher, trained
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 
 import cogrel
 from cogrel.probes.severe import scenes
@@ -102,7 +103,7 @@ def test_a_spatial_answer_survives_growth(write):
     assert any(result.moved for result in filter(None, results))
     for trial, _ in filter(None, results):
         low = {"near": 8, "far": 11}[trial.answer]
-        assert low <= trial.objects[0].geometry.distance(trial.objects[1].geometry) <= low + 2
+        assert low <= cdist(*map(np.argwhere, trial.masks())).min() <= low + 2
     assert "no objects have to be different" in BY_NAME["foil"].objection(trials)
 
 
