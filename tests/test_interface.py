@@ -35,7 +35,8 @@ def python_surface(thing):
 def surface():
     context = click.Context(main)
     commands = {"": main} | {name: main.get_command(context, name) for name in main.list_commands(context)}
-    commands |= {f"probe {name}": command for name, command in commands["probe"].commands.items()}
+    for group in ("probe", "experiment"):
+        commands |= {f"{group} {name}": command for name, command in commands[group].commands.items()}
     definitions = json_schema()["$defs"]
     family = definitions["FamilySpec"]["properties"]
     models = [built_in_architecture(f"{name}:x" if card.argument else name) for name, card in cards().items()]
@@ -55,7 +56,7 @@ def surface():
         "style and changes": {key: " ".join(family[key]["properties"]) for key in ("style", "up_to")},
         "names": {
             what: " ".join(name for name in cogrel.describe(what) if not name.startswith("test-"))
-            for what in ("tasks", "families", "suites", "relations")
+            for what in ("tasks", "families", "suites", "studies", "relations")
         },
         "settings": " ".join(field.name for field in dataclasses.fields(Recipe)),
         "models": {model.name: " ".join(model.options) for model in models},

@@ -57,7 +57,7 @@ class _Perceptron(nn.Module):
         self.first, self.second = nn.Linear(inputs, hidden), nn.Linear(hidden, outputs)
         with torch.no_grad():
             for parameter in self.parameters():
-                parameter /= _OUTPUT_GAIN**0.5
+                parameter.div_(_OUTPUT_GAIN**0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         return _OUTPUT_GAIN * self.second(self.first(_INPUT_GAIN * x).relu())

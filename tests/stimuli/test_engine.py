@@ -244,7 +244,7 @@ def test_rotation_is_anticlockwise_and_mirror_is_left_to_right(write):
         (
             "extends: sd\ncanvas: 40",
             "extends: lines\nshape: {points: {scale: 15}}",
-            "sd.yaml:5",
+            "sd.yaml:6",
             "kept clear of",
         ),
         (
