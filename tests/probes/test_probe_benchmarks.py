@@ -38,6 +38,7 @@ def runs_of(results):
     return sorted(map(read_run, Path(results, "runs").iterdir()), key=lambda run: run.record["seed"])
 
 
+@pytest.mark.slow
 def test_a_run_is_shown_the_trials_that_it_withheld(results):
     for run in runs_of(results):
         shown = [trial for _, trial in Subject(run, torch.device("cpu"), Linear).trials(3)]

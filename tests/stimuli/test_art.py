@@ -148,6 +148,7 @@ def test_a_foil_that_is_right_too_is_an_error(write):
         list(cogrel.trials("t.yaml", n=1))
 
 
+@pytest.mark.slow
 def test_choices_are_written_and_read_as_a_folder(shell):
     shell("generate art/id -n 4 --suite art-m95 --masks --out set")
     table = pd.read_csv("set/trials.csv")

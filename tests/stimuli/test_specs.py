@@ -183,11 +183,18 @@ def schema():
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
-def test_every_shipped_spec_is_valid_and_fits_the_schema(schema, path, monkeypatch):
+def test_every_shipped_spec_fits_the_schema(schema, path):
+    schema.validate(YAML(typ="safe").load(path))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(p, marks=[pytest.mark.slow] * bool({"suites", "studies"} & set(p.parts))) for p in SHIPPED],
+    ids=lambda path: path.name,
+)
+def test_every_shipped_spec_is_valid(path, monkeypatch):
     monkeypatch.setattr("cogrel.studies.validation._TRIALS", 2)
-    data = YAML(typ="safe").load(path)
-    schema.validate(data)
-    assert cogrel.validate(path) == data["kind"]
+    assert cogrel.validate(path) == YAML(typ="safe").load(path)["kind"]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def test_the_background_does_not_count():
     assert foreground_ari(truth, np.eye(3)[[2, 2, 0, 0, 2, 2]].T[:, None]) == 0
 
 
+@pytest.mark.slow
 def test_pretraining_resumes_imports_and_feeds_ocrabs(shell, epochs_trained):
     shell(f"{PRETRAIN} --epochs 2 --out whole")
     shell(f"{PRETRAIN} --epochs 1 --out parts")
