@@ -34,7 +34,8 @@ _COMMANDS = (
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        # Once the command `list` is imported, its module hides the built-in of that name here.
+        return [*_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return importlib.import_module(f"cogrel.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
