@@ -96,7 +96,8 @@ def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
         if "require grad" not in str(error) and "not have been used in the graph" not in str(error):
             raise
         raise Unsuitable(
-            f"{subject.title}: no gradient reaches its input. Remove `detach` or `no_grad` from its forward."
+            f"{subject.title}: no gradient reaches its input. "
+            "In a model of your own, remove `detach` or `no_grad` from its forward."
         ) from None
 
     def on_canvas(values: Tensor) -> NDArray[np.float32]:

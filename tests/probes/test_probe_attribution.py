@@ -10,8 +10,10 @@ from cogrel.models.catalogue import cards
 from cogrel.probes.attribution import _resized, integrate
 
 
-def tiny(name):
-    return {key: value for key, value in cards()[name].tiny.items() if key != "tasks"}
+# The front end of `relational` passes no gradient.
+ATTRIBUTABLE = [
+    name for name, card in cards().items() if card.tiny and not card.argument and name != "relational"
+]
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +85,11 @@ def test_a_model_without_gradients_says_so(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name, card in cards().items() if card.tiny and not card.argument])
+@pytest.mark.parametrize("name", ATTRIBUTABLE)
 def test_every_built_in_model_can_be_attributed(tmp_path, name):
-    data = cogrel.probe("attribution", trained(tmp_path, name, **tiny(name)), trials=1)
+    task = "art/dist3" if name == "mae" else "sd"
+    run = trained(tmp_path, name, task, **cards()[name].section("tiny", task))
+    data = cogrel.probe("attribution", run, trials=1)
     assert np.isfinite(data["convergence_error"]).all()
     assert ("glimpse_centre" in data) == (name == "ocra")
     if name in ("sa-rn", "ocrabs"):
