@@ -8,7 +8,6 @@ from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.stream import TrialStream, open_stream
-from cogrel.studies.protocol import protocols, suites_with_tasks
 from cogrel.studies.request import Request, check_training_settings, suite_settings
 
 _TRIALS = 24
@@ -33,6 +32,9 @@ def validate(spec: Reference) -> str:
         families = [first_family(own_suite(task)), *(load(FamilySpec, name) for name in _PLAIN_FAMILIES)]
         _any_builds([TrialStream(task, family) for family in families], first_is_enough=True)
     elif isinstance(document.spec, SuiteSpec):
+        # Protocols load pandas, which takes longer than checking a family or a task does.
+        from cogrel.studies.protocol import protocols
+
         suite_settings(load(SuiteSpec, spec), "paper")
         protocols(Request(None, {"suites": spec}))
     elif isinstance(document.spec, StudySpec):
@@ -60,6 +62,8 @@ def _any_builds(streams: list[TrialStream], first_is_enough: bool = False) -> No
 
 
 def _check_study(request: Request) -> None:
+    from cogrel.studies.protocol import protocols, suites_with_tasks
+
     known = model_descriptions()
     for entry in request.entries("models"):
         file = entry.value.rpartition(":")[0]
