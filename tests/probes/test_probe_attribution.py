@@ -9,7 +9,6 @@ import cogrel
 from cogrel.models.catalogue import cards
 from cogrel.probes.attribution import _resized, integrate
 
-
 # The front end of `relational` passes no gradient.
 ATTRIBUTABLE = [
     name for name, card in cards().items() if card.tiny and not card.argument and name != "relational"
@@ -38,7 +37,7 @@ def test_a_linear_models_attributions_are_its_weights_times_the_input(linear_run
 
 
 def test_attributions_sum_to_the_output_difference_within_five_percent(tmp_path):
-    run = trained(tmp_path, "small-cnn", **tiny("small-cnn"))
+    run = trained(tmp_path, "small-cnn", **cards()["small-cnn"].section("tiny", "sd"))
     data = cogrel.probe("attribution", run, trials=3, baseline="black").isel(run=0)
     pixels = torch.tensor(data["pixels"].isel(image=0).to_numpy()).movedim(-1, 1)
     with torch.no_grad():
@@ -52,7 +51,7 @@ def test_attributions_sum_to_the_output_difference_within_five_percent(tmp_path)
 
 def test_slot_noise_is_fixed_along_the_path():
     torch.manual_seed(0)
-    network = cogrel.create_model("sa-rn", task="sd", **tiny("sa-rn")["model"]).eval()
+    network = cogrel.create_model("sa-rn", task="sd", **cards()["sa-rn"].tiny["model"]).eval()
     inputs = network.preprocess(network.example_pixels(1))
     baseline = torch.zeros_like(inputs)
     assert not torch.equal(network.model(inputs), network.model(inputs))
