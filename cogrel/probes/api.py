@@ -13,13 +13,14 @@ from cogrel._errors import CogrelError, suggest
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
-from cogrel.probes.choosing import Models, choose_runs, listed, named_models, only_networks
+from cogrel.probes.choosing import Models, choose_runs, named_models, only_networks
 from cogrel.probes.drawing import caveats
 from cogrel.probes.severe import curves
 from cogrel.probes.severe import figure as severe_figure
 from cogrel.probes.stored import BASELINES, CENTRING, data_path, read_probe, write_probe
 from cogrel.probes.subject import Subject, Unsuitable
 from cogrel.results.runs import MARKER, read_run
+from cogrel.specs.base import listed
 from cogrel.specs.library import References, load
 from cogrel.specs.task import TaskSpec
 from cogrel.studies.protocol import task_info

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
@@ -11,14 +10,11 @@ from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.probes.centring import VERSIONS
 from cogrel.results import runs
 from cogrel.results.selection import current_cells
+from cogrel.specs.base import listed
 from cogrel.specs.library import Reference, is_path
 
 Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 _NO_NETWORKS = "holds no trained networks to probe. Run `cogrel evaluate` with it as --out."
-
-
-def listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def named_models(models: Models) -> list[tuple[str | None, ModelLike]]:

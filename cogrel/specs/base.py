@@ -20,7 +20,8 @@ from cogrel.specs.source import Map, locate
 SPEC_VERSION = 1
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """Let one item stand for a list of it."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -47,7 +48,7 @@ class _OrOneItem:
 
 
 T = TypeVar("T")
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_listed), _OrOneItem()]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(listed), _OrOneItem()]
 Pair = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem()]
 Range = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem(), AfterValidator(_ordered)]
 AnyCase = Annotated[T, BeforeValidator(_lower)]

@@ -128,6 +128,16 @@ def trim(ink: Ink) -> Ink:
     return Ink(coverage, ink.left + int(columns[0]), ink.top + int(rows[0]))
 
 
+def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return a mask with all that it encloses."""
+    from scipy.ndimage import label
+
+    ground = np.ones((mask.shape[0] + 2, mask.shape[1] + 2), np.bool_)
+    ground[1:-1, 1:-1] = ~mask
+    regions, _ = label(ground)
+    return regions[1:-1, 1:-1] != regions[0, 0]
+
+
 def _stepped(parts: list[Part], left: int, top: int, width: int, height: int) -> NDArray[np.bool_]:
     """Join whole-pixel vertices by 8-connected lines, one pixel for each step along the longer axis."""
     pixels = bytearray(width * height)

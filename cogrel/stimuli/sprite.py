@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from shapely import Geometry
 
 from cogrel.specs.colour import RGB
-from cogrel.stimuli.raster import Ink, Matrix, Unusable, rasterise, trace, trim
+from cogrel.stimuli.raster import Ink, Matrix, Unusable, filled, rasterise, trace, trim
 from cogrel.stimuli.solids import Solid
 
 PIXEL = np.dtype((np.void, 3))
@@ -187,12 +187,7 @@ class Sprite:
     @cached_property
     def area(self) -> NDArray[np.bool_]:
         """The ink and all that it encloses."""
-        from scipy.ndimage import label
-
-        ground = np.ones((self.height + 2, self.width + 2), np.bool_)
-        ground[1:-1, 1:-1] = ~self.mask
-        regions, _ = label(ground)
-        return regions[1:-1, 1:-1] != regions[0, 0]
+        return filled(self.mask)
 
     @cached_property
     def hull(self) -> Geometry:

@@ -6,17 +6,12 @@ from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from cogrel.stimuli.answers import Check
+from cogrel.stimuli.raster import filled
 
 Mask = NDArray[np.bool_]
-
-
-def _filled(mask: Mask) -> Mask:
-    regions, _ = ndimage.label(~np.pad(mask, 1))
-    return regions[1:-1, 1:-1] != regions[0, 0]
 
 
 def _span(mask: Mask, axis: int) -> slice:
@@ -25,11 +20,11 @@ def _span(mask: Mask, axis: int) -> slice:
 
 
 def _inside(masks: Sequence[Mask], zoom: float) -> bool:
-    return not (masks[0] & ~_filled(masks[1])).any()
+    return not (masks[0] & ~filled(masks[1])).any()
 
 
 def _touch(masks: Sequence[Mask], zoom: float, overlap: int = 4) -> bool:
-    return 0 < int((_filled(masks[0]) & _filled(masks[1])).sum()) <= math.ceil(overlap * zoom**2)
+    return 0 < int((filled(masks[0]) & filled(masks[1])).sum()) <= math.ceil(overlap * zoom**2)
 
 
 def _gap(masks: Sequence[Mask], zoom: float, min: float = 0, max: float | None = None) -> bool:
