@@ -18,6 +18,8 @@ class Recipe:
     weight_decay: float = 0.0
     batch_size: int = 64
     epochs: int = 100
+    epoch_size: int | None = None
+    """Training trials in an epoch, in whole batches. Unset, an epoch is one pass over the training set."""
     schedule: Literal["constant", "step", "plateau", "cosine"] = "constant"
     milestones: tuple[int, ...] = ()
     """For `step`: the rate is multiplied by `decay` after each of these epochs."""
@@ -41,6 +43,10 @@ class Recipe:
     validation_size: int | None = None
     test_size: int | None = None
 
+    def epoch_trials(self, n_train: int) -> int:
+        """Return about how many trials an epoch trains on, when the training sets hold `n_train`."""
+        return self.epoch_size or n_train
+
     def __post_init__(self) -> None:
         for names, lowest in ((_COUNTS, 1), (_AMOUNTS, 0)):
             for name in names:
@@ -54,5 +60,5 @@ class Recipe:
             )
 
 
-_COUNTS = ("batch_size", "epochs", "micro_batch", "train_size", "validation_size", "test_size")
+_COUNTS = ("batch_size", "epochs", "epoch_size", "micro_batch", "train_size", "validation_size", "test_size")
 _AMOUNTS = ("learning_rate", "weight_decay", "patience", "decay", "warmup_steps", "clip_norm", "cached_draws")

@@ -76,7 +76,8 @@ class Forecaster:
     def pretraining(self, design: PretrainingDesign) -> Forecast:
         cost, _, n_bytes = self._try(design.architecture, design.info, design.settings, True)
         recipe = design.settings.recipe
-        epoch = cost.training * (recipe.train_size or 1) + cost.testing * (recipe.validation_size or 1)
+        n_train = recipe.epoch_trials(recipe.train_size or 1)
+        epoch = cost.training * n_train + cost.testing * (recipe.validation_size or 1)
         scoring = cost.testing * (recipe.test_size or 1) * len(design.pairs)
         return Forecast(recipe.epochs * epoch + scoring, cost, "scene", 6 * n_bytes)
 
@@ -129,9 +130,10 @@ def _of_run(run: Run, tried: Tried) -> Forecast:
     n_train, n_validation = (
         len(design.protocol.families) * (n or 0) for n in (recipe.train_size, recipe.validation_size)
     )
-    stage = recipe.epochs * (cost.training * n_train + cost.testing * n_validation)
+    n_epoch = recipe.epoch_trials(n_train)
+    stage = recipe.epochs * (cost.training * n_epoch + cost.testing * n_validation)
     if recipe.cached_draws:
-        stage -= recipe.epochs * cost.encoding * (n_train + n_validation)
+        stage -= recipe.epochs * cost.encoding * (n_epoch + n_validation)
         stage += cost.encoding * (recipe.cached_draws * n_train + n_validation)
     stages = design.protocol.stages
     weights = tried.n_bytes * (1 + sum(bool(stage.name) for stage in stages))

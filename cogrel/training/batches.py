@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -71,6 +72,12 @@ def shuffled(sizes: Sequence[int], batch_size: int, rng: Generator) -> list[Batc
         for start in range(0, needed, batch_size)
         for source, order in enumerate(orders)
     ]
+
+
+def endless(sizes: Sequence[int], batch_size: int, seed: int) -> Iterator[Batch]:
+    """Pass over the sets again and again, each time in a new order."""
+    for number in count():
+        yield from shuffled(sizes, batch_size, np.random.default_rng([seed, 0, number]))
 
 
 class PixelFeed:

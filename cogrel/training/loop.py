@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from cogrel._console import progress, say
 from cogrel._errors import CogrelError
-from cogrel.training.batches import Feed, PixelFeed, TrialSet, shuffled
+from cogrel.training.batches import Batch, Feed, PixelFeed, TrialSet, endless, shuffled
 from cogrel.training.checkpoints import Checkpoints
 from cogrel.training.device import random_states, seeded, set_random_states
 from cogrel.training.drift import cosines, trained_weights
@@ -68,7 +69,7 @@ class Training:
         network, recipe = self._stepper.network, self._stepper.recipe
         while not self._finished():
             number = len(self.curve) + 1
-            total = sum(self._train.sizes) + sum(self._validation.sizes)
+            total = recipe.epoch_trials(sum(self._train.sizes)) + sum(self._validation.sizes)
             with held_signals() as self._held:
                 with (
                     seeded(self._stepper.device, self._seed, number),
@@ -101,10 +102,17 @@ class Training:
             return True
         return len(self.curve) >= recipe.epochs
 
+    def _batches(self, number: int, rng: np.random.Generator) -> list[Batch]:
+        recipe, sizes = self._stepper.recipe, self._train.sizes
+        if recipe.epoch_size is None:
+            return shuffled(sizes, recipe.batch_size, rng)
+        n = math.ceil(recipe.epoch_size / recipe.batch_size)
+        return list(islice(endless(sizes, recipe.batch_size, self._seed), (number - 1) * n, number * n))
+
     def _epoch(self, number: int, advance: Callable[[int], None]) -> Epoch:
         stepper, recipe, start = self._stepper, self._stepper.recipe, time.perf_counter()
         rng = np.random.default_rng([self._seed, number])
-        batches = shuffled(self._train.sizes, recipe.batch_size, rng)
+        batches = self._batches(number, rng)
         history = [epoch["validation_loss"] for epoch in self.curve]
         totals, done, before = torch.zeros(2, device=stepper.device), 0, (number - 1) * len(batches)
         stepper.network.start_epoch(number - 1)
@@ -157,7 +165,7 @@ class Training:
         validation = score(stepper, self._validation, validated, with_loss=True)
         return {
             "epoch": number,
-            "trials_seen": number * seen,
+            "trials_seen": seen + (self.curve[-1]["trials_seen"] if self.curve else 0),
             "learning_rate": learning_rate(recipe, before + done - 1, len(batches), history),
             "train_loss": train_loss,
             "train_accuracy": train_accuracy,

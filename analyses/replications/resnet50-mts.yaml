@@ -1,0 +1,17 @@
+kind: study
+description: "ResNet-50 on MTS (Puebla & Bowers 2024, Simulation 1), on 12,288 of the 28,000 images, once each."
+models: [resnet50]
+tasks: [mts]
+suites: [premack]
+scale: paper
+settings:
+  # The paper started from torchvision's weights.
+  model.weights: timm/resnet50.a1_in1k
+  epochs: 12
+  epoch_size: 1024
+  batch_size: 16
+  learning_rate: 3e-4
+  schedule: cosine
+  warmup_steps: 20
+  validation_size: 200
+  test_size: 500
