@@ -3,3 +3,4 @@ description: The model `relational` on the four Premack tasks, as published and 
 models: [relational]
 suites: [premack, premack-controlled]
 seeds: 3
+settings: {test_size: 100}

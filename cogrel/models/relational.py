@@ -15,7 +15,8 @@ from cogrel.models.relational_pairs import COLUMNS, describe_pairs
 
 # Three gaps in pixels, a log ratio of sizes, and radians.
 _UNITS = (0.125, 0.25, 0.5, 0.1, 0.1)
-_FIRST_TOLERANCE = 3.0
+# Loose enough that inexact copies look alike from the start, or decay would win before any rule is found.
+_FIRST_TOLERANCE = 5.0
 _STRICTEST = 0.08
 _STEEPNESS = 4
 _LENGTH_POWER = 2
