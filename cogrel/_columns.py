@@ -5,7 +5,7 @@ Every function takes the text table from `read_table`, or a frame whose columns 
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -93,6 +93,15 @@ def as_counts(table: pd.DataFrame, column: str) -> pd.Series:
     if bad.any():
         cell = _text(table[column])[bad].iloc[0]
         raise _refusal(table, column, cell, "where a count (0, 1, 2, ...) is needed. Correct it.")
+    return values
+
+
+def as_proportions(table: pd.DataFrame, column: str) -> pd.Series:
+    """Read numbers from 0 to 1, or percentages, with missing ones as NaN."""
+    values = as_numbers(table, column)
+    if (bad := (values < 0) | (values > 1)).any():
+        cell = _text(table[column])[bad].iloc[0]
+        raise _refusal(table, column, cell, "which is not from 0 to 1. Write 85% or 0.85.")
     return values
 
 
@@ -236,3 +245,29 @@ def _name_key(name: str) -> str:
 def _refusal(table: pd.DataFrame, column: str, cell: str, why: str) -> CogrelError:
     row = table.index[(_text(table[column]) == cell).to_numpy()][0]
     return CogrelError(f"{where(table, row)}: the column '{column}' has '{cell[:60]}' {why}")
+
+
+def first_column(table: pd.DataFrame, *names: str) -> str | None:
+    """Return the first of these columns that the table has."""
+    return next(filter(None, (find_column(table, name) for name in names)), None)
+
+
+def optional_labels(table: pd.DataFrame, *names: str) -> pd.Series:
+    """Return the first of these columns as labels, with "" where it or a value is missing."""
+    column = first_column(table, *names)
+    return as_labels(table, column).fillna("") if column else pd.Series("", index=table.index, dtype=object)
+
+
+def complete_rows(table: pd.DataFrame, needed: Mapping[str, pd.Series], notes: list[str]) -> pd.Index:
+    """Return the rows that have every needed value, and say how many do not."""
+    missing = pd.DataFrame(needed).isna()
+    dropped = missing.any(axis=1)
+    counts = ", ".join(f"{name}: {count}" for name, count in missing.sum().items() if count)
+    if dropped.all():
+        raise CogrelError(f"{where(table)}: no row is complete (missing {counts}). Check those columns.")
+    if dropped.any():
+        notes.append(
+            f"Dropped {dropped.sum()} of {len(table)} rows for missing values ({counts}); "
+            f"the first is {table.attrs.get('unit', 'row')} {dropped.idxmax()}."
+        )
+    return table.index[~dropped]

@@ -1,5 +1,6 @@
 """Messages and progress, on standard error."""
 
+import io
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 _LOG_INTERVAL = 30
 _KB = "kB", 1e3
@@ -41,6 +43,13 @@ def logged(path: Path) -> Iterator[None]:
         yield
     finally:
         _logs.remove(path)
+
+
+def plain_table(table: Table) -> str:
+    """Return a table as text, with nothing in it read as markup."""
+    text = io.StringIO()
+    Console(file=text, width=1000, markup=False, highlight=False, emoji=False, color_system=None).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines() if line.strip())
 
 
 def size(n_bytes: float) -> str:

@@ -9,12 +9,19 @@ from types import ModuleType
 from cogrel._errors import CogrelError
 from cogrel._files import digest, file_digest
 
+USERS = "_cogrel_user_"
+
+
+def module_name(path: Path) -> str:
+    """Name a user's file by its place and its content."""
+    return f"{USERS}{digest([str(path.resolve()), file_digest(path)])[:12]}"
+
 
 def import_file(path: Path) -> ModuleType:
     """Import a Python file, once for each version of its content."""
     if not path.is_file():
         raise CogrelError(f"{path}: no such file. Check the path.")
-    name = f"_cogrel_user_{digest([str(path.resolve()), file_digest(path)])[:12]}"
+    name = module_name(path)
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path.resolve())

@@ -13,34 +13,12 @@ from typing import Any
 import pandas as pd
 
 from cogrel._columns import (
-    as_booleans,
-    as_counts,
-    as_labels,
-    as_numbers,
     cell_text,
-    column_kind,
-    find_column,
     is_number,
-    require_column,
     where,
 )
 from cogrel._errors import CogrelError
 from cogrel._files import atomic, read_text
-
-__all__ = [
-    "as_booleans",
-    "as_counts",
-    "as_labels",
-    "as_numbers",
-    "column_kind",
-    "csv_text",
-    "find_column",
-    "is_number",
-    "read_table",
-    "require_column",
-    "where",
-    "write_table",
-]
 
 MAX_BYTES = 200_000_000
 # Commas come last because they also occur inside numbers and names, so they lose a tie.

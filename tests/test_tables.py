@@ -6,17 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cogrel._columns import as_booleans, as_counts, as_labels, as_numbers, column_kind, find_column
 from cogrel._errors import CogrelError
-from cogrel._tables import (
-    as_booleans,
-    as_counts,
-    as_labels,
-    as_numbers,
-    column_kind,
-    find_column,
-    read_table,
-    write_table,
-)
+from cogrel._tables import read_table, write_table
 
 CLEAN = "subject,correct,rt\nZoë,1,0.5\nAl,0,1.25\nAl,1,\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

@@ -1,12 +1,10 @@
 """Accuracy by condition and model, for the terminal."""
 
-import io
-
 import pandas as pd
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
+from cogrel._console import plain_table
 from cogrel.analysis.intervals import caveats, summarise
 
 _MODELS_SIDE_BY_SIDE = 3
@@ -14,17 +12,14 @@ _MODELS_SIDE_BY_SIDE = 3
 
 def accuracy_text(results: pd.DataFrame) -> str:
     """Return one table for each suite and task."""
-    text = io.StringIO()
-    console = Console(file=text, width=1000, markup=False, highlight=False, emoji=False, color_system=None)
+    parts = []
     for (suite, task), summary in summarise(results).groupby(["suite", "task"], sort=False):
-        console.print(
-            f"{task} ({suite}): % correct [95% interval]; chance is {summary['chance'].iloc[0]:.0%}"
-        )
+        parts.append(f"{task} ({suite}): % correct [95% interval]; chance is {summary['chance'].iloc[0]:.0%}")
         subjects = summary["subject"].unique().tolist()
         for start in range(0, len(subjects), _MODELS_SIDE_BY_SIDE):
-            console.print(_table(summary, subjects[start : start + _MODELS_SIDE_BY_SIDE]))
-        console.print("\n".join(["* trained on", *caveats(summary), ""]))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()) + "\n"
+            parts.append(plain_table(_table(summary, subjects[start : start + _MODELS_SIDE_BY_SIDE])))
+        parts.append("\n".join(["* trained on", *caveats(summary)]))
+    return "".join(f"{part}\n\n" for part in parts)
 
 
 def _table(summary: pd.DataFrame, subjects: list[str]) -> Table:

@@ -25,13 +25,8 @@ def accuracy_interval(accuracies: Sequence[float], n_trials: int) -> tuple[float
     More runs do not make the sample of trials any larger, so its margin is added in quadrature to the
     t margin between runs. Runs that agree exactly therefore still get an interval of some width.
     """
-    mean, n_runs = float(np.mean(accuracies)), len(accuracies)
+    mean, between = float(np.mean(accuracies)), t_margin(np.array(accuracies))
     low, high = exact_interval(mean, n_trials)
-    between = 0.0
-    if n_runs > 1:
-        between = (
-            stats.t.ppf((1 + _LEVEL) / 2, n_runs - 1) * float(np.std(accuracies, ddof=1)) / math.sqrt(n_runs)
-        )
     return max(0.0, mean - math.hypot(mean - low, between)), min(1.0, mean + math.hypot(high - mean, between))
 
 
@@ -86,3 +81,9 @@ def caveats(summary: pd.DataFrame) -> list[str]:
     if missed := summary["n_nonresponses"].sum():
         notes.append(f"{missed:,} trial(s) got no response, and count as wrong.")
     return notes
+
+
+def t_margin(values: np.ndarray) -> float:
+    """Return half of the 95% interval of a mean, or 0 for one value."""
+    n = len(values)
+    return float(stats.t.ppf((1 + _LEVEL) / 2, n - 1) * values.std(ddof=1) / math.sqrt(n)) if n > 1 else 0.0

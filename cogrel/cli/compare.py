@@ -28,8 +28,8 @@ _PATH = click.Path(path_type=Path)
 @click.option("--out", metavar="DIR", type=_PATH, help="Where to save the figures.  [default: DIR/figures]")
 @table_options(
     csv_default="the ladder",
-    tables="ladder, models, groups, differences, pass_rates, set_size, full_transfer, learning, consistency, "
-    "replication, sources or evidence",
+    tables="ladder, models, groups, ages, conditions, participants, agreement, noise_ceiling, differences, "
+    "pass_rates, set_size, full_transfer, learning, consistency, replication, sources or evidence",
 )
 def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **options: Any) -> None:
     """Place the models of a results folder on the ladder of species and ages.
@@ -47,7 +47,7 @@ def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **
     """
     from cogrel._errors import CogrelError
     from cogrel.analysis.comparative import compare
-    from cogrel.analysis.comparative.figure_folder import FIGURES
+    from cogrel.analysis.figure_folder import FIGURES
 
     show = printer(options)
     columns: dict[str, str] = {}

@@ -56,8 +56,8 @@ def command(study: str | None, out: Path, **arguments: Any) -> None:
     grid = {key: read_list(text) for key, text in swept.items()}
 
     from cogrel._evaluate import evaluate
+    from cogrel.analysis.accuracy_figure import FIGURE
     from cogrel.analysis.accuracy_table import accuracy_text
-    from cogrel.analysis.figures import FIGURE
     from cogrel.results.store import results_table
 
     evaluate(study, out=out, settings=settings, grid=grid, **arguments)

@@ -17,7 +17,7 @@ def command(dirs: tuple[Path, ...], out: Path) -> None:
     Example:
       cogrel merge laptop cluster --out all
     """
-    from cogrel.analysis.figures import FIGURE, write_accuracy_figure
+    from cogrel.analysis.accuracy_figure import FIGURE, write_accuracy_figure
     from cogrel.results.merging import merge
     from cogrel.results.store import results_table
 

@@ -9,6 +9,7 @@ from typing import Literal
 from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import atomic
+from cogrel._lists import as_list
 from cogrel.experiments.design import Procedure, build_parts
 from cogrel.experiments.export import write_experiment
 from cogrel.experiments.folder import DATA, SIMULATED, SITE, TEXT, Experiment
@@ -107,10 +108,7 @@ def _request(spec: Reference | None, arguments: dict[str, References]) -> Reques
     if isinstance(found, FamilySpec):
         raise CogrelError(f"{spec} is a family. Name a task, and give the family with --test-family.")
     key = "tasks" if isinstance(found, TaskSpec) else "suites"
-    more = arguments[key]
-    return Request(
-        None, arguments | {key: [spec, *([more] if isinstance(more, str | os.PathLike) else more)]}
-    )
+    return Request(None, arguments | {key: [spec, *as_list(arguments[key])]})
 
 
 def serve_experiment(dir: _Path, *, host: str = "127.0.0.1", port: int = 8000) -> None:
@@ -177,7 +175,7 @@ def import_experiment(dir: _Path, data: _Path | Sequence[_Path] = (), *, out: _P
     from cogrel.results.store import write_summaries
 
     experiment = Experiment.open(Path(dir))
-    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(path) for path in data]
+    paths = [Path(path) for path in as_list(data)]
     store_sessions(experiment, data_files(paths or [experiment.folder / DATA]), Path(out))
     write_summaries(Path(out))
     return Path(out, FOLDER, TRIALS)

@@ -84,23 +84,9 @@ def _describe(part: Part) -> dict[str, Any]:
         "suite": protocol.suite.name,
         "task": protocol.task.name,
         "answers": list(protocol.task.spec.answer_names),
-        "specs": {
-            "suite": protocol.suite.resolved(),
-            "task": protocol.task.resolved(),
-            "families": {family.name: family.resolved() for family in protocol.families},
-        },
+        "specs": protocol.specs(),
         "conditions": [
-            {
-                "condition": condition.name,
-                "condition_task": condition.task,
-                "family": condition.family,
-                "trained": condition.trained and bool(part.practice),
-                "stage": "",
-                "preference": condition.preference,
-                "chance": 1 / len(condition.answers),
-                "test_stimuli_key": condition.key,
-                "source": condition.source,
-            }
+            condition.record() | {"trained": condition.trained and bool(part.practice)}
             for condition in protocol.conditions
         ],
         "demonstration": listed(part.demonstrations),

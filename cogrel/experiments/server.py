@@ -12,12 +12,12 @@ from typing import Any
 
 import flask
 import waitress
-from filelock import FileLock, Timeout
 from werkzeug.exceptions import BadRequest, Conflict, HTTPException, NotFound, TooManyRequests
 
 from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import atomic
+from cogrel._locks import locked
 from cogrel.experiments.folder import DATA, SITE, Experiment
 from cogrel.experiments.sessions import (
     Response,
@@ -150,15 +150,9 @@ def _is_plain_file(path: Path) -> bool:
 @contextmanager
 def listening(experiment: Experiment, host: str, port: int) -> Iterator[tuple[Any, str]]:
     """Yield a server that is bound but not yet running, and its address."""
-    (experiment.folder / DATA).mkdir(exist_ok=True)
-    lock = FileLock(experiment.folder / DATA / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise CogrelError(
-            f"{experiment.folder}: is being served already. Use that server, or stop it."
-        ) from None
-    try:
+    with locked(experiment.folder / DATA / ".lock", wait=False) as ours:
+        if not ours:
+            raise CogrelError(f"{experiment.folder}: is being served already. Use that server, or stop it.")
         with _bound(host, port) as listener:
             address, port = listener.getsockname()[:2]
             local, name = ipaddress.ip_address(address).is_loopback, f"[{host}]" if ":" in host else host
@@ -176,8 +170,6 @@ def listening(experiment: Experiment, host: str, port: int) -> Iterator[tuple[An
             finally:
                 server.task_dispatcher.shutdown()
                 server.close()
-    finally:
-        lock.release()
 
 
 def _bound(host: str, port: int) -> socket.socket:

@@ -84,11 +84,6 @@ def cards() -> dict[str, Card]:
     return {path.stem: read_card(path.stem) for path in sorted(_CARDS.glob("*.toml"))}
 
 
-def network_cards() -> dict[str, Card]:
-    """Return the cards of the models that are trained."""
-    return {name: card for name, card in cards().items() if card.kind == "network"}
-
-
 def model_descriptions() -> dict[str, str]:
     """Describe every model that has a name: the built-in ones, then those of installed packages."""
     own = {f"{name}:NAME" if card.argument else name: card.description for name, card in cards().items()}

@@ -10,6 +10,7 @@ import xarray as xr
 
 from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
+from cogrel._lists import as_list
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
@@ -20,7 +21,6 @@ from cogrel.probes.severe import figure as severe_figure
 from cogrel.probes.stored import BASELINES, CENTRING, data_path, read_probe, write_probe
 from cogrel.probes.subject import Subject, Unsuitable
 from cogrel.results.runs import MARKER, read_run
-from cogrel.specs.base import listed
 from cogrel.specs.library import References, load
 from cogrel.specs.task import TaskSpec
 from cogrel.studies.protocol import task_info
@@ -112,8 +112,8 @@ def probe(
         tasks = tasks or "sd"
         models = _train_both(folder, models or "esbn", tasks, families, training, device)
     subjects = [
-        Subject(run, target, model, listed(families))
-        for run, model in choose_runs(folder, models, listed(tasks), seed)
+        Subject(run, target, model, as_list(families))
+        for run, model in choose_runs(folder, models, as_list(tasks), seed)
     ]
     return _run(name, subjects, folder, {key: value for key, value in options.items() if value is not None})
 
@@ -155,7 +155,7 @@ def _train_both(
     device: str,
 ) -> dict[str, ModelLike]:
     """Train a centred and a translated version of each model, and return them by name."""
-    documents = [load(TaskSpec, task) for task in listed(tasks)]
+    documents = [load(TaskSpec, task) for task in as_list(tasks)]
     for document in documents:
         centring.require_placeless(document)
     task, named = task_info(documents[0]), named_models(models)

@@ -19,7 +19,6 @@ from cogrel.models.factory import Architecture, ModelLike
 from cogrel.probes.audit.design import Design
 from cogrel.probes.drawing import by_design, captioned, percent, seeds_of
 from cogrel.probes.subject import Subject
-from cogrel.probes.weight_drift import read_curve
 from cogrel.results.store import results_table
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
@@ -71,7 +70,7 @@ def _presented(model: ModelLike, architecture: Architecture, presentation: str) 
 
 
 def measure(subject: Subject) -> xr.Dataset:
-    folder, curve = subject.run.folder, read_curve(subject)
+    folder, curve = subject.run.folder, subject.curve()
     table = results_table(folder.parents[1])
     tests = table[table["run"] == folder.name]
     counts = ("n_correct", "n_trials", "accuracy", "chance", "trained")

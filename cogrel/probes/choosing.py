@@ -5,20 +5,20 @@ from pathlib import Path
 
 from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
+from cogrel._lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.probes.centring import VERSIONS
 from cogrel.results import runs
 from cogrel.results.selection import current_cells
-from cogrel.specs.base import listed
-from cogrel.specs.library import Reference, is_path
+from cogrel.specs.library import Reference, spec_name
 
 Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 _NO_NETWORKS = "holds no trained networks to probe. Run `cogrel evaluate` with it as --out."
 
 
 def named_models(models: Models) -> list[tuple[str | None, ModelLike]]:
-    return list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in listed(models)]
+    return list(models.items()) if isinstance(models, Mapping) else [(None, m) for m in as_list(models)]
 
 
 def choose_runs(
@@ -36,7 +36,7 @@ def choose_runs(
             raise CogrelError(f"{folder}: has no model '{name}'. {suggest(name, subjects)}")
         given |= dict.fromkeys(matches, None if made_up else model)
     found = [run for run in found if not given or run.record["subject"] in given]
-    task_names = [Path(task).stem if is_path(task) else str(task) for task in tasks]
+    task_names = [spec_name(task) for task in tasks]
     for key, wanted in (("task", task_names), ("seed", [] if seed is None else [seed])):
         present = list(dict.fromkeys(run.record[key] for run in found))
         if absent := [value for value in wanted if value not in present]:

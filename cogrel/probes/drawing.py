@@ -1,6 +1,5 @@
 """What the probes' figures and tables share."""
 
-import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +8,9 @@ from pathlib import Path
 import xarray as xr
 from matplotlib.figure import Figure
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
+from cogrel._console import plain_table
 from cogrel.analysis.figures import figure
 
 
@@ -51,9 +50,7 @@ def text_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     table = Table(*headings, box=box.MARKDOWN)
     for row in rows:
         table.add_row(*row)
-    text = io.StringIO()
-    Console(file=text, width=1000, markup=False, highlight=False, emoji=False, color_system=None).print(table)
-    return "\n".join(line for line in text.getvalue().splitlines() if line.strip())
+    return plain_table(table)
 
 
 def percent(value: float, low: float, high: float) -> str:

@@ -34,10 +34,12 @@ def data_path(folder: Path, name: str) -> Path:
 
 
 def write_probe(data: "xr.Dataset", path: Path) -> None:
+    from cogrel.results.responses import write_netcdf
+
     data.attrs |= {"format": "cogrel-probe", "format_version": FORMAT_VERSION, "cogrel_version": __version__}
     packed = {name: {"zlib": True} for name, values in data.data_vars.items() if values.ndim > 2}
     with atomic(path) as partial:
-        data.drop_encoding().to_netcdf(partial, engine="h5netcdf", encoding=packed)
+        write_netcdf(data.drop_encoding(), partial, packed)
 
 
 def read_probe(path: Path) -> "xr.Dataset":

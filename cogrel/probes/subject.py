@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 
@@ -84,6 +85,14 @@ class Subject:
             **{key: record[key] for key in ("suite", "task", "seed", "scale")},
             "settings": describe_settings(record["changed"]),
         }
+
+    def curve(self) -> pd.DataFrame:
+        """Return its learning curve, by epoch."""
+        path = self.run.folder / runs.CURVE
+        try:
+            return pd.read_csv(path, index_col="epoch")
+        except (OSError, ValueError):
+            raise CogrelError(f"{path}: is missing or damaged. Delete its folder to train again.") from None
 
     def require_model(self) -> None:
         """Fail if the run's model is a user's own and was not given: a folder never makes code run."""

@@ -4,30 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib.ticker import MaxNLocator
 
-from cogrel._errors import CogrelError
 from cogrel.analysis.figures import COLOURS
 from cogrel.probes.drawing import by_design, captioned, seeds_of
 from cogrel.probes.subject import Subject, Unsuitable
-from cogrel.results.runs import CURVE
 from cogrel.training.drift import COLUMN
 
 _LINE_STYLES = ("-", "--", ":", "-.")
 
 
-def read_curve(subject: Subject) -> pd.DataFrame:
-    path = subject.run.folder / CURVE
-    try:
-        return pd.read_csv(path, index_col="epoch")
-    except (OSError, ValueError):
-        raise CogrelError(f"{path}: is missing or damaged. Delete its folder to train again.") from None
-
-
 def measure(subject: Subject) -> xr.Dataset:
-    curve = read_curve(subject)
+    curve = subject.curve()
     columns = [column for column in curve if column.startswith(COLUMN)]
     if not columns:
         raise Unsuitable(f"{subject.title} has no record of its weights' drift. Train it again.")

@@ -7,9 +7,11 @@ from typing import Literal, get_args
 from cogrel._errors import CogrelError, suggest
 from cogrel._files import atomic
 from cogrel.analysis.comparative.comparison import Comparison
-from cogrel.analysis.comparative.figure_folder import FIGURES
+from cogrel.analysis.comparative.drawing import draw
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.scores import prepare
+from cogrel.analysis.comparative.tables import findings
+from cogrel.analysis.figure_folder import FIGURES
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats.source import model_results, simulated_note
 from cogrel.reports import audits, curves, page, provenance, sections, stimuli
@@ -46,7 +48,7 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
     comparison = Comparison(
         folder=folder, results=None if results is None else prepare(results), people=people
     )
-    compared, drawn = comparison.findings(), comparison.draw(figures)
+    compared, drawn = findings(comparison), draw(comparison, figures)
     everyone = [*cells, *participant_cells(folder)]
     parts = {
         "Stimuli": stimuli.section(everyone, figures),

@@ -12,7 +12,7 @@ from cogrel import __version__
 from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import digest, read_record, slug, write_json
-from cogrel.probes.audit.findings import percent
+from cogrel.probes.audit.findings import percent, sentence
 from cogrel.reports.page import Block, Grid, Text, heading, warning
 from cogrel.reports.stimuli import Stimuli, stimuli_of
 from cogrel.results.selection import Cell
@@ -74,9 +74,7 @@ def _audit(stimuli: Stimuli) -> Findings:
 def _blocks(findings: Findings) -> list[Block]:
     blocks: list[Block] = []
     for row in findings:
-        if row["flagged"] or row["kind"] == "unchecked":
-            mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" * row["declared"]
-            text = f"{row['cue']}{mark}: {row['finding']} {row['remedy']}"
+        if text := sentence(row):
             blocks.append(warning(text) if row["flagged"] and not row["declared"] else Text(text))
     if not any(row["flagged"] for row in findings):
         blocks.append(Text("Nothing was flagged."))

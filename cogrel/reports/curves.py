@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from cogrel.analysis.comparative.charts import footnote, short, sign
-from cogrel.analysis.comparative.figure_folder import claimed, file_name
 from cogrel.analysis.comparative.learning import read_curve
-from cogrel.analysis.figures import COLOURS, figure
+from cogrel.analysis.figure_folder import claimed, file_name
+from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.reports.page import Block, Text, picture
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cogrel import __version__
 from cogrel._files import slug
-from cogrel.analysis.comparative.comparison import Findings
+from cogrel.analysis.comparative.tables import Findings
 from cogrel.analysis.stats.output import Statistics, laid_out
 
 _SIGNATURE = b'<meta name="generator" content="cogrel '

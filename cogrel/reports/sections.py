@@ -1,18 +1,19 @@
 """The sections that present what other commands compute."""
 
+import fnmatch
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cogrel._errors import CogrelError
-from cogrel.analysis.comparative.comparison import NO_CEILING, NO_SHARED_TRIALS
-from cogrel.analysis.comparative.figure_folder import claimed, file_name
+from cogrel._lists import listed
+from cogrel.analysis.accuracy_figure import write_accuracy_figure
 from cogrel.analysis.comparative.participants import Participants
-from cogrel.analysis.figures import write_accuracy_figure
+from cogrel.analysis.comparative.remarks import NO_CEILING, NO_SHARED_TRIALS
+from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats import Statistics, stats
-from cogrel.analysis.stats.source import listed
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
 from cogrel.results.selection import Cell
@@ -25,6 +26,15 @@ _PUEBLA = (
 _WEBB = (
     "Webb, Mondal & Cohen (2023). Systematic visual reasoning through object-centric relational "
     "abstraction. arXiv 2306.02500."
+)
+_FLEURET = (
+    "Fleuret, Li, Dubout, Wampler, Yantis & Geman (2011). Comparing machines and humans on a visual "
+    "categorization test. PNAS 108(43)."
+)
+_CREDITS = (
+    (("mts", "sd", "sosd", "rmts"), "the tasks mts, sd, sosd and rmts, and their 14 families", _PUEBLA),
+    (("art/*", "clevr-art/*", "ocrabs", "slot-*"), "ART, CLEVR-ART, OCRAbs and the slot baselines", _WEBB),
+    (("svrt/*",), "the SVRT", _FLEURET),
 )
 
 
@@ -185,12 +195,13 @@ def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
 
 
 def citations(cells: Sequence[Cell], compared: Statistics) -> list[Block]:
-    blocks: list[Block] = []
     quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
-    if any(cell.run.record["task"] in ("mts", "sd", "sosd", "rmts") for cell in cells) or "Puebla" in quoted:
-        blocks.append(Text(f"For the tasks mts, sd, sosd and rmts, and their 14 families: {_PUEBLA}"))
-    if any(cell.run.record.get("model_name") == "ocrabs" for cell in cells) or "Webb" in quoted:
-        blocks.append(Text(f"For OCRAbs, and published figures on ART and CLEVR-ART: {_WEBB}"))
+    used = {cell.run.record["task"] for cell in cells} | {c.run.record.get("model_name", "") for c in cells}
+    blocks = [
+        Text(f"For {what}: {paper}")
+        for patterns, what, paper in _CREDITS
+        if paper.split()[0] in quoted or any(fnmatch.filter(used, pattern) for pattern in patterns)
+    ]
     return [*blocks, *grids(compared, "sources", folded=False), *grids(compared, "evidence", folded=True)]
 
 

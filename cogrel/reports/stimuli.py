@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cogrel._errors import CogrelError
 from cogrel._files import digest
-from cogrel.analysis.comparative.figure_folder import claimed, file_name
-from cogrel.analysis.stats.source import listed
+from cogrel._lists import listed
+from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
 from cogrel.results.runs import RUN
 from cogrel.results.selection import Cell

@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from cogrel._console import say
 from cogrel._errors import CogrelError
 from cogrel._files import atomic, file_digest
+from cogrel._lists import as_list
 from cogrel._locks import locked
 from cogrel._tables import read_table, write_table
 from cogrel.results import runs
@@ -43,7 +44,7 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
     """
     target = Path(out)
     runs.claim_results(target)
-    folders = [Path(folder) for folder in ([dirs] if isinstance(dirs, str | os.PathLike) else dirs)]
+    folders = [Path(folder) for folder in as_list(dirs)]
     if not folders:
         raise CogrelError("There is nothing to merge. Name one or more results folders.")
     sources = {folder: runs.all_runs(folder) for folder in folders if folder.resolve() != target.resolve()}

@@ -12,7 +12,7 @@ from cogrel import __version__
 from cogrel._errors import CogrelError
 from cogrel._files import digest, read_record, slug
 from cogrel.results.runs import FORMAT_VERSION, RESPONSES, Stored, tests_of
-from cogrel.results.selection import Cell
+from cogrel.results.selection import SHARE, Cell
 
 KIND = "participant"
 FOLDER, RECORD, TRIALS = "participants", "participant.json", "trials.csv"
@@ -45,21 +45,10 @@ def participant_cells(results: Path) -> list[Cell]:
 def participant_row(cell: Cell) -> dict[str, Any]:
     """Describe one participant in one condition, with the keys of a run's row and a few more."""
     person, test = cell.run.record, cell.test.record
-    n, missed, choices = test["n_trials"], test["n_nonresponses"], test["preference"] or ()
-    counts = test["n_as_labelled"], n - test["n_as_labelled"] - missed
     return {
         **{key: person[key] for key in ("subject", "kind", "suite", "task")},
         **dict.fromkeys(("seed", "scale", "settings"), ""),
-        **{key: test[key] for key in ("condition", "condition_task", "family", "trained", "stage")},
-        "training_items": np.nan,
-        "chance": test["chance"],
-        "n_trials": n,
-        "n_correct": np.nan if choices else counts[0],
-        "n_nonresponses": missed,
-        "accuracy": np.nan if choices else counts[0] / n,
-        "run": cell.run.folder.name,
-        "preference": choices[0] if choices else "",
-        **{f"share_{choice}": count / n for choice, count in zip(choices, counts, strict=False)},
+        **cell.test_columns(),
         "group": person["group"],
         "age": np.nan if person["age"] is None else float(person["age"]),
         "simulated": person["simulated"],
@@ -95,8 +84,8 @@ def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
     order = {name: np.array(table[name].unique(), object) for name in _DIMENSIONS}
     cells = table.astype(dict.fromkeys(_DIMENSIONS, object)).set_index(_DIMENSIONS)
     cube = cells[_NUMBERS].astype(float).to_xarray()
-    if shares := [column for column in cells if column.startswith("share_")]:
-        choices = cells[shares].rename(columns=lambda name: name.removeprefix("share_"))
+    if shares := [column for column in cells if column.startswith(SHARE)]:
+        choices = cells[shares].rename(columns=lambda name: name.removeprefix(SHARE))
         cube["share"] = choices.to_xarray().to_dataarray("choice").transpose(..., "choice")
     people = table.groupby("participant", sort=False).agg(
         {"group": "first", "age": "min", "simulated": "any"}

@@ -1,10 +1,13 @@
 """Which stored runs and tests are current. What was asked for last wins; the rest stays on disk."""
 
+import math
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cogrel.results.runs import Stored, all_runs, tests_of
+
+SHARE = "share_"
 
 
 class Cell(NamedTuple):
@@ -16,6 +19,29 @@ class Cell(NamedTuple):
     def values(self, names: Iterable[str]) -> Hashable:
         run, test = self.run.record, self.test.record
         return tuple([test[name] if name in test else run[name] for name in names])
+
+    def test_columns(self) -> dict[str, Any]:
+        """Return the columns of `results.csv` that every kind of subject has for a test."""
+        test = self.test.record
+        n, n_as_labelled, choices = test["n_trials"], test["n_as_labelled"], test["preference"] or ()
+        counts = n_as_labelled, n - n_as_labelled - test["n_nonresponses"]
+        return {
+            **{key: test[key] for key in ("condition", "condition_task", "family", "trained", "stage")},
+            "training_items": test.get("training_items") or math.nan,
+            "chance": test["chance"],
+            "n_trials": n,
+            "n_correct": math.nan if choices else n_as_labelled,
+            "n_nonresponses": test["n_nonresponses"],
+            "accuracy": math.nan if choices else n_as_labelled / n,
+            "run": self.run.folder.name,
+            # In a test of preference no response is correct, so each choice's share stands in for accuracy.
+            "preference": choices[0] if choices else "",
+            **{SHARE + choice: count / n for choice, count in zip(choices, counts, strict=False)},
+            **{
+                f"accuracy_{case}": own["n_as_labelled"] / own["n_trials"]
+                for case, own in ({} if choices else test.get("cases", {})).items()
+            },
+        }
 
 
 def current_cells(results: Path, *, brief: bool = False) -> list[Cell]:

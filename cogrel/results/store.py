@@ -18,11 +18,10 @@ from cogrel._tables import write_table
 from cogrel.results.participants import participant_responses, participant_rows
 from cogrel.results.responses import read_responses, write_netcdf
 from cogrel.results.runs import FORMAT_VERSION, RESPONSES, all_runs, describe_settings, lock_file
-from cogrel.results.selection import Cell, current_cells, current_of
+from cogrel.results.selection import SHARE, Cell, current_cells, current_of
 
 DIMENSIONS = {"model": "subject", "suite": "suite", "task": "task", "condition": "condition", "seed": "seed"}
 """The cube's dimensions, each with its column in the table."""
-SHARE = "share_"
 _NUMBERS = ("n_correct", "n_trials", "n_nonresponses", "accuracy", "chance", "trained", "training_items")
 _TEXTS = ("scale", "settings")
 
@@ -33,27 +32,11 @@ def _level(value: Any) -> Any:
 
 def _row(cell: Cell) -> dict[str, Any]:
     run, test = cell.run.record, cell.test.record
-    n, n_as_labelled, choices = test["n_trials"], test["n_as_labelled"], test["preference"] or ()
-    counts = n_as_labelled, n - n_as_labelled - test["n_nonresponses"]
     return {
         **{key: run[key] for key in ("subject", "kind", "suite", "task", "seed", "scale")},
         "settings": describe_settings(run["changed"] | test["changed"]),
         **{key: _level(value) for key, value in run["swept"].items()},
-        **{key: test[key] for key in ("condition", "condition_task", "family", "trained", "stage")},
-        "training_items": test["training_items"] or np.nan,
-        "chance": test["chance"],
-        "n_trials": n,
-        "n_correct": np.nan if choices else n_as_labelled,
-        "n_nonresponses": test["n_nonresponses"],
-        "accuracy": np.nan if choices else n_as_labelled / n,
-        "run": cell.run.folder.name,
-        # In a test of preference no response is correct, so each choice's share stands in for accuracy.
-        "preference": choices[0] if choices else "",
-        **{SHARE + choice: count / n for choice, count in zip(choices, counts, strict=False)},
-        **{
-            f"accuracy_{case}": own["n_as_labelled"] / own["n_trials"]
-            for case, own in ({} if choices else test.get("cases", {})).items()
-        },
+        **cell.test_columns(),
     }
 
 

@@ -15,14 +15,10 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from cogrel._errors import CogrelError, suggest
+from cogrel._lists import as_list
 from cogrel.specs.source import Map, locate
 
 SPEC_VERSION = 1
-
-
-def listed(value: Any) -> Any:
-    """Let one item stand for a list of it."""
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _lower(value: Any) -> Any:
@@ -48,7 +44,7 @@ class _OrOneItem:
 
 
 T = TypeVar("T")
-OneOrMore = Annotated[tuple[T, ...], BeforeValidator(listed), _OrOneItem()]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), _OrOneItem()]
 Pair = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem()]
 Range = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem(), AfterValidator(_ordered)]
 AnyCase = Annotated[T, BeforeValidator(_lower)]

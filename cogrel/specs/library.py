@@ -177,3 +177,8 @@ def _resolve(kind: str, path: Path, children: tuple[Path, ...]) -> Map:
         names = " -> ".join(link.name for link in (*chain, parent))
         raise origin.error(f"'extends' goes round in a circle or too far: {names}. Remove one link.")
     return overlay(_resolve(kind, parent, chain).without("description"), data.without("extends"))
+
+
+def spec_name(reference: Reference) -> str:
+    """Return the name that a task or suite has in the results."""
+    return Path(reference).stem if is_path(reference) else _standard_name(reference)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from cogrel._errors import CogrelError, suggest
+from cogrel._lists import as_list
 from cogrel._presentation import Presentation
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, first_family, load, own_suite
@@ -93,7 +94,7 @@ def preview(
     """
     _at_least_one("examples", examples)
     document = load(TaskSpec, task)
-    names = [families] if isinstance(families, str | os.PathLike) else list(families)
+    names = as_list(families)
     suite = own_suite(document)
     tested = dict.fromkeys(condition.family or suite.spec.train[0] for condition in suite.spec.test)
     rows = [load(FamilySpec, name, None if names else suite.at("test")) for name in names or tested]

@@ -160,5 +160,5 @@ def _posed(sprite: Sprite, pose: dict[str, Sampler], rng: Generator) -> Sprite:
         return sprite
     drawn = {key: sampler.draw(rng) for key, sampler in pose.items()}
     result = changed(sprite, Change(**drawn), rng)
-    result.form, result.values = sprite.form or sprite, result.values | {"pose": drawn}
+    result.form, result.values = sprite.original, result.values | {"pose": drawn}
     return result

@@ -67,7 +67,7 @@ def mirror_image(sprite: Sprite, normal: float) -> Sprite:
     result = changed(sprite, Change(mirror=True, rotation=-2 * normal))
     if normal % 90 == 0 and sprite.picture is None:
         result.take_flipped_ink(sprite, upside_down=normal % 180 != 0)
-    result.form, result.reflected = sprite.form or sprite, not sprite.reflected
+    result.form, result.reflected = sprite.original, not sprite.reflected
     return result
 
 

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cogrel._columns import find_column, require_column, where
 from cogrel._console import say
 from cogrel._errors import CogrelError, suggest
 from cogrel._files import digest, file_digest, read_record
-from cogrel._tables import find_column, read_table, require_column, where
+from cogrel._tables import read_table
 from cogrel.stimuli.cache import cached
 from cogrel.stimuli.export import FORMAT, FORMAT_VERSION, MANIFEST, TRIALS
 from cogrel.stimuli.packed import PackedTrials, compress
-from cogrel.stimuli.pictures import PICTURE_SUFFIXES, files_in, read_picture
+from cogrel.stimuli.pictures import PICTURE_SUFFIXES, files_in, read_on
 from cogrel.stimuli.sprite import Canvas
 
 _ANNOTATIONS = "_annotations.csv"
@@ -107,8 +108,7 @@ class ImageFolder:
 
 
 def _read(file: Path, canvas: Canvas, resized: list[Path]) -> NDArray[np.uint8]:
-    picture = read_picture(file)
-    image = Image.alpha_composite(Image.new("RGBA", picture.size, canvas.background), picture).convert("RGB")
+    image = read_on(canvas.background, file)
     if image.size != (canvas.width, canvas.height):
         resized.append(file)
         image = image.resize((canvas.width, canvas.height), Image.Resampling.LANCZOS)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cogrel._errors import CogrelError
+from cogrel.specs.colour import RGB
 from cogrel.stimuli.registry import Suffixes, register_shape
 from cogrel.stimuli.shapes import Length
 
@@ -41,6 +42,12 @@ def read_picture(path: Path) -> Image.Image:
             return image.convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise CogrelError(f"{path}: cannot be read as a picture ({error}). Replace or remove it.") from None
+
+
+def read_on(background: RGB, path: Path) -> Image.Image:
+    """Read an image as RGB, with the background showing where it is transparent."""
+    picture = read_picture(path)
+    return Image.alpha_composite(Image.new("RGBA", picture.size, background), picture).convert("RGB")
 
 
 @register_shape("picture")

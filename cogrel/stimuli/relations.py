@@ -14,7 +14,7 @@ Axis = Literal["vertical", "horizontal", "bisector"]
 
 
 def _form(item: SceneObject) -> Hashable:
-    return (item._sprite.form or item._sprite).key
+    return item._sprite.original.key
 
 
 @register_relation("same")

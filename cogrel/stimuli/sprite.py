@@ -72,6 +72,11 @@ class Sprite:
         """Where the shape's own origin lies, from the anchor."""
         self._set_ink(Ink(ink.coverage, ink.left - x, ink.top - y))
 
+    @property
+    def original(self) -> "Sprite":
+        """What it is a copy of, or itself."""
+        return self.form or self
+
     def _draw(self, shape: Geometry, scale: float) -> Ink:
         values, canvas = self.values, self.canvas
         if values["colour"] == canvas.background and not canvas.is_floor:

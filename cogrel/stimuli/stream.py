@@ -116,10 +116,10 @@ class TrialStream:
             scenes = self._scenes(index, label, plan, rng, jitter or rng, choices, shot)
             head = self.trial_id(index), index, label, answer.name
             if shot and self.seconds_an_image:
-                objects, views = self._shown(list(map(shot.seen, scenes)))
+                objects, views = self.shown(list(map(shot.seen, scenes)))
                 yield RenderedTrial(*head, objects, plan.case, self.canvas, views, _shot=shot)
             else:
-                objects, views = self._shown(scenes)
+                objects, views = self.shown(scenes)
                 yield Trial(*head, objects, plan.case, self.canvas, views)
 
     def cases(self, indices: Iterable[int]) -> list[str]:
@@ -212,7 +212,7 @@ class TrialStream:
             scenes.append(scene)
         return scenes
 
-    def _shown(
+    def shown(
         self, scenes: Sequence[Sequence[SceneObject]]
     ) -> tuple[tuple[SceneObject, ...], tuple[tuple[SceneObject, ...], ...]]:
         """Return a trial's objects, and those of each choice's image."""

@@ -40,6 +40,21 @@ class Condition:
     """The stage of training after which it is tested, in a suite that has stages."""
     training_items: int | None = None
 
+    def record(self) -> dict[str, Any]:
+        """Return what `test.json` says of it, whoever was tested."""
+        return {
+            "condition": self.name,
+            "condition_task": self.task,
+            "family": self.family,
+            "trained": self.trained,
+            "stage": self.stage,
+            "training_items": self.training_items,
+            "preference": self.preference,
+            "chance": 1 / len(self.answers),
+            "test_stimuli_key": self.key,
+            "source": self.source,
+        }
+
 
 def drawn_condition(name: str, stream: TrialStream, *, trained: bool) -> Condition:
     return Condition(

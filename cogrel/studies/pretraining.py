@@ -6,36 +6,31 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
-from torch.nn import functional
 
-from cogrel._console import duration, progress, say
+from cogrel._console import duration, say
 from cogrel._errors import CogrelError
 from cogrel._files import claim_folder, file_digest, read_record, write_json
 from cogrel._locks import locked
 from cogrel._tables import write_table
-from cogrel.analysis.segmentation import foreground_ari, write_mask_figure
 from cogrel.models.network import Network
 from cogrel.models.recipe import Scale
 from cogrel.models.slot_weights import load_slot_autoencoder, save_slot_weights
 from cogrel.results.provenance import library_versions
-from cogrel.results.runs import CURVE, FORMAT_VERSION, SEGMENTATION, stamp
+from cogrel.results.runs import CURVE, FORMAT_VERSION, stamp
 from cogrel.specs.library import Reference, References
 from cogrel.stimuli.cache import cached_trials
 from cogrel.stimuli.jitter import training_trials
-from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.forecast import Forecaster, announce
 from cogrel.studies.pretraining_design import SLOTS, PretrainingDesign
+from cogrel.studies.pretraining_scores import score_slots
 from cogrel.studies.request import Request
 from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device
 from cogrel.training.loop import Training
 from cogrel.training.step import Stepper
 
-RECORD, MASKS = "pretraining.json", "masks.png"
-_SHOWN = 6
+RECORD = "pretraining.json"
 
 
 def pretrain(
@@ -117,7 +112,7 @@ def run_pretraining(
             save_slot_weights(network.model, folder / SLOTS)  # type: ignore[arg-type]
             with seeded(device, design.seed, "segmentation"):
                 n = chosen.recipe.test_size or 1
-                return _score(network.eval(), design.streams["test"], n, folder, record)
+                return score_slots(network.eval(), design.streams["test"], n, folder, record)
 
 
 def _claim(folder: Path, record: dict[str, Any]) -> None:
@@ -132,7 +127,7 @@ def _claim(folder: Path, record: dict[str, Any]) -> None:
 
 def _train(design: PretrainingDesign, network: Network, folder: Path, device: torch.device) -> None:
     recipe, cost = design.settings.recipe, Forecaster(device).pretraining(design).cost
-    n_train, n_validation = recipe.train_size or 1, recipe.validation_size or 1
+    n_train, n_validation = recipe.epoch_trials(recipe.train_size or 1), recipe.validation_size or 1
     training = Training(
         Stepper(network, recipe, device, cost.capacity),
         [training_trials(stream, n, "scene", design.augment) for stream, n in design.sets("train")],
@@ -151,42 +146,3 @@ def _train(design: PretrainingDesign, network: Network, folder: Path, device: to
     write_table(
         pd.DataFrame(training.curve).drop(columns=["train_accuracy", "validation_accuracy"]), folder / CURVE
     )
-
-
-def _score(
-    network: Network, streams: list[TrialStream], n: int, folder: Path, record: dict[str, Any]
-) -> pd.DataFrame:
-    rows, examples = [], []
-    with progress("Scoring masks", n * len(streams)) as advance:
-        for stream in streams:
-            scores = []
-            for trial in stream.trials(range(n)):
-                image = trial.images()[0]
-                reconstruction, masks = _segment(network, image)
-                scores.append(foreground_ari(trial.masks(), masks))
-                if trial.index < max(1, _SHOWN // len(streams)):
-                    examples.append((image, reconstruction, masks))
-                advance(1)
-            mean, error = np.mean(scores), pd.Series(scores).sem()
-            rows.append((stream.task.name, stream.family.name, n, mean, error, record["scale"]))
-    table = pd.DataFrame(rows, columns=["task", "family", "n_trials", "foreground_ari", "se", "scale"])
-    origin = "imported weights" if record["imported"] else f"{record['scale']} scale"
-    title = f"Slot masks on test trials ({origin}). Foreground ARI {table['foreground_ari'].mean():.2f}."
-    images, reconstructions, all_masks = zip(*examples[: 2 * _SHOWN], strict=True)
-    write_mask_figure(images, reconstructions, all_masks, title, folder / MASKS)
-    write_table(table, folder / SEGMENTATION)
-    return table
-
-
-def _segment(network: Network, image: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return the reconstruction as (y, x, channel) in [0, 1], and the masks at the image's size."""
-    model: Any = network.model
-    steps = network.preprocess
-    with torch.no_grad():
-        reconstruction, masks = model.reconstruct(
-            steps(torch.from_numpy(image).to(steps.mean.device).movedim(-1, 0)[None])
-        )
-        masks = functional.interpolate(masks, image.shape[:2], mode="bilinear")
-        return (reconstruction * steps.std + steps.mean)[0].movedim(0, -1).cpu().numpy(), masks[
-            0
-        ].cpu().numpy()

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cogrel._errors import CogrelError
 from cogrel._files import digest
@@ -112,6 +112,11 @@ class Protocol:
                 for condition, shared in zip(own.conditions, self.conditions, strict=True)
             ]
         return self._seeded[seed]
+
+    def specs(self) -> dict[str, Any]:
+        """Return its suite, task and training families, as they are stored."""
+        families = {family.name: family.resolved() for family in self.families}
+        return {"suite": self.suite.resolved(), "task": self.task.resolved(), "families": families}
 
     def _share(self, *, withheld: bool) -> Share | None:
         return Share.of_suite(self.suite.spec, withheld=withheld, run_seed=self._run_seed)

@@ -35,11 +35,7 @@ def run_record(run: Run, model: Mapping[str, Any]) -> dict[str, Any]:
         "recipe": {k: v for k, v in dataclasses.asdict(settings.recipe).items() if k != "test_size"},
         "model": {"built_in": design.architecture.built_in_name, "options": settings.options, **model},
         "task_info": dataclasses.asdict(protocol.info),
-        "specs": {
-            "suite": protocol.suite.resolved(),
-            "task": protocol.task.resolved(),
-            "families": {family.name: family.resolved() for family in protocol.families},
-        },
+        "specs": protocol.specs(),
         "versions": library_versions() | {"generator": GENERATOR_VERSION},
     }
 
@@ -59,14 +55,7 @@ def write_test(
     changed = {key: value for key, value in design.settings.changed.items() if key == "test_size"}
     record = runs.stamp("test") | {
         "asked_ns": run.asked_ns or time.time_ns(),
-        "condition": condition.name,
-        "condition_task": condition.task,
-        "family": condition.family,
-        "trained": condition.trained,
-        "stage": condition.stage,
-        "training_items": condition.training_items,
-        "preference": condition.preference,
-        "chance": 1 / len(condition.answers),
+        **condition.record(),
         "n_trials": n,
         "n_as_labelled": int(as_labelled.sum()),
         "n_nonresponses": int((responses == NO_RESPONSE).sum()),
@@ -79,8 +68,6 @@ def write_test(
         },
         "changed": {} if condition.size else changed,
         "test_key": design.test_key(condition),
-        "test_stimuli_key": condition.key,
-        "source": condition.source,
         "versions": library_versions(),
     }
     with atomic(run.test_folder(condition)) as folder:

@@ -14,7 +14,7 @@ from cogrel._errors import CogrelError, suggest
 from cogrel.models.catalogue import OPTION
 from cogrel.models.recipe import Recipe
 from cogrel.specs.base import explain, parse
-from cogrel.specs.library import Document, Reference, is_path, load
+from cogrel.specs.library import Document, Reference, load, spec_name
 from cogrel.specs.source import Location, standard_key
 from cogrel.specs.study import PretrainingSpec, StudySpec
 from cogrel.specs.suite import SuiteSpec
@@ -150,11 +150,6 @@ class Pretraining(NamedTuple):
 
     def serves(self, suite: str) -> bool:
         return not self.spec.for_suites or suite in map(spec_name, self.spec.for_suites)
-
-
-def spec_name(reference: str) -> str:
-    """Return the name that a task or suite has in the results."""
-    return Path(reference).stem if is_path(reference) else reference.strip().lower().replace("_", "-")
 
 
 def flat_settings(settings: Mapping[str, Any], at: Any = None, section: str = "settings") -> dict[str, Entry]:

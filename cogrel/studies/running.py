@@ -9,7 +9,7 @@ from pathlib import Path
 from cogrel._console import duration, say, size
 from cogrel._errors import CogrelError, suggest
 from cogrel._files import StorageError
-from cogrel.analysis.figures import FIGURE, write_accuracy_figure
+from cogrel.analysis.accuracy_figure import FIGURE, write_accuracy_figure
 from cogrel.results import runs
 from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table, say_outdated, write_summaries

@@ -53,9 +53,8 @@ def register(steps: Sequence[Step], planned: Sequence[dict[str, Any]], results: 
         alive = {name for name, job in known.items() if _in_hand(job, queue)}
         for name in known.keys() - alive:
             job = known[name]
-            outdated = keys.get((job.get("model"), job["suite"], job["task"]), job.get("key")) != job.get(
-                "key"
-            )
+            key = job.get("key")
+            outdated = keys.get((job.get("model"), job["suite"], job["task"]), key) != key
             if job["step"] != "run" or outdated or title(job) in asked:
                 jobs.remove(results, name)
         for step in steps:

@@ -15,12 +15,10 @@ from typing import TYPE_CHECKING
 import cloudpickle
 
 from cogrel._errors import CogrelError
-from cogrel._files import digest, file_digest
+from cogrel._plugins import USERS, module_name
 
 if TYPE_CHECKING:
     from cogrel.studies.steps import Step
-
-_USERS = "_cogrel_user_"
 
 
 class Packer(importlib.abc.Loader):
@@ -29,10 +27,9 @@ class Packer(importlib.abc.Loader):
     def __init__(self) -> None:
         self._sources: dict[str, tuple[str, bytes]] = {}
         for name, module in list(sys.modules.items()):
-            if name.startswith(_USERS):
+            if name.startswith(USERS):
                 path = Path(module.__file__ or "")
-                # A module's name holds the digest of the file that it was made from.
-                if path.is_file() and digest([str(path), file_digest(path)]).startswith(name[len(_USERS) :]):
+                if path.is_file() and module_name(path) == name:
                     self._sources[name] = str(path), path.read_bytes()
                 else:
                     cloudpickle.register_pickle_by_value(module)

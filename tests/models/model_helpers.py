@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from cogrel.models.catalogue import cards, network_cards, split_settings
+from cogrel.models.catalogue import cards, split_settings
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import find_architecture
 from cogrel.models.recipe import Recipe
@@ -14,7 +14,7 @@ PREMACK = {
 }
 SD = PREMACK["sd"]
 CHOICE = TaskInfo(name="choice", n_answers=3, n_objects=5, image_per_choice=True)
-TINY = [name for name, card in network_cards().items() if card.section("tiny", "")]
+TINY = [name for name, card in cards().items() if card.kind == "network" and card.section("tiny", "")]
 
 
 def usual_task(name, task=SD):

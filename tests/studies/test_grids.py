@@ -123,7 +123,7 @@ def test_mistakes_in_a_study_have_their_line(write, shell, line, message):
 def test_pretraining_is_done_once_and_keys_the_runs_that_need_it(
     noisy, write, shell, epochs_trained, monkeypatch
 ):
-    monkeypatch.setattr("cogrel.studies.pretraining.write_mask_figure", lambda *arguments: None)
+    monkeypatch.setattr("cogrel.studies.pretraining_scores.write_mask_figure", lambda *arguments: None)
     write("displays.yaml", "{kind: suite, tasks: sd, train: lines, test: lines}")
     study = write("slots.yaml", SLOT_STUDY)
     assert cogrel.validate(study) == "study"

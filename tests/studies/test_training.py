@@ -56,6 +56,20 @@ def test_an_epoch_shows_every_trial_once_and_none_alone(n, batch_size):
     assert all(2 <= len(batch.indices) <= batch_size + 1 for batch in batches)
 
 
+def test_short_epochs_show_every_trial_before_any_comes_twice():
+    class Watched(Toy):
+        def images(self, indices):
+            shown.extend(indices.tolist())
+            return super().images(indices)
+
+    shown = []
+    recipe = Recipe(batch_size=8, epoch_size=20, epochs=6, stop_accuracy=None, schedule="cosine")
+    curve = list(Training(Stepper(network(), recipe, CPU), [Watched(64)], [Toy()], seed=0).epochs())
+    assert [epoch["trials_seen"] for epoch in curve] == [24, 48, 72, 96, 120, 144] and len(shown) == 144
+    assert sorted(shown[:64]) == sorted(shown[64:128]) == list(range(64)) and shown[:64] != shown[64:128]
+    assert curve[-1]["learning_rate"] < recipe.learning_rate / 50
+
+
 @given(st.lists(st.integers(1, 50), min_size=2, max_size=5), st.integers(1, 20))
 def test_families_take_turns_with_full_batches(sizes, batch_size):
     batches = shuffled(sizes, batch_size, np.random.default_rng(0))

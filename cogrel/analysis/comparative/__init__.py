@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from cogrel._errors import CogrelError, suggest
+from cogrel._lists import as_list
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.lab_data import read_groups
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
 from cogrel.analysis.comparative.scores import prepare
+from cogrel.analysis.comparative.tables import findings
 from cogrel.analysis.stats import Statistics
 from cogrel.analysis.stats.source import Source, model_results
 
@@ -72,9 +72,9 @@ def compare(
             raise CogrelError(
                 f"The {name} is {value:g}. Give a proportion between 0 and 1, such as {example}."
             )
-    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame) else list(data)
+    sources = as_list(data)
     folder = None if dir is None else Path(dir)
-    splits = [by] if isinstance(by, str) else list(by)
+    splits = as_list(by)
     by_age = [entry for entry in splits if entry.partition("=")[0].strip().casefold() == "age"]
     people = Participants(folder, by_age[0].partition("=")[2].strip() if by_age else None)
     if people.stored and not sources:
@@ -97,7 +97,9 @@ def compare(
     comparison = Comparison(
         folder=folder, results=results, groups=groups, people=people, criterion=criterion, margin=margin
     )
-    found = comparison.findings(notes)
+    found = findings(comparison, notes)
     if out is not None:
-        comparison.draw(Path(out))
+        from cogrel.analysis.comparative.drawing import draw
+
+        draw(comparison, Path(out))
     return found

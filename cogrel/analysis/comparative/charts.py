@@ -9,12 +9,11 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.ladder import Entry
 from cogrel.analysis.comparative.scores import FAIL, PARTIAL, PASS, UNDECIDED
-from cogrel.analysis.figures import COLOURS, MARKERS, figure
+from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 
 _SYMBOLS: dict[str, dict[str, Any]] = {
     PASS: {"marker": "o", "color": COLOURS[0]},
@@ -23,24 +22,10 @@ _SYMBOLS: dict[str, dict[str, Any]] = {
     UNDECIDED: {"marker": "o", "color": "0.3", "fillstyle": "none"},
     "": {"marker": "_", "color": "0.45"},
 }
-_LINE, _NOTE_LINE = 0.13, 0.118
+_LINE = 0.13
 _TRANSCRIBED = (
     "Published values were transcribed by a language model, and not checked against the full papers."
 )
-
-
-def footnote(notes: Iterable[str], width: float) -> tuple[str, float]:
-    """Wrap notes to a figure's width, and return them with the height that they need, in inches."""
-    lines = [line for note in notes for line in textwrap.wrap(note, int(17.5 * width), max_lines=14)]
-    return "\n".join(lines), _NOTE_LINE * len(lines) + 0.1
-
-
-def sign(canvas: Figure, text: str) -> None:
-    canvas.supxlabel(text, fontsize=7, x=0.01, ha="left")
-
-
-def short(text: str, limit: int = 44) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2) :]}"
 
 
 def draw_ladder(path: Path, entries: Sequence[Entry], findings: pd.DataFrame, notes: Sequence[str]) -> None:

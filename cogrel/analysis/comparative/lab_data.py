@@ -7,19 +7,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._tables import (
+from cogrel._columns import (
     as_booleans,
     as_counts,
     as_labels,
     as_numbers,
+    as_proportions,
     column_kind,
+    complete_rows,
     find_column,
+    first_column,
     require_column,
     where,
 )
-from cogrel.analysis.comparative.scores import ACCURACY, RELATIONAL, Score, subjects_interval
-from cogrel.analysis.stats.source import Source, complete_rows, first_column, listed, load, natural_order
+from cogrel._errors import CogrelError, suggest
+from cogrel._lists import listed, natural_order
+from cogrel.analysis.comparative.scores import (
+    ACCURACY,
+    RELATIONAL,
+    Score,
+    effective_trials,
+    subjects_interval,
+)
+from cogrel.analysis.stats.source import Source, load
 
 ROLES = {
     "subject": ("subject", "participant", "subject_id", "participant_id"),
@@ -134,7 +144,7 @@ def _rows(
         notes.append(f"Its column '{roles['task']}' names the tasks, so --task is not used for it.")
     rows = pd.DataFrame({"task": task, "condition": "", **labels, "value": value, "n": n})
     rows["measure"] = RELATIONAL if outcome == "relational" else ACCURACY
-    rows["chance"] = _proportions(table, roles["chance"]) if "chance" in roles else np.nan
+    rows["chance"] = as_proportions(table, roles["chance"]) if "chance" in roles else np.nan
     rows["id"] = as_labels(table, roles["trial_id"]) if by_trial and "trial_id" in roles else None
     return rows.loc[kept], pd.DataFrame(groups, index=table.index).loc[kept]
 
@@ -152,7 +162,7 @@ def _values(
     if binary and (repeated or (outcome == "correct" and "n_trials" not in roles)):
         return as_booleans(table, column), ones, True
     if outcome != "correct":
-        return _proportions(table, column), n.where(n > 0), False
+        return as_proportions(table, column), n.where(n > 0), False
     if "n_trials" not in roles:
         raise CogrelError(
             f"{where(table, (~as_numbers(table, column).fillna(0).isin([0, 1])).idxmax())}: '{column}' is "
@@ -165,16 +175,6 @@ def _values(
             f"{where(table, (right > n).idxmax())}: has more correct trials than trials. Correct that row."
         )
     return right / n.where(n > 0), n, False
-
-
-def _proportions(table: pd.DataFrame, column: str) -> pd.Series:
-    values = as_numbers(table, column)
-    if (bad := (values < 0) | (values > 1)).any():
-        raise CogrelError(
-            f"{where(table, bad.idxmax())}: '{column}' is {values[bad].iloc[0]:g}, which is not from 0 to 1. "
-            "Write 85% or 0.85."
-        )
-    return values
 
 
 def banded(table: pd.DataFrame, column: str, spec: str) -> pd.Series:
@@ -224,8 +224,7 @@ def _groups(
         )
         values = (totals["score"] / totals["weight"]).to_numpy()
         n_trials = float(own["n"].sum()) if counted else np.nan
-        # Subjects have equal weight in the mean, so one with few trials limits its precision.
-        effective = round(len(values) ** 2 / (1 / totals["weight"]).sum()) if counted else np.nan
+        effective = effective_trials(totals["weight"]) if counted else np.nan
         low, high = subjects_interval(values, effective)
         scores.append(
             Score(

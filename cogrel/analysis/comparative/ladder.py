@@ -89,22 +89,3 @@ def model_rows(models: Sequence[Score], criterion: float) -> list[Row]:
         for score in sorted(models, key=lambda score: (score.task, score.who, score.items == TRAINED))
         if score.final
     ]
-
-
-def group_rows(groups: Sequence[Score]) -> list[Row]:
-    """Describe each group of a lab's own table."""
-    return [
-        {
-            "task": score.task,
-            "group": score.who,
-            "condition": score.items,
-            "measure": score.measure,
-            "n": len(score.values),
-            "trials": score.n_trials,
-            "mean": score.mean,
-            "sd": score.sd,
-            "low": score.low,
-            "high": score.high,
-        }
-        for score in groups
-    ]

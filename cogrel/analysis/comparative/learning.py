@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cogrel.analysis.comparative import published
-from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, TRAINED, Score, t_margin
-from cogrel.analysis.intervals import exact_interval
+from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, TRAINED, Score
+from cogrel.analysis.intervals import exact_interval, t_margin
 from cogrel.analysis.stats.output import Row
 from cogrel.results.runs import CURVE
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cogrel.analysis.comparative.charts import footnote, short, sign
 from cogrel.analysis.comparative.participants import Participants, score_of_trials
 from cogrel.analysis.comparative.same_trials import Match
-from cogrel.analysis.figures import COLOURS, MARKERS, figure
+from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 from cogrel.analysis.intervals import accuracy_interval
 
 _KEY = "All conditions together. Pale points are participants or runs. Bars are 95% intervals."

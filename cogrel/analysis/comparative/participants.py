@@ -9,12 +9,21 @@ import numpy as np
 import pandas as pd
 
 from cogrel._errors import CogrelError
+from cogrel._lists import listed, natural_order
 from cogrel._tables import read_table
 from cogrel.analysis.comparative.lab_data import banded
-from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, TRAINED, Score, subjects_interval, widest
+from cogrel.analysis.comparative.scores import (
+    ACCURACY,
+    HELD_OUT,
+    TRAINED,
+    Score,
+    effective_trials,
+    subjects_interval,
+    widest,
+)
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row
-from cogrel.analysis.stats.source import group_name, listed, natural_order, simulated_note
+from cogrel.analysis.stats.source import group_name, simulated_note
 from cogrel.results.participants import TRIALS, all_participants
 from cogrel.results.runs import Stored, tests_of
 
@@ -55,7 +64,7 @@ def score_of_trials(trials: pd.DataFrame, who: str, items: str) -> Score:
     """Score a group whose members all met the same trials, so that the trials are a sample too."""
     by_subject, first = trials.groupby("subject")["value"], trials.iloc[0]
     values = by_subject.mean().to_numpy()
-    intervals = [subjects_interval(values, round(len(values) ** 2 / (1 / by_subject.size()).sum()))]
+    intervals = [subjects_interval(values, effective_trials(by_subject.size()))]
     by_condition = trials.pivot_table("value", "condition", "subject")
     for table in (sheet(trials), by_condition):
         if len(table) > 1:
@@ -122,12 +131,14 @@ class Participants:
         rows = []
         for who, trials in self.groups():
             for band in natural_order(set(trials["band"]) - {""}):
-                rows += [_row(score, age=band) for score in _by_items(trials[trials["band"] == band], who)]
+                rows += [
+                    score.group_row(age=band) for score in _by_items(trials[trials["band"] == band], who)
+                ]
         return rows
 
     def condition_rows(self) -> list[Row]:
         return [
-            _row(score_of_trials(own, who, name))
+            score_of_trials(own, who, name).group_row()
             for who, trials in self.groups()
             for name, own in trials.groupby("condition", sort=False)
         ]
@@ -216,15 +227,3 @@ def _by_items(trials: pd.DataFrame, who: str) -> Sequence[Score]:
         score_of_trials(own, who, TRAINED if trained else HELD_OUT)
         for trained, own in trials.groupby("trained")
     ]
-
-
-def _row(score: Score, **more: str) -> Row:
-    about = {
-        "task": score.task,
-        "group": score.who,
-        **more,
-        "condition": score.items,
-        "measure": score.measure,
-    }
-    counts = {"n": len(score.values), "trials": score.n_trials}
-    return about | counts | {"mean": score.mean, "sd": score.sd, "low": score.low, "high": score.high}

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from cogrel.analysis.intervals import accuracy_interval, exact_interval
+from cogrel.analysis.intervals import accuracy_interval, exact_interval, t_margin
+from cogrel.analysis.stats.output import Row
 from cogrel.analysis.stats.replicates import Grid, aligned, filled, weighted_mean
 
 ACCURACY, RELATIONAL = "accuracy", "share of relational"
@@ -54,6 +54,18 @@ class Score:
             return PARTIAL if self.low > self.chance else FAIL
         return UNDECIDED
 
+    def group_row(self, **more: str) -> Row:
+        """Describe a group of subjects."""
+        about = {
+            "task": self.task,
+            "group": self.who,
+            **more,
+            "condition": self.items,
+            "measure": self.measure,
+        }
+        counts = {"n": len(self.values), "trials": self.n_trials}
+        return about | counts | {"mean": self.mean, "sd": self.sd, "low": self.low, "high": self.high}
+
     def passing(self, criterion: float) -> int:
         """Count the runs or subjects whose own score reaches the criterion."""
         return int((self.values >= criterion - 1e-9).sum())
@@ -95,9 +107,7 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
     grid = (aligned([Grid.of(cells)]) or [Grid.of(cells)])[0]
     complete = filled(grid.scores).clip(0, 1)
     values = complete.mean(axis=1)
-    sizes = rows.groupby("condition")["n_trials"].min()
-    # Conditions have equal weight in the mean, so a small one limits its precision.
-    n_trials = round(len(sizes) ** 2 / (1 / sizes).sum())
+    n_trials = effective_trials(rows.groupby("condition")["n_trials"].min())
     over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
     low, high = widest(
         accuracy_interval(values.tolist(), n_trials),
@@ -122,16 +132,15 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
     )
 
 
+def effective_trials(sizes: pd.Series) -> int:
+    """Return how many trials a mean of equally weighted parts is worth. A small part limits its precision."""
+    return round(len(sizes) ** 2 / (1 / sizes).sum())
+
+
 def subjects_interval(values: np.ndarray, n_trials: float) -> tuple[float, float]:
     """Return the t interval over subjects, but never less than the interval of their pooled trials."""
     pooled = exact_interval(float(values.mean()), int(n_trials)) if n_trials > 0 else (math.nan, math.nan)
     return widest(_t_interval(values), pooled)
-
-
-def t_margin(values: np.ndarray) -> float:
-    """Return half of the 95% interval of a mean, or 0 for one value."""
-    n = len(values)
-    return float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / math.sqrt(n)) if n > 1 else 0.0
 
 
 def _t_interval(values: np.ndarray) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cogrel._errors import CogrelError
+from cogrel._lists import as_list
 from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.formula import parse_formula
 from cogrel.analysis.stats.output import Statistics
@@ -54,4 +55,4 @@ def stats(
     notes += participant_notes(table)
     if parsed is None:
         return default.analyse(table, notes)
-    return with_formula.analyse(table, parsed, reml=reml, by=[by] if isinstance(by, str) else by, notes=notes)
+    return with_formula.analyse(table, parsed, reml=reml, by=as_list(by), notes=notes)

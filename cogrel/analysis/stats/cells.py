@@ -3,17 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError
-from cogrel._tables import as_booleans, as_counts, as_labels, as_numbers, column_kind, find_column, where
-from cogrel.analysis.stats.source import (
+from cogrel._columns import (
+    as_booleans,
+    as_counts,
+    as_labels,
+    as_numbers,
+    as_proportions,
+    column_kind,
     complete_rows,
+    find_column,
     first_column,
-    group_names,
-    is_participant,
-    is_results,
-    listed,
     optional_labels,
+    where,
 )
+from cogrel._errors import CogrelError
+from cogrel._lists import listed
+from cogrel.analysis.stats.source import group_names, is_participant, is_results
 
 _CORRECT = ("n_correct", "correct")
 _TRIALS = ("n_trials", "n", "trials", "total")
@@ -50,7 +55,7 @@ def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     needed["trained"] = as_booleans(table, trained) if trained else pd.Series(0.0, index=table.index)
     cells = pd.DataFrame(needed).assign(
         n=trials,
-        chance=_proportions(table, chance) if chance else np.nan,
+        chance=as_proportions(table, chance) if chance else np.nan,
         **{name: optional_labels(table, name) for name in ("family", "seed", "scale", "settings")},
     )
     cells["trained"] = cells["trained"] == 1
@@ -110,13 +115,7 @@ def _scores(table: pd.DataFrame) -> tuple[pd.Series, pd.Series, bool]:
     if column_kind(table, stated) == "booleans":
         return as_booleans(table, stated), pd.Series(1.0, index=table.index), True
     trials = as_counts(table, total) if total else pd.Series(np.nan, index=table.index)
-    return _proportions(table, stated), trials.where(trials > 0), False
-
-
-def _proportions(table: pd.DataFrame, column: str) -> pd.Series:
-    values = as_numbers(table, column)
-    _refuse(table, (values < 0) | (values > 1), f"'{column}' is not from 0 to 1 (write 85% or 0.85)")
-    return values
+    return as_proportions(table, stated), trials.where(trials > 0), False
 
 
 def _refuse(table: pd.DataFrame, bad: pd.Series, why: str) -> None:

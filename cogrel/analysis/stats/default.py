@@ -8,13 +8,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from cogrel._lists import listed, natural_order
 from cogrel.analysis.stats import methods, replicates
 from cogrel.analysis.stats.cells import read_cells
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
-from cogrel.analysis.stats.source import listed, natural_order
 
 ALL_MODELS = "(all models)"
 _CAPTIONS = {

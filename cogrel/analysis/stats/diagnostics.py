@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from cogrel._columns import optional_labels
 from cogrel._errors import CogrelError
+from cogrel._lists import listed
 from cogrel.analysis.stats.design import (
     Block,
     Coding,
@@ -13,7 +15,6 @@ from cogrel.analysis.stats.design import (
     level_codes,
 )
 from cogrel.analysis.stats.inference import Fit
-from cogrel.analysis.stats.source import listed, optional_labels
 
 FEW_LEVELS = 5
 _FEW_LEVELS_FOR_Z = 20

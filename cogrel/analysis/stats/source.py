@@ -1,7 +1,6 @@
 """Loading what is to be analysed, and choosing its rows."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -9,18 +8,20 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._tables import (
+from cogrel._columns import (
     as_booleans,
     as_counts,
     as_labels,
     as_numbers,
     column_kind,
     find_column,
-    read_table,
+    first_column,
+    optional_labels,
     require_column,
     where,
 )
+from cogrel._errors import CogrelError, suggest
+from cogrel._tables import read_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RESULTS = ("subject", "suite", "task", "condition", "run", "n_trials", "n_correct")
@@ -123,17 +124,6 @@ def is_results(table: pd.DataFrame) -> bool:
     return all(find_column(table, name) for name in _RESULTS)
 
 
-def first_column(table: pd.DataFrame, *names: str) -> str | None:
-    """Return the first of these columns that the table has."""
-    return next(filter(None, (find_column(table, name) for name in names)), None)
-
-
-def optional_labels(table: pd.DataFrame, *names: str) -> pd.Series:
-    """Return the first of these columns as labels, with "" where it or a value is missing."""
-    column = first_column(table, *names)
-    return as_labels(table, column).fillna("") if column else pd.Series("", index=table.index, dtype=object)
-
-
 def select(table: pd.DataFrame, wanted: Mapping[str, object], notes: list[str]) -> pd.DataFrame:
     """Keep the rows in which each named column has the given value, or one of a list of values."""
     keep = pd.Series(True, index=table.index)
@@ -165,36 +155,3 @@ def select(table: pd.DataFrame, wanted: Mapping[str, object], notes: list[str]) 
 
 def _folded(table: pd.DataFrame, column: str) -> pd.Series:
     return as_labels(table, column).map(str.casefold, na_action="ignore")
-
-
-def complete_rows(table: pd.DataFrame, needed: Mapping[str, pd.Series], notes: list[str]) -> pd.Index:
-    """Return the rows that have every needed value, and say how many do not."""
-    missing = pd.DataFrame(needed).isna()
-    dropped = missing.any(axis=1)
-    counts = ", ".join(f"{name}: {count}" for name, count in missing.sum().items() if count)
-    if dropped.all():
-        raise CogrelError(f"{where(table)}: no row is complete (missing {counts}). Check those columns.")
-    if dropped.any():
-        notes.append(
-            f"Dropped {dropped.sum()} of {len(table)} rows for missing values ({counts}); "
-            f"the first is {table.attrs.get('unit', 'row')} {dropped.idxmax()}."
-        )
-    return table.index[~dropped]
-
-
-def natural_order(labels: Iterable[str], *, digits: bool = True) -> list[str]:
-    """Sort alphabetically, with numbers by value (svrt/2 before svrt/10) unless `digits` is off, as in R."""
-
-    def key(label: str) -> tuple[list[float | str], str]:
-        number = r"(^-?\d+(?:[.,]\d+)?$|\d+)"
-        parts = re.split(number, label.casefold()) if digits else [label.casefold()]
-        return [float(part.replace(",", ".")) if i % 2 else part for i, part in enumerate(parts)], label
-
-    return sorted(labels, key=key)
-
-
-def listed(names: Iterable[object], limit: int = 8) -> str:
-    """Join names for a message, cutting a long list short."""
-    unique = list(dict.fromkeys(map(str, names)))
-    rest = len(unique) - limit
-    return ", ".join(unique[:limit]) + (f" and {rest} more" if rest > 0 else "")

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError
-from cogrel._tables import (
+from cogrel._columns import (
     as_booleans,
     as_counts,
     as_labels,
     as_numbers,
     column_kind,
+    complete_rows,
     find_column,
     require_column,
     where,
 )
+from cogrel._errors import CogrelError
+from cogrel._lists import natural_order
 from cogrel.analysis.stats.formula import Formula, Variable
-from cogrel.analysis.stats.source import complete_rows, is_results, natural_order
+from cogrel.analysis.stats.source import is_results
 
 _TRANSFORMS = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
 

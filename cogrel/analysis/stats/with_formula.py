@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from cogrel._columns import as_labels, complete_rows, find_column, is_number, optional_labels, require_column
 from cogrel._errors import CogrelError
-from cogrel._tables import as_labels, find_column, is_number, require_column
+from cogrel._lists import listed, natural_order
 from cogrel.analysis.stats import diagnostics, methods
 from cogrel.analysis.stats.design import Coding, Design, build_design
 from cogrel.analysis.stats.formula import Formula
@@ -17,7 +18,7 @@ from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 from cogrel.analysis.stats.marginal import contrasts, marginal_means
 from cogrel.analysis.stats.model import Model, fit_model
 from cogrel.analysis.stats.output import Row, Statistics, Table
-from cogrel.analysis.stats.source import complete_rows, is_results, listed, natural_order, optional_labels
+from cogrel.analysis.stats.source import is_results
 from cogrel.analysis.stats.variables import Variables, read_variables
 
 _FAILURES = {

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cogrel._console import progress
 from cogrel._errors import CogrelError
+from cogrel._lists import as_list
 from cogrel.probes.audit.observers import MIN_TRIALS
 from cogrel.probes.audit.running import Training, audit_stream, rows_of
 from cogrel.probes.audit.scenes import Seen
@@ -69,7 +70,7 @@ def audit(
     """
     if n is not None and n < MIN_TRIALS:
         raise CogrelError(f"n is {n}, too few trials to audit. Use {MIN_TRIALS} or more.")
-    names = [families] if isinstance(families, str | os.PathLike) else list(families)
+    names = as_list(families)
     if folder is not None:
         if names or suite is not None or seed is not None:
             raise CogrelError("A folder is audited as it is. Leave out the family, the suite and the seed.")

@@ -1,8 +1,9 @@
 """One row of an audit."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,14 @@ class Finding:
     declared: bool = False
     finding: str
     remedy: str = ""
+
+
+def sentence(row: Mapping[str, Any]) -> str:
+    """Word a finding that is a fault, is flagged, or could not be checked. Any other has no sentence."""
+    if not (row["flagged"] or row["kind"] == "unchecked"):
+        return ""
+    mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" * row["declared"]
+    return f"{row['cue']}{mark}: {row['finding']} {row['remedy']}"
 
 
 def percent(share: float) -> str:

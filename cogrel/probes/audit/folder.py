@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from cogrel._columns import find_column, require_column, where
 from cogrel._console import progress, say
 from cogrel._errors import CogrelError
-from cogrel._tables import find_column, read_table, require_column, where
+from cogrel._tables import read_table
 from cogrel.probes.audit.design import Design
 from cogrel.probes.audit.measures import fingerprint
 from cogrel.probes.audit.scenes import (
@@ -29,7 +29,7 @@ from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.export import MANIFEST, OBJECTS
 from cogrel.stimuli.folder import ImageFolder
-from cogrel.stimuli.pictures import read_picture
+from cogrel.stimuli.pictures import read_on, read_picture
 
 _LOSSY = (".jpg", ".jpeg", ".webp")
 _Truth = list[tuple[int, Path | None]]
@@ -133,12 +133,6 @@ def _truths(folder: ImageFolder, design: Design) -> list[_Truth] | None:
     return [[row[1:] for row in rows] for rows in found]
 
 
-def _read(file: Path, design: Design) -> NDArray[np.uint8]:
-    picture = read_picture(file)
-    blank = Image.new("RGBA", picture.size, design.canvas.background)
-    return np.asarray(Image.alpha_composite(blank, picture).convert("RGB"))
-
-
 def _mask(file: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     mask = np.asarray(read_picture(file))[..., 0] > 127
     if mask.shape != shape:
@@ -149,7 +143,7 @@ def _mask(file: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
 
 
 def _scene(files: Sequence[Path], truth: _Truth | None, design: Design, measurer: Measurer) -> Scene:
-    images = [_read(file, design) for file in files]
+    images = [np.asarray(read_on(design.canvas.background, file)) for file in files]
     backgrounds = [background_of(image) for image in images]
     inks = [
         ink_of(image, background, lossy=file.suffix.lower() in _LOSSY)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cogrel.probes.audit.checks import CHECKS
-from cogrel.probes.audit.findings import percent
+from cogrel.probes.audit.findings import percent, sentence
 from cogrel.probes.audit.scoring import FALSE_ALARM_RATE
 
 _WIDTH = 100
@@ -39,9 +39,7 @@ def _table(rows: pd.DataFrame) -> Iterator[str]:
 
 def _sentences(rows: pd.DataFrame) -> Iterator[str]:
     yield ""
-    for row in rows[rows["flagged"] | (rows["kind"] == "unchecked")].to_dict("records"):
-        mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" if row["declared"] else ""
-        yield _wrap(f"{row['cue']}{mark}: {row['finding']} {row['remedy']}")
+    yield from map(_wrap, filter(None, map(sentence, rows.to_dict("records"))))
     if clean := [name for name in CHECKS if name not in set(rows["cue"])]:
         yield _wrap(f"No fault found in: {', '.join(clean)}.")
 

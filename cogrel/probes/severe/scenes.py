@@ -37,7 +37,7 @@ def plan_of(base: BaseTrial) -> Plan:
 
 
 def form_of(item: SceneObject) -> Sprite:
-    return item._sprite.form or item._sprite
+    return item._sprite.original
 
 
 def shifted(base: BaseTrial, pixels: float, rng: Generator) -> list[Sprite] | None:
@@ -115,7 +115,7 @@ def rebuilt(base: BaseTrial, redraw: Redraw, level: float, rng: Generator) -> Re
             scenes.append(tuple(by_name[item.name] for item in old))
             moved |= [item.position for item in old] != [item.position for item in scenes[-1]]
         else:
-            objects, choices = stream._shown(scenes)
+            objects, choices = stream.shown(scenes)
             return Rebuilt(replace(trial, objects=objects, _choices=choices), moved)
     return None
 
