@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,11 @@ from pathlib import Path
 import pytest
 
 import cogrel
+from cogrel.specs.library import load
+from cogrel.specs.suite import SuiteSpec
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 # .ci/run runs these itself.
 RUN_BY_CI = ("make ", "pip install", "source .venv")
 
@@ -42,3 +45,30 @@ def test_examples_run(page, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [
+        page.name
+        for page in PAGES
+        if page.name != "README.md" and f"({page.relative_to(ROOT)})" not in readme
+    ] == []
+
+
+def test_the_gallery_has_every_task_and_family():
+    gallery = runpy.run_path(str(ROOT / "tools/draw_gallery.py"))
+    assert {task for name in gallery["SHEETS"] for task in gallery["tasks_of"](name)} == set(
+        cogrel.describe("tasks")
+    )
+    published = [condition.family for condition in load(SuiteSpec, "premack").spec.test]
+    named = re.findall(r"`(.+?)`", (ROOT / "docs/gallery.md").read_text())
+    assert set(cogrel.describe("families")) <= {
+        *published,
+        *(f"controlled/{name}" for name in published),
+        *named,
+    }
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {cogrel.__version__}\n" in (ROOT / "CITATION.cff").read_text()

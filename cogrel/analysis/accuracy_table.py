@@ -45,12 +45,8 @@ def _table(summary: pd.DataFrame, subjects: list[str]) -> Table:
     if len(held_out) > 1 and summary["stage"].eq("").all():
         # A mean over some of the conditions could not be compared with its neighbours.
         means = [
-            f"{100 * sum(row.accuracy for row in column) / len(column):5.1f}{' ' * 14}" if all(column) else ""
+            f"{100 * sum(row.accuracy for row in column) / len(column):.1f}" if all(column) else ""
             for column in zip(*held_out, strict=True)
         ]
-        table.add_row(
-            f"mean of the {len(held_out)} others",
-            "",
-            *(mean.replace(" ", "\N{NO-BREAK SPACE}") for mean in means),
-        )
+        table.add_row(f"mean of the {len(held_out)} others", "", *means)
     return table

@@ -15,6 +15,8 @@ from torch.nn import functional
 _TILE = 4
 _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 _TILES_IN_CACHE = 128
+# The fewest channels at which it pays, by kernel size. With AVX-512, the stock kernels are faster themselves.
+_NARROWEST = {3: 128 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 32, 5: 32}
 
 
 @cache
@@ -107,8 +109,8 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         and type(x) is Tensor
         and x.dtype in (torch.float32, torch.float64)
         and bias is not None
-        and weight.shape[-1] in (3, 5)
-        and min(weight.shape[:2]) >= 32
+        and weight.shape[-1] in _NARROWEST
+        and min(weight.shape[:2]) >= _NARROWEST[weight.shape[-1]]
         and height % _TILE == width % _TILE == 0
         and batch * height * width >= 1024
     ):

@@ -25,6 +25,11 @@ WIDE = {
 }
 
 
+@pytest.fixture(autouse=True)
+def winograd_on_any_processor(monkeypatch):
+    monkeypatch.setattr("cogrel.models.winograd._NARROWEST", {3: 32, 5: 32})
+
+
 @pytest.mark.parametrize("training", [True, False], ids=["train", "eval"])
 @pytest.mark.parametrize("name", PLAIN)
 def test_loss_logits_and_gradients_equal_the_plain_form(name, training):
