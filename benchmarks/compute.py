@@ -1,7 +1,8 @@
-"""Estimate the compute of each published study from measured CPU rates: python benchmarks/compute.py."""
+"""Estimate the compute of each published table from measured CPU rates: python benchmarks/compute.py."""
 
 from functools import cache
 
+from cogrel.analysis.comparative.published import SVRT_GROUPS
 from cogrel.models.catalogue import read_card
 from cogrel.models.recipe import Recipe
 from cogrel.specs import library
@@ -24,6 +25,22 @@ RATES = {
 STAND_INS = {"attn-resnet": "resnet50", "mae": "clip-vit"}
 # Training on RMTS against SD, timed on the authors' classes: more glimpses, and more slots.
 SLOWER_ON_RMTS = {"ocra": 32 / 7.5, "sa-rn": 0.98 / 0.47}
+# Each table's study, and its tasks if they are not all of the study's.
+TABLES = {
+    **{
+        f"Simulation {k}": ("puebla-bowers/simulations-1-4", [task])
+        for k, task in enumerate(("mts", "sd", "sosd", "rmts"), 1)
+    },
+    "Simulation 5": ("puebla-bowers/simulation-5", []),
+    "Appendix A": ("puebla-bowers/esbn", []),
+    **{
+        f"Table S{k}": ("webb/art", [f"art/{task}"])
+        for k, task in enumerate(("sd", "rmts", "dist3", "id"), 11)
+    },
+    "Table S15": ("webb/clevr-art", []),
+    "Table S16": ("webb/svrt", SVRT_GROUPS["svrt/same-different"]),
+    "Table S17": ("webb/svrt", SVRT_GROUPS["svrt/spatial-relations"]),
+}
 YEAR = 365.25 * 86_400
 load = cache(library.load)
 
@@ -48,22 +65,20 @@ def pretraining_seconds(suite: str) -> float:
 
 
 def main() -> None:
-    print(
-        "| study | runs | training images, millions | core-years | and to pretrain |\n|---|--:|--:|--:|--:|"
-    )
-    for name in library.built_in("study"):
+    print("| table | runs | training images, millions | core-years | to pretrain |\n|---|--:|--:|--:|--:|")
+    for table, (name, tasks) in TABLES.items():
         spec = (request := Request(name, {})).spec
         costs = [
             cost(model, suite, task)
             for suite in spec.suites
-            for task in spec.tasks or load(SuiteSpec, suite).spec.tasks
+            for task in tasks or spec.tasks or load(SuiteSpec, suite).spec.tasks
             for model in spec.models
             if request.has_task(model, task)
         ] * (spec.seeds * len(request.grid()))
         images, seconds = map(sum, zip(*costs, strict=True))
         before = sum(pretraining_seconds(each.suite) for each in spec.pretraining)
         years = f"{seconds / YEAR:.3g} | {before / YEAR:.2g}"
-        print(f"| `{name}` | {len(costs):,} | {images / 1e6:,.0f} | {years} |")
+        print(f"| {table} | {len(costs):,} | {images / 1e6:,.0f} | {years} |")
 
 
 if __name__ == "__main__":

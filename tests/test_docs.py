@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 
 import cogrel
+from cogrel.models.catalogue import cards
 from cogrel.specs.library import load
 from cogrel.specs.suite import SuiteSpec
+from cogrel.studies.request import Request, check_training_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -72,3 +74,9 @@ def test_the_gallery_has_every_task_and_family():
 
 def test_the_citation_has_this_version():
     assert f"\nversion: {cogrel.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+@pytest.mark.parametrize("study", sorted(ROOT.glob("analyses/*/*.yaml")), ids=lambda study: study.stem)
+def test_the_studies_behind_the_figures_are_valid(study):
+    check_training_settings(Request(study, {}).settings())
+    assert {entry.value.partition(":")[0] for entry in Request(study, {}).entries("models")} <= set(cards())

@@ -9,7 +9,6 @@ settings:
   epoch_size: 1024
   batch_size: 16
   learning_rate: 1e-4
-  schedule: cosine
   warmup_steps: 20
   validation_size: 200
   test_size: 500

@@ -45,6 +45,7 @@ def test_the_page_says_what_was_planted(page):
     assert "Generalisation gap" in text_of(page, "statistics")
     assert "weight-drift: resnet50 on sd (premack), seed 1" in text_of(page, "probes")
     assert "transcribed by a language model" in text_of(page, "animals-and-children")
+    assert "arXiv 2402.12675" in text_of(page, "citations") and "Fleuret" not in text_of(page, "citations")
     assert "Magnotti et al. 2015 abstract check before citing" in text_of(page, "citations")
     assert "resnet50 premack sd quick 0, 1" in text_of(page, "provenance")
     assert "is a folder of images" in text_of(page, "stimuli")
