@@ -18,6 +18,7 @@ from cogrel.studies.request import Request, check_training_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+STUDIES = [path for path in sorted(ROOT.glob("analyses/**/*.yaml")) if "kind: study" in path.read_text()]
 # .ci/run runs these itself.
 RUN_BY_CI = ("make ", "pip install", "source .venv")
 
@@ -76,7 +77,7 @@ def test_the_citation_has_this_version():
     assert f"\nversion: {cogrel.__version__}\n" in (ROOT / "CITATION.cff").read_text()
 
 
-@pytest.mark.parametrize("study", sorted(ROOT.glob("analyses/*/*.yaml")), ids=lambda study: study.stem)
+@pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.stem)
 def test_the_studies_behind_the_figures_are_valid(study):
     check_training_settings(Request(study, {}).settings())
     assert {entry.value.partition(":")[0] for entry in Request(study, {}).entries("models")} <= set(cards())

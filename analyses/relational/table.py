@@ -1,6 +1,6 @@
 """Test a results folder's `premack` runs with stray pixels, and tabulate the held-out families.
 
-cogrel evaluate analyses/relational/study.yaml --out relational
+for study in analyses/relational/*.yaml; do cogrel evaluate $study --out relational; done
 python analyses/relational/table.py relational
 """
 

@@ -22,7 +22,7 @@ from cogrel.training.cost import Cost, measure_cost
 from cogrel.training.device import describe_device, seeded, to_device
 from cogrel.training.step import Stepper
 
-# Networks that learn these tasks from pixels need at least about this many trials.
+# A network that learns from pixels can need this many trials, though MTS takes far fewer.
 _TRIALS_TO_LEARN = 200_000
 _PATIENCE_SECONDS = 2 * 3600
 # A file of responses, as `benchmarks/results.py` measures it.
@@ -158,8 +158,8 @@ def announce(
     heavy = not cost.encoding and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS
     if warn and training and device.type == "cpu" and heavy:
         say(
-            f"This model is too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
-            f"{duration(cost.training * _TRIALS_TO_LEARN)}. A short run shows only that it works; use a GPU."
+            f"This model may be too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
+            f"{duration(cost.training * _TRIALS_TO_LEARN)}. Chance after a short run says nothing; use a GPU."
         )
 
 
