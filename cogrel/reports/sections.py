@@ -27,10 +27,7 @@ _WEBB = (
     "Webb, Mondal & Cohen (2023). Systematic visual reasoning through object-centric relational "
     "abstraction. arXiv 2306.02500."
 )
-_FLEURET = (
-    "Fleuret, Li, Dubout, Wampler, Yantis & Geman (2011). Comparing machines and humans on a visual "
-    "categorization test. PNAS 108(43)."
-)
+_FLEURET = "Fleuret et al. (2011). Comparing machines and humans on a visual categorization test. PNAS."
 _CREDITS = (
     (("mts", "sd", "sosd", "rmts"), "the tasks mts, sd, sosd and rmts, and their 14 families", _PUEBLA),
     (("art/*", "clevr-art/*", "ocrabs", "slot-*"), "ART, CLEVR-ART, OCRAbs and the slot baselines", _WEBB),

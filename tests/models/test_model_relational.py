@@ -127,7 +127,8 @@ def test_strays_touch_the_contours_and_change_nothing_else():
 
 
 def trained(folder, train, tests):
-    settings = {"train_size": 320, "epochs": 50, "validation_size": 8, "test_size": 40}
+    # As many updates as the recipe has, which the tolerances need to settle.
+    settings = {"train_size": 320, "epochs": 5, "epoch_size": 10_000, "validation_size": 8, "test_size": 40}
     cogrel.evaluate(
         out=folder,
         models="relational",
