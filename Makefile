@@ -28,7 +28,7 @@ test-slow: $(READY)
 
 # Starts a one-node Slurm on loopback, and so needs root.
 test-slurm: $(READY)
-	OMP_NUM_THREADS=1 tools/with-slurm.sh $(BIN)/python -m pytest -m slurm tests/studies/test_slurm.py
+	OMP_NUM_THREADS=1 tools/with-slurm.sh $(BIN)/python -m pytest -m slurm tests/studies/execution/test_slurm.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 import cogrel
-from cogrel.models.slot_autoencoder import Slots
+from cogrel.models.slots.autoencoder import Slots
 
 
 class Seen(NamedTuple):

@@ -9,12 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 import cogrel
 from cogrel.analysis.intervals import exact_interval
-from cogrel.probes.audit import features
-from cogrel.probes.audit.checks import check
-from cogrel.probes.audit.design import Design
-from cogrel.probes.audit.observers import observe
-from cogrel.probes.audit.scenes import Stimuli, scenes_of
-from cogrel.probes.audit.scoring import FALSE_ALARM_RATE
+from cogrel.audits import features
+from cogrel.audits.checks import check
+from cogrel.audits.observers import observe
+from cogrel.audits.scenes import Stimuli, scenes_of
+from cogrel.audits.scoring import FALSE_ALARM_RATE
+from cogrel.audits.structure import TaskStructure
 from cogrel.stimuli.stream import open_stream
 
 TASKS = ("mts", "sd", "sosd", "rmts")
@@ -37,7 +37,7 @@ def svrt(n: int) -> None:
     )
     for number in range(1, 24):
         stream = open_stream(f"svrt/{number}", "svrt")
-        design = Design(stream.task)
+        design = TaskStructure(stream.task)
         scenes = list(scenes_of(stream, design, n))
         stimuli = Stimuli(design=design, family="svrt", scenes=scenes, exact_copies=True)
         summaries = features.ink_centroid(scenes)[:, 2], features.ink_spread(scenes)[:, 0]
@@ -55,7 +55,7 @@ def false_alarms(shuffles: int, n: int = 400) -> None:
     rng, audits = np.random.default_rng(0), []
     for task in TASKS:
         stream = open_stream(task, "irregular")
-        design = Design(stream.task)
+        design = TaskStructure(stream.task)
         scenes = list(scenes_of(stream, design, n))
         for _ in range(shuffles // len(TASKS)):
             labels = rng.permutation([scene.label for scene in scenes]).tolist()

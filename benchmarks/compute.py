@@ -5,10 +5,10 @@ from functools import cache
 from cogrel.analysis.comparative.published import SVRT_GROUPS
 from cogrel.models.catalogue import read_card
 from cogrel.models.recipe import Recipe
+from cogrel.protocols.request import Request, suite_settings
 from cogrel.specs import library
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.request import Request, suite_settings
 
 # Images a second on one thread, in training and in testing, from docs/models.md.
 RATES = {

@@ -9,8 +9,8 @@ import time
 import psutil
 
 import cogrel
-from cogrel.stimuli.cache import cached_trials
-from cogrel.stimuli.parallel import map_trials
+from cogrel.stimuli.storage.cache import cached_trials
+from cogrel.stimuli.storage.parallel import map_trials
 from cogrel.stimuli.stream import open_stream
 
 # Images a second from the generators of Puebla & Bowers (2024), on one core of a 2.6 GHz Xeon.

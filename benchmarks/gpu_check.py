@@ -23,8 +23,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks import model_setup
 from benchmarks.plain_models import PLAIN
+from cogrel.models.layers.slot_attention import fixed_slot_noise
 from cogrel.models.network import Network
-from cogrel.models.slot_attention import fixed_slot_noise
 
 # Gradients are compared in float64 only: context normalisation magnifies their float32 rounding errors.
 TOLERANCE = {

@@ -15,7 +15,7 @@ from benchmarks.plain_models import PLAIN
 from cogrel.models import catalogue
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
-from cogrel.models.slot_model import SlotModel
+from cogrel.models.slots.base import SlotModel
 
 OBJECTS = {"mts": 3, "sd": 2, "sosd": 4, "rmts": 6}
 

@@ -28,7 +28,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from benchmarks import model_setup
 from benchmarks.plain_models import PLAIN
 from cogrel.models.network import Network
-from cogrel.models.slot_autoencoder import SlotAutoencoder
+from cogrel.models.slots.autoencoder import SlotAutoencoder
 
 CPU_BATCH = {"resnet50": 8, "clip-vit": 4, "rvit": 4, "gamr": 8, "ocra": 32, "esbn": 32}
 """Two for the slot models."""

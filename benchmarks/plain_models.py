@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cogrel.models.rvit import ROTATIONS
+from cogrel.models.architectures.rvit import ROTATIONS
 
 Outcome = tuple[Tensor, Tensor]
 

@@ -1,7 +1,8 @@
-from ._errors import CogrelError as CogrelError
 from ._evaluate import evaluate as evaluate
+from ._support.errors import CogrelError as CogrelError
 from .analysis.comparative import compare as compare
 from .analysis.stats import stats as stats
+from .audits.api import audit as audit
 from .experiments.api import export_experiment as export_experiment
 from .experiments.api import import_experiment as import_experiment
 from .experiments.api import serve_experiment as serve_experiment
@@ -9,7 +10,6 @@ from .experiments.api import simulate_experiment as simulate_experiment
 from .models.contract import Preprocessing as Preprocessing
 from .models.contract import TaskInfo as TaskInfo
 from .probes.api import probe as probe
-from .probes.audit.api import audit as audit
 from .reports.api import report as report
 from .results.merging import merge as merge
 from .results.participants import load_participants as load_participants
@@ -18,16 +18,16 @@ from .results.store import load_results as load_results
 from .stimuli.api import generate as generate
 from .stimuli.api import preview as preview
 from .stimuli.api import trials as trials
-from .stimuli.cache_contents import cache as cache
 from .stimuli.registry import register_relation as register_relation
 from .stimuli.registry import register_shape as register_shape
+from .stimuli.storage.cache_contents import cache as cache
 from .stimuli.trial import SceneObject as SceneObject
 from .stimuli.trial import Trial as Trial
-from .studies.names import describe as describe
+from .studies.execution.status import status as status
+from .studies.listing import describe as describe
 from .studies.networks import create_model as create_model
 from .studies.networks import load_model as load_model
-from .studies.pretraining import pretrain as pretrain
-from .studies.status import status as status
+from .studies.pretraining.api import pretrain as pretrain
 from .studies.validation import validate as validate
 
 __version__: str

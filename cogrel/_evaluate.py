@@ -9,10 +9,10 @@ import xarray as xr
 
 from cogrel.models.factory import ModelLike
 from cogrel.models.recipe import Scale
+from cogrel.protocols.request import Request
 from cogrel.results.store import load_results
 from cogrel.specs.library import Reference, References
-from cogrel.studies.request import Request
-from cogrel.studies.running import run_study
+from cogrel.studies.execution.coordinator import run_study
 
 
 def evaluate(

@@ -12,9 +12,9 @@ import pytest
 
 import cogrel
 from cogrel.models.catalogue import cards
+from cogrel.protocols.request import Request, check_training_settings
 from cogrel.specs.library import load
 from cogrel.specs.suite import SuiteSpec
-from cogrel.studies.request import Request, check_training_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]

@@ -108,7 +108,7 @@ def test_new_writes_a_valid_file_and_never_replaces_one(shell, kind):
 
 
 def test_a_missing_cairo_is_explained_for_every_system(shell, monkeypatch):
-    from cogrel.stimuli.cairo import cairo
+    from cogrel.stimuli.rendering.cairo import cairo
 
     assert "ok      Cairo" in shell("doctor").stdout
 

@@ -3,7 +3,7 @@
 # Otherwise do nothing: `cogrel doctor` then says how to install it by hand.
 set -u
 
-"$1" -c 'from cogrel.stimuli.cairo import cairo; cairo()' 2>/dev/null && exit 0
+"$1" -c 'from cogrel.stimuli.rendering.cairo import cairo; cairo()' 2>/dev/null && exit 0
 
 has() { command -v "$1" >/dev/null 2>&1; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo -n "$@"; fi; }

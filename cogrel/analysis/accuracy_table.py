@@ -4,7 +4,7 @@ import pandas as pd
 from rich import box
 from rich.table import Table
 
-from cogrel._console import plain_table
+from cogrel._support.console import plain_table
 from cogrel.analysis.intervals import caveats, summarise
 
 _MODELS_SIDE_BY_SIDE = 3

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cogrel._errors import CogrelError
-from cogrel._files import file_digest, read_record, slug, write_json
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import file_digest, read_record, slug, write_json
 
 FIGURES = "figures"
 _MANIFEST, _FORMAT = ".cogrel-figures.json", "cogrel-figures"

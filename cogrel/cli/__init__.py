@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cogrel import __version__
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 _COMMANDS = (
     "list",
@@ -78,6 +78,6 @@ def main(plugins: tuple[Path, ...]) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     for plugin in plugins:
-        from cogrel._plugins import load_plugin
+        from cogrel._support.plugins import load_plugin
 
         load_plugin(plugin)

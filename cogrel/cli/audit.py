@@ -36,8 +36,8 @@ def command(as_json: bool, **arguments: Any) -> None:
     """
     import json
 
-    from cogrel.probes.audit.api import audit
-    from cogrel.probes.audit.text import render
+    from cogrel.audits.api import audit
+    from cogrel.audits.text import render
 
     findings = audit(**arguments)
     if as_json:

@@ -17,7 +17,7 @@ def command(action: str, older_than: float | None, as_json: bool) -> None:
       cogrel cache
       cogrel cache prune --older-than 30
     """
-    from cogrel.stimuli.cache_contents import cache, cache_text
+    from cogrel.stimuli.storage.cache_contents import cache, cache_text
 
     table = cache(prune=action == "prune", older_than=older_than)
     if as_json:

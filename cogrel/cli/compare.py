@@ -45,7 +45,7 @@ def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **
       cogrel compare --data children.xlsx --by age=3-4,5-6 --table groups
       cogrel compare --table evidence --csv > evidence.csv
     """
-    from cogrel._errors import CogrelError
+    from cogrel._support.errors import CogrelError
     from cogrel.analysis.comparative import compare
     from cogrel.analysis.figure_folder import FIGURES
 

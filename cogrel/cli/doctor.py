@@ -4,7 +4,7 @@ import click
 
 
 def _cairo() -> str:
-    from cogrel.stimuli.cairo import cairo
+    from cogrel.stimuli.rendering.cairo import cairo
 
     return cairo().cairo_version_string()
 
@@ -34,7 +34,7 @@ def _torchvision() -> str:
 def _mitsuba() -> str:
     from importlib.util import find_spec
 
-    from cogrel.stimuli.path_tracing import mitsuba
+    from cogrel.stimuli.rendering.path_tracing import mitsuba
 
     if find_spec("mitsuba") is None:
         return "not installed. Only tasks with a camera need it: pip install '.[3d]' in cogrel's folder"
@@ -45,7 +45,7 @@ def _cache() -> str:
     import shutil
     import tempfile
 
-    from cogrel.stimuli.cache import cache_folder
+    from cogrel.stimuli.storage.cache import cache_folder
 
     folder = cache_folder()
     try:

@@ -13,7 +13,7 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print a list of {name, description}.")
 def command(what: str, as_json: bool) -> None:
     """List names that commands and specs take."""
-    from cogrel.studies.names import describe
+    from cogrel.studies.listing import describe
 
     names = describe(what)
     if as_json:

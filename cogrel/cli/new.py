@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 
 @click.command("new", short_help="Write a commented spec or model that already works.")

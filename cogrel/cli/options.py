@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 COUNT = click.IntRange(min=1)
 

@@ -36,8 +36,8 @@ def command(out: Path, **arguments: Any) -> None:
     """
     settings = settings_from(arguments)
 
-    from cogrel.studies.pretraining import SLOTS, pretrain
-    from cogrel.studies.pretraining_scores import MASKS
+    from cogrel.studies.pretraining.api import SLOTS, pretrain
+    from cogrel.studies.pretraining.scores import MASKS
 
     scores = pretrain(out=out, settings=settings, **arguments)
     click.echo(scores.to_string(index=False, float_format="{:.3f}".format))

@@ -39,7 +39,7 @@ def command(source: Path, where: tuple[str, ...], **options: Any) -> None:
           --formula "elogit ~ model + (1|family) + (1|model:family) + (1|run)"
       cogrel stats children.xlsx --formula "correct ~ age + (1|subject) + (1|item)"
     """
-    from cogrel._errors import CogrelError
+    from cogrel._support.errors import CogrelError
     from cogrel.analysis.stats import stats
 
     show = printer(options)

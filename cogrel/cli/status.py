@@ -11,7 +11,7 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print every run as JSON.")
 def command(dir: Path, show_all: bool, as_json: bool) -> None:
     """Count the runs of a results folder by state, and give the cause and the log of each failure."""
-    from cogrel.studies.status import status, status_text
+    from cogrel.studies.execution.status import status, status_text
 
     table = status(dir)
     click.echo(table.to_json(orient="records", indent=2) if as_json else status_text(table, show_all))

@@ -7,7 +7,7 @@ import click
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
 def command(specs: tuple[str, ...]) -> None:
     """Check each SPEC, and build a few trials from it. Exits with 2 if any has a mistake."""
-    from cogrel._errors import CogrelError
+    from cogrel._support.errors import CogrelError
     from cogrel.studies.validation import validate
 
     mistakes = []

@@ -6,21 +6,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic
-from cogrel._lists import as_list
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic
+from cogrel._support.lists import as_list
 from cogrel.experiments.design import Procedure, build_parts
 from cogrel.experiments.export import write_experiment
 from cogrel.experiments.folder import DATA, SIMULATED, SITE, TEXT, Experiment
 from cogrel.experiments.jspsych import local_copy
 from cogrel.experiments.simulate import simulated_session
+from cogrel.protocols.request import Request
 from cogrel.specs.base import parse
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, References, load_any
 from cogrel.specs.study import StudySpec
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.request import Request
 
 _Path = str | os.PathLike[str]
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
+from cogrel.protocols.protocol import Protocol, protocols, require_distinct, suites_with_tasks
+from cogrel.protocols.request import Request
 from cogrel.specs.base import AnyCase, Section
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
-from cogrel.studies.protocol import Protocol, protocols, require_distinct, suites_with_tasks
-from cogrel.studies.request import Request
 
 MOST_TRIALS = 20_000
 

@@ -8,9 +8,9 @@ from typing import Any
 from PIL import Image
 
 from cogrel.experiments.design import Item, Procedure
-from cogrel.stimuli.cairo import cairo
+from cogrel.stimuli.rendering.cairo import cairo
+from cogrel.stimuli.storage.vector import draw_scene
 from cogrel.stimuli.stream import TrialStream
-from cogrel.stimuli.vector import draw_scene
 
 NO_ANSWER = -1
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from cogrel._console import progress, say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, claim_folder, digest, write_json
+from cogrel._support.console import progress, say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, claim_folder, digest, write_json
 from cogrel.experiments import displays, jspsych, wording
 from cogrel.experiments.design import Item, Part, Procedure
 from cogrel.experiments.folder import FORMAT, FORMAT_VERSION, MANIFEST, SITE, TEXT, Experiment, write_script

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, read_record
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, read_record
 from cogrel.experiments.wording import Wording, read_wording
 
 FORMAT, FORMAT_VERSION = "cogrel-experiment", 1

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, slug, write_json
-from cogrel._tables import read_table, write_table
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, slug, write_json
+from cogrel._support.tables import read_table, write_table
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.sessions import Session, read_sessions
 from cogrel.results import participants, runs

@@ -5,7 +5,7 @@ import hashlib
 import tarfile
 from pathlib import Path
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 VERSION = "8.3.0"
 _SCRIPT = "dist/index.browser.min.js"

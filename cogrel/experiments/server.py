@@ -14,10 +14,10 @@ import flask
 import waitress
 from werkzeug.exceptions import BadRequest, Conflict, HTTPException, NotFound, TooManyRequests
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic
-from cogrel._locks import locked
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic
+from cogrel._support.locks import locked
 from cogrel.experiments.folder import DATA, SITE, Experiment
 from cogrel.experiments.sessions import (
     Response,

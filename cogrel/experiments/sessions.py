@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import read_text, slug
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import read_text, slug
 from cogrel.experiments.folder import Experiment
 from cogrel.results.participants import subject_name
 from cogrel.specs.base import explain

@@ -3,7 +3,7 @@
 import json
 from random import Random
 
-from cogrel._files import digest
+from cogrel._support.files import digest
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.sessions import FORMAT, FORMAT_VERSION, Response, Session, checked_start
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from cogrel._errors import suggest
+from cogrel._support.errors import suggest
 from cogrel.specs.base import Section, parse
 from cogrel.specs.source import locate, read_yaml, standard_key
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.models.contract import TaskInfo
 
 

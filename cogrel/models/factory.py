@@ -13,9 +13,9 @@ from typing import Any, cast
 import torch
 from torch import nn
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._files import file_digest
-from cogrel._plugins import describe_failure, import_file
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import file_digest
+from cogrel._support.plugins import describe_failure, import_file
 from cogrel.models.backbone import with_linear_head
 from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_descriptions
 from cogrel.models.choices import one_choice

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 
 def at_least(lowest: float, **options: float | Sequence[float] | None) -> None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 Scale = Literal["quick", "paper"]
 

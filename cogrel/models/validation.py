@@ -6,9 +6,9 @@ from typing import Any, get_args
 import torch
 from torch import Tensor, nn
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._plugins import describe_failure
 from cogrel._presentation import Presentation
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.plugins import describe_failure
 from cogrel.models.contract import Preprocessing
 from cogrel.models.network import Network
 

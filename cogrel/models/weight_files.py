@@ -10,7 +10,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 
 RANDOM = "pass `--set model.pretrained=false` to start from random weights"
 

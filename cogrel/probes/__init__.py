@@ -1,1 +1,1 @@
-"""Private: the stimulus audit, and probes of trained models."""
+"""Private: probes of trained models."""

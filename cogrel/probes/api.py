@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from cogrel._console import say
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import as_list
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
 from cogrel.probes.choosing import Models, choose_runs, named_models, only_networks
 from cogrel.probes.drawing import caveats
+from cogrel.probes.probed_run import ProbedRun, Unsuitable
 from cogrel.probes.severe import curves
 from cogrel.probes.severe import figure as severe_figure
 from cogrel.probes.stored import BASELINES, CENTRING, data_path, read_probe, write_probe
-from cogrel.probes.subject import Subject, Unsuitable
+from cogrel.protocols.protocol import task_info
+from cogrel.protocols.request import Request, flat_settings
 from cogrel.results.runs import MARKER, read_run
 from cogrel.specs.library import References, load
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.protocol import task_info
-from cogrel.studies.request import Request, flat_settings
-from cogrel.studies.running import run_study
+from cogrel.studies.execution.coordinator import run_study
 from cogrel.studies.settings import resolve, share_out
 from cogrel.training.device import choose_device, fast_arithmetic
 
@@ -112,7 +112,7 @@ def probe(
         tasks = tasks or "sd"
         models = _train_both(folder, models or "esbn", tasks, families, training, device)
     subjects = [
-        Subject(run, target, model, as_list(families))
+        ProbedRun(run, target, model, as_list(families))
         for run, model in choose_runs(folder, models, as_list(tasks), seed)
     ]
     return _run(name, subjects, folder, {key: value for key, value in options.items() if value is not None})
@@ -126,7 +126,9 @@ def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], devi
     target = choose_device(device)
     trained = {run.folder for run in only_networks([read_run(folder) for folder in runs])}
     for name in names if trained else ():
-        subjects = [Subject(read_run(path), target, model) for path, model in runs.items() if path in trained]
+        subjects = [
+            ProbedRun(read_run(path), target, model) for path, model in runs.items() if path in trained
+        ]
         try:
             _run(name, subjects, next(iter(runs)).parent.parent, {}, reuse=True)
         except Unsuitable as reason:
@@ -177,7 +179,7 @@ def _train_both(
 
 
 def _run(
-    name: str, subjects: list[Subject], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
+    name: str, subjects: list[ProbedRun], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
 ) -> xr.Dataset:
     chosen, found, objections, total = _PROBES[name], [], [], len(subjects)
     for subject in subjects if chosen.shows_trials else ():

@@ -11,10 +11,10 @@ from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cogrel._console import progress
+from cogrel._support.console import progress
+from cogrel.models.layers.slot_attention import fixed_slot_noise
 from cogrel.models.network import Network
-from cogrel.models.slot_attention import fixed_slot_noise
-from cogrel.probes.subject import BaseTrial, Subject, Unsuitable
+from cogrel.probes.probed_run import BaseTrial, ProbedRun, Unsuitable
 
 TOLERANCE = 0.05
 """The largest convergence error that counts as converged, as a share of the output difference."""
@@ -63,7 +63,7 @@ def integrate(model: nn.Module, inputs: Tensor, baseline: Tensor) -> Integral:
     return integral
 
 
-def measure(subject: Subject, trials: int | None = None, baseline: str = "blank") -> xr.Dataset:
+def measure(subject: ProbedRun, trials: int | None = None, baseline: str = "blank") -> xr.Dataset:
     bases, rows = subject.trials(trials or max(8, len(subject.streams))), []
     with progress("Integrating gradients", len(bases)) as advance:
         for base in bases:
@@ -77,7 +77,7 @@ def measure(subject: Subject, trials: int | None = None, baseline: str = "blank"
     return data.assign_attrs(baseline=baseline, tolerance=TOLERANCE, summary=_finding(data, baseline))
 
 
-def _one_trial(subject: Subject, base: BaseTrial, baseline: str) -> xr.Dataset:
+def _one_trial(subject: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset:
     (stream, trial), network = base, subject.network
     images, size = trial.images(network.presentation), (stream.canvas.height, stream.canvas.width)
 

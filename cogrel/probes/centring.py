@@ -11,14 +11,14 @@ import xarray as xr
 from matplotlib.ticker import MaxNLocator
 from torch import nn
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.figures import COLOURS, MARKERS
 from cogrel.analysis.intervals import accuracy_interval
+from cogrel.audits.structure import TaskStructure
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture, ModelLike
-from cogrel.probes.audit.design import Design
 from cogrel.probes.drawing import by_design, captioned, percent, seeds_of
-from cogrel.probes.subject import Subject
+from cogrel.probes.probed_run import ProbedRun
 from cogrel.results.store import results_table
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
@@ -29,7 +29,7 @@ VERSIONS = {"centred": "centred-objects", "translated": "objects"}
 
 def require_placeless(task: Document[TaskSpec]) -> None:
     """Refuse a task whose answer would be lost with its objects' positions."""
-    if relations := Design(task).spatial:
+    if relations := TaskStructure(task).spatial:
         raise CogrelError(
             f"The answers of {task.name} are defined by {', '.join(relations)}, which centred objects cannot "
             "show. This probe needs a task of sameness, such as sd."
@@ -69,7 +69,7 @@ def _presented(model: ModelLike, architecture: Architecture, presentation: str) 
     return build
 
 
-def measure(subject: Subject) -> xr.Dataset:
+def measure(subject: ProbedRun) -> xr.Dataset:
     folder, curve = subject.run.folder, subject.curve()
     table = results_table(folder.parents[1])
     tests = table[table["run"] == folder.name]

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cogrel._console import say
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import as_list
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.probes.centring import VERSIONS

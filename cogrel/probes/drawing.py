@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from rich import box
 from rich.table import Table
 
-from cogrel._console import plain_table
+from cogrel._support.console import plain_table
 from cogrel.analysis.figures import figure
 
 

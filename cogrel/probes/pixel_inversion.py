@@ -11,12 +11,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cogrel._console import progress
 from cogrel._presentation import Presentation
+from cogrel._support.console import progress
 from cogrel.analysis.figures import COLOURS
-from cogrel.probes.audit.design import Design
+from cogrel.audits.structure import TaskStructure
 from cogrel.probes.drawing import by_design, captioned, seeds_of
-from cogrel.probes.subject import BaseTrial, Images, Subject, Unsuitable, copy_groups
+from cogrel.probes.probed_run import BaseTrial, Images, ProbedRun, Unsuitable, copy_groups
 from cogrel.stimuli.trial import Trial
 
 COUNTS = (0, 1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -68,10 +68,10 @@ def _pair(base: BaseTrial, presentation: Presentation, rng: Generator) -> Pair |
     return noise_pair(base.trial, names.index(scene[group[-1]].name), rng)
 
 
-def measure(subject: Subject, trials: int = 100) -> xr.Dataset:
+def measure(subject: ProbedRun, trials: int = 100) -> xr.Dataset:
     subject.require_drawn()
     answers, presentation = subject.streams[0].answers, subject.network.presentation
-    scene, design = not presentation.endswith("objects"), Design(subject.streams[0].task)
+    scene, design = not presentation.endswith("objects"), TaskStructure(subject.streams[0].task)
     if not scene and (design.other_checks or design.poses_copies):
         raise Unsuitable(
             f"{subject.title}: this model would be shown images of noise, which have no position, size or "

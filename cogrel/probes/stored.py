@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from cogrel import __version__
-from cogrel._errors import CogrelError
-from cogrel._files import atomic
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic
 from cogrel.specs.probe_names import ProbeAfterTraining
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator
 
 from cogrel.analysis.figures import COLOURS
 from cogrel.probes.drawing import by_design, captioned, seeds_of
-from cogrel.probes.subject import Subject, Unsuitable
+from cogrel.probes.probed_run import ProbedRun, Unsuitable
 from cogrel.training.drift import COLUMN
 
 _LINE_STYLES = ("-", "--", ":", "-.")
 
 
-def measure(subject: Subject) -> xr.Dataset:
+def measure(subject: ProbedRun) -> xr.Dataset:
     curve = subject.curve()
     columns = [column for column in curve if column.startswith(COLUMN)]
     if not columns:

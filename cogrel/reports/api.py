@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Literal, get_args
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._files import atomic
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import atomic
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.drawing import draw
 from cogrel.analysis.comparative.participants import Participants

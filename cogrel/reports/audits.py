@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from cogrel import __version__
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import digest, read_record, slug, write_json
-from cogrel.probes.audit.findings import percent, sentence
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest, read_record, slug, write_json
+from cogrel.audits.findings import percent, sentence
 from cogrel.reports.page import Block, Grid, Text, heading, warning
 from cogrel.reports.stimuli import Stimuli, stimuli_of
 from cogrel.results.selection import Cell
@@ -62,7 +62,7 @@ def _cached(folder: Path, stimuli: Stimuli) -> Findings:
 
 
 def _audit(stimuli: Stimuli) -> Findings:
-    from cogrel.probes.audit.running import Training, audit_stream, default_trials
+    from cogrel.audits.stream_audit import Training, audit_stream, default_trials
 
     stream = stimuli.stream()
     say(f"Auditing {stimuli.title}.")

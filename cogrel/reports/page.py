@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from cogrel import __version__
-from cogrel._files import slug
+from cogrel._support.files import slug
 from cogrel.analysis.comparative.tables import Findings
 from cogrel.analysis.stats.output import Statistics, laid_out
 

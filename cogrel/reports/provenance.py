@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from cogrel import __version__
-from cogrel._lists import listed
+from cogrel._support.lists import listed
 from cogrel.reports.page import Block, Grid, Text, warning
 from cogrel.results.runs import Stored
 from cogrel.results.selection import Cell

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cogrel._errors import CogrelError
-from cogrel._lists import listed
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed
 from cogrel.analysis.accuracy_figure import write_accuracy_figure
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.remarks import NO_CEILING, NO_SHARED_TRIALS

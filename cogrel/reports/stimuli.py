@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogrel._errors import CogrelError
-from cogrel._files import digest
-from cogrel._lists import listed
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
+from cogrel._support.lists import listed
 from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
 from cogrel.results.runs import RUN
@@ -17,8 +17,8 @@ from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored
 from cogrel.specs.suite import HoldOut
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.hold_out import Share
-from cogrel.stimuli.sheet import write_sheet
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.storage.sheet import write_sheet
 from cogrel.stimuli.stream import Split, TrialStream
 
 

@@ -10,12 +10,12 @@ import pandas as pd
 import xarray as xr
 from safetensors import SafetensorError, safe_open
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, file_digest
-from cogrel._lists import as_list
-from cogrel._locks import locked
-from cogrel._tables import read_table, write_table
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, file_digest
+from cogrel._support.lists import as_list
+from cogrel._support.locks import locked
+from cogrel._support.tables import read_table, write_table
 from cogrel.results import runs
 from cogrel.results.participants import FOLDER, TRIALS, all_participants
 from cogrel.results.selection import current_cells

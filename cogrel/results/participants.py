@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from cogrel import __version__
-from cogrel._errors import CogrelError
-from cogrel._files import digest, read_record, slug
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest, read_record, slug
 from cogrel.results.runs import FORMAT_VERSION, RESPONSES, Stored, tests_of
 from cogrel.results.selection import SHARE, Cell
 

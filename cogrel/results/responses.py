@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.results.runs import FORMAT_VERSION
 
 NO_RESPONSE = -1

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, claim_folder, read_bytes, read_record, write_json
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, write_json
 
 FORMAT_VERSION = 1
 MARKER = "cogrel.json"

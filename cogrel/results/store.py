@@ -10,11 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from cogrel import __version__
-from cogrel._console import say
-from cogrel._errors import CogrelError, suggest
-from cogrel._files import atomic
-from cogrel._locks import locked
-from cogrel._tables import write_table
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import atomic
+from cogrel._support.locks import locked
+from cogrel._support.tables import write_table
 from cogrel.results.participants import participant_responses, participant_rows
 from cogrel.results.responses import read_responses, write_netcdf
 from cogrel.results.runs import FORMAT_VERSION, RESPONSES, all_runs, describe_settings, lock_file

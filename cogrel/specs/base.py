@@ -14,8 +14,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import as_list
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.specs.source import Map, locate
 
 SPEC_VERSION = 1

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from PIL import ImageColor
 from pydantic import BeforeValidator, Field
 
-from cogrel._errors import suggest
+from cogrel._support.errors import suggest
 from cogrel.specs.base import mistake
 
 RGB = tuple[int, int, int]

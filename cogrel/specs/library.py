@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from cogrel._errors import CogrelError, suggest
+from cogrel._support.errors import CogrelError, suggest
 from cogrel.specs.base import SPEC_VERSION, Spec, parse
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.inheritance import overlay

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from cogrel._errors import CogrelError
-from cogrel._files import read_text
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import read_text
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 24

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import as_list
 from cogrel._presentation import Presentation
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.export import Exporter, ImageFormat, export
-from cogrel.stimuli.hold_out import Share
-from cogrel.stimuli.sheet import write_sheet
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.storage.export import Exporter, ImageFormat, export
+from cogrel.stimuli.storage.sheet import write_sheet
 from cogrel.stimuli.stream import Split, TrialStream
 from cogrel.stimuli.trial import Trial
 

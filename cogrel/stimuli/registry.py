@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._files import file_digest
-from cogrel._plugins import describe_failure
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import file_digest
+from cogrel._support.plugins import describe_failure
 from cogrel.specs.base import explain
 from cogrel.specs.source import Location, standard_key
 
@@ -74,7 +74,7 @@ class Construction:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RegisteredFunction:
     """A registered function. Its keyword-only parameters are what a spec may set."""
 
     name: str
@@ -113,7 +113,7 @@ class Registry:
     def __init__(self, noun: str, *modules: str) -> None:
         self.noun = noun
         self._modules = modules
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, RegisteredFunction] = {}
 
     def register(
         self, name: str, style: Mapping[str, Any] | None = None, construction: Construction | None = None
@@ -126,12 +126,14 @@ class Registry:
             # Running a notebook cell again, or loading an edited file, redefines a function.
             if old and (old.source_digest is None or old.function.__qualname__ != function.__qualname__):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
-            self._entries[key] = Entry(name, function, style or {}, construction or Construction())
+            self._entries[key] = RegisteredFunction(
+                name, function, style or {}, construction or Construction()
+            )
             return function
 
         return add
 
-    def find(self, name: str, location: Location) -> Entry:
+    def find(self, name: str, location: Location) -> RegisteredFunction:
         self._import_built_in()
         if name not in self._entries:
             _load_installed_plugins()
@@ -140,13 +142,13 @@ class Registry:
             raise location.error(f"There is no {self.noun} '{name}'. {hint} Your own are loaded by --plugin.")
         return self._entries[name]
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[RegisteredFunction]:
         self._import_built_in()
         return iter(self._entries.values())
 
     def _import_built_in(self) -> None:
         for module in self._modules:
-            importlib.import_module(module)
+            importlib.import_module(f"cogrel.stimuli.{module}")
 
 
 @cache
@@ -160,12 +162,8 @@ def _load_installed_plugins() -> None:
             ) from error
 
 
-SHAPES = Registry(
-    "shape", *(f"cogrel.stimuli.{name}" for name in ("shapes", "outlines", "pictures", "solids"))
-)
-RELATIONS = Registry(
-    "relation", "cogrel.stimuli.relations", "cogrel.stimuli.positions", "cogrel.stimuli.contact"
-)
+SHAPES = Registry("shape", "shapes.geometric", "shapes.outlines", "shapes.pictures", "shapes.solids")
+RELATIONS = Registry("relation", "relations.form", "relations.positions", "relations.contact")
 
 
 def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:

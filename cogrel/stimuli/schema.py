@@ -7,9 +7,9 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from cogrel.specs.library import KINDS
-from cogrel.stimuli.controls import CHANGES
-from cogrel.stimuli.registry import RELATIONS, SHAPES, Argument, Entry
-from cogrel.stimuli.variant import STYLE, TRANSFORMS
+from cogrel.stimuli.families.controls import CHANGES
+from cogrel.stimuli.families.variant import STYLE, TRANSFORMS
+from cogrel.stimuli.registry import RELATIONS, SHAPES, Argument, RegisteredFunction
 
 _Schema = dict[str, Any]
 
@@ -91,7 +91,7 @@ def _mapping(properties: _Schema, limit: int | None = None) -> _Schema:
     return {"type": "object", "properties": properties, "additionalProperties": False, **size}
 
 
-def _entry(entry: Entry, properties: _Schema) -> _Schema:
+def _entry(entry: RegisteredFunction, properties: _Schema) -> _Schema:
     return {"description": inspect.getdoc(entry.function) or "", **_mapping(properties)}
 
 

@@ -11,20 +11,20 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.random import Generator, Philox
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._files import digest
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import digest
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, load
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.answers import Answer, Plan
-from cogrel.stimuli.casting import Cast
-from cogrel.stimuli.hold_out import Share
-from cogrel.stimuli.layout import Layout
-from cogrel.stimuli.placement import Obstacle, place
-from cogrel.stimuli.pool import Items
-from cogrel.stimuli.raster import Unusable
-from cogrel.stimuli.shot import RenderedTrial, Rig, Shot
-from cogrel.stimuli.sprite import Sprite
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.families.pool import Items
+from cogrel.stimuli.rendering.raster import Unusable
+from cogrel.stimuli.rendering.sprite import Sprite
+from cogrel.stimuli.scenes.answers import Answer, Plan
+from cogrel.stimuli.scenes.camera_scenes import RenderedTrial, Rig, Shot
+from cogrel.stimuli.scenes.casting import Cast
+from cogrel.stimuli.scenes.layout import Layout
+from cogrel.stimuli.scenes.placement import Obstacle, place
 from cogrel.stimuli.trial import SceneObject, Trial
 
 GENERATOR_VERSION = 1

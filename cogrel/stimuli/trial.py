@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely import Geometry, affinity
 
-from cogrel._errors import CogrelError, suggest
 from cogrel._presentation import Presentation
-from cogrel.stimuli.sprite import PIXEL, Canvas, Sprite
+from cogrel._support.errors import CogrelError, suggest
+from cogrel.stimuli.rendering.sprite import PIXEL, Canvas, Sprite
 
 _PRESENTATIONS = get_args(Presentation)
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from torch import nn
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import ModelLike, built_in_architecture, find_architecture
+from cogrel.protocols.protocol import task_info
+from cogrel.protocols.request import flat_settings
 from cogrel.results import runs
 from cogrel.specs.library import Reference, load
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.execute import restore
-from cogrel.studies.protocol import task_info
-from cogrel.studies.request import flat_settings
+from cogrel.studies.execution.single_run import restore
 from cogrel.studies.settings import resolve, share_out
 
 

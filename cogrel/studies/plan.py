@@ -8,17 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cogrel._errors import CogrelError
-from cogrel._files import digest, slug
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest, slug
 from cogrel.models.catalogue import OPTION
 from cogrel.models.factory import Architecture, find_architecture
 from cogrel.models.recipe import Scale
-from cogrel.models.slot_model import SlotModel
+from cogrel.models.slots.base import SlotModel
+from cogrel.protocols.conditions import Condition
+from cogrel.protocols.protocol import Protocol, protocols, require_distinct
+from cogrel.protocols.request import Entry, Pretraining, Request, suite_settings
 from cogrel.results.runs import RUN, TEST, swept_name
-from cogrel.studies.conditions import Condition
-from cogrel.studies.pretraining_design import SLOTS, PretrainingDesign
-from cogrel.studies.protocol import Protocol, protocols, require_distinct
-from cogrel.studies.request import Entry, Pretraining, Request, suite_settings
+from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.settings import Settings, resolve, share_out
 
 _WEIGHTS = f"{OPTION}weights"

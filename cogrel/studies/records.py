@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cogrel._files import atomic, write_json
+from cogrel._support.files import atomic, write_json
+from cogrel.protocols.conditions import Condition
 from cogrel.results import runs
 from cogrel.results.provenance import library_versions
 from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.stimuli.stream import GENERATOR_VERSION
-from cogrel.studies.conditions import Condition
 from cogrel.studies.plan import Run
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from cogrel._errors import suggest
-from cogrel._files import file_digest
+from cogrel._support.errors import suggest
+from cogrel._support.files import file_digest
 from cogrel.models.catalogue import OPTION, split_settings
 from cogrel.models.factory import Architecture
 from cogrel.models.recipe import Recipe
+from cogrel.protocols.request import RECIPE_TYPES, Entry, typed_setting
 from cogrel.specs.source import standard_key
-from cogrel.studies.request import RECIPE_TYPES, Entry, typed_setting
 
 _BACKBONE = Literal["frozen", "fine-tuned"]
 

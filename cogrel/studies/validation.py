@@ -1,14 +1,14 @@
 """Checking a spec of any kind by using it. Loads no torch."""
 
-from cogrel._errors import CogrelError, suggest
+from cogrel._support.errors import CogrelError, suggest
 from cogrel.models.catalogue import model_descriptions
+from cogrel.protocols.request import Request, check_training_settings, suite_settings
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, first_family, load, load_any, own_suite
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.stream import TrialStream, open_stream
-from cogrel.studies.request import Request, check_training_settings, suite_settings
 
 _TRIALS = 24
 _PLAIN_FAMILIES = ("regular", "straight-lines")
@@ -33,7 +33,7 @@ def validate(spec: Reference) -> str:
         _any_builds([TrialStream(task, family) for family in families], first_is_enough=True)
     elif isinstance(document.spec, SuiteSpec):
         # Protocols load pandas, which takes longer than checking a family or a task does.
-        from cogrel.studies.protocol import protocols
+        from cogrel.protocols.protocol import protocols
 
         suite_settings(load(SuiteSpec, spec), "paper")
         protocols(Request(None, {"suites": spec}))
@@ -56,13 +56,13 @@ def _any_builds(streams: list[TrialStream], first_is_enough: bool = False) -> No
     if len(failures) == len(streams):
         raise failures[0]
     if failures:
-        from cogrel._console import say
+        from cogrel._support.console import say
 
         say(f"Warning: {failures[0]}")
 
 
 def _check_study(request: Request) -> None:
-    from cogrel.studies.protocol import protocols, suites_with_tasks
+    from cogrel.protocols.protocol import protocols, suites_with_tasks
 
     known = model_descriptions()
     for entry in request.entries("models"):

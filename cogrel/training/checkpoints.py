@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
-from cogrel._files import atomic, remove_partials
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic, remove_partials
 
 VERSION = 2
 """Version 1 was written only between epochs."""

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from cogrel._errors import CogrelError
-from cogrel._files import digest
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
 
 
 def choose_device(name: str) -> torch.device:

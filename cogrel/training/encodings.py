@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from cogrel._console import progress
+from cogrel._support.console import progress
 from cogrel.training.batches import Batch, PixelFeed, in_order
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cogrel._console import progress, say
-from cogrel._errors import CogrelError
+from cogrel._support.console import progress, say
+from cogrel._support.errors import CogrelError
 from cogrel.training.batches import Batch, Feed, PixelFeed, TrialSet, endless, shuffled
 from cogrel.training.checkpoints import Checkpoints
 from cogrel.training.device import random_states, seeded, set_random_states

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from cogrel._console import say
-from cogrel._errors import CogrelError
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
 from cogrel.models.network import Network
 from cogrel.models.recipe import Recipe
 

@@ -21,8 +21,8 @@ import cogrel
 from cogrel.experiments import jspsych
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.jspsych import local_copy
-from cogrel.studies.protocol import protocols
-from cogrel.studies.request import Request
+from cogrel.protocols.protocol import protocols
+from cogrel.protocols.request import Request
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]

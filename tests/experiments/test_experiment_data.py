@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from compare.written_runs import hits, write_run
+from written_runs import hits, write_run
 
 import cogrel
 from cogrel.experiments.api import simulate_experiment

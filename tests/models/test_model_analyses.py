@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from written_runs import hits, write_run
 
 import cogrel
 from cogrel.analysis.comparative.published import SVRT_GROUPS
-from tests.compare.written_runs import hits, write_run
 
 ANALYSES = Path(__file__).parents[2] / "analyses"
 SAME_DIFFERENT = (1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.models.catalogue import Card
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import find_architecture

@@ -9,10 +9,10 @@ from safetensors.torch import load, save
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.models.contract import TaskInfo
-from cogrel.models.slot_attention import fixed_slot_noise
-from cogrel.models.slot_model import SlotModel
+from cogrel.models.layers.slot_attention import fixed_slot_noise
+from cogrel.models.slots.base import SlotModel
 
 pytestmark = pytest.mark.parametrize("name", TINY)
 

@@ -10,8 +10,8 @@ from model_helpers import SD, tiny
 from safetensors.torch import save_file
 from torchvision.models.resnet import Bottleneck, ResNet
 
-from cogrel._errors import CogrelError
-from cogrel.models.resnet50 import ResNet50
+from cogrel._support.errors import CogrelError
+from cogrel.models.architectures.resnet50 import ResNet50
 
 
 @pytest.fixture

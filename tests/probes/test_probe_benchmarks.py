@@ -11,9 +11,9 @@ from scipy import ndimage
 
 import cogrel
 from cogrel.probes import pixel_inversion
+from cogrel.probes.probed_run import BaseTrial, ProbedRun
 from cogrel.probes.severe import scenes
 from cogrel.probes.severe.changes import CHANGES
-from cogrel.probes.subject import BaseTrial, Subject
 from cogrel.reports import audits, stimuli
 from cogrel.results.runs import read_run
 from cogrel.results.selection import current_cells
@@ -41,7 +41,7 @@ def runs_of(results):
 @pytest.mark.slow
 def test_a_run_is_shown_the_trials_that_it_withheld(results):
     for run in runs_of(results):
-        shown = [trial for _, trial in Subject(run, torch.device("cpu"), Linear).trials(3)]
+        shown = [trial for _, trial in ProbedRun(run, torch.device("cpu"), Linear).trials(3)]
         expected = cogrel.trials("art/rmts", suite="art-m95", run_seed=run.record["seed"], n=3)
         assert [trial.id for trial in shown] == [trial.id for trial in expected]
 
@@ -126,7 +126,7 @@ def test_a_subject_without_weights_is_passed_over(results, tmp_path, capsys):
 
 def test_the_report_shows_and_audits_the_withheld_items(results, monkeypatch):
     monkeypatch.setattr(audits, "_TRIALS", 20)
-    monkeypatch.setattr("cogrel.probes.audit.running.observe", lambda stimuli: [])
+    monkeypatch.setattr("cogrel.audits.stream_audit.observe", lambda stimuli: [])
     cells = current_cells(results)
     (found,) = stimuli.stimuli_of(cells)
     assert found.trained and found.pixels and found.title == "art/rmts, art/icons (95 of 100 items withheld)"

@@ -12,7 +12,7 @@ from torch.nn.utils import parameters_to_vector
 
 import cogrel
 from cogrel.probes.pixel_inversion import noise_pair, scene_pair
-from cogrel.probes.subject import BaseTrial
+from cogrel.probes.probed_run import BaseTrial
 from cogrel.stimuli.stream import open_stream
 from cogrel.training.loop import Training
 

@@ -7,11 +7,11 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 import cogrel
+from cogrel.probes.probed_run import BaseTrial
 from cogrel.probes.severe import scenes
 from cogrel.probes.severe.changes import CHANGES
 from cogrel.probes.severe.curves import common_trials
 from cogrel.probes.severe.psychometrics import signal_detection, threshold
-from cogrel.probes.subject import BaseTrial
 from cogrel.stimuli.stream import open_stream
 
 BY_NAME = {change.name: change for change in CHANGES}

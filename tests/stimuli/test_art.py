@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cogrel
-from cogrel.stimuli.hold_out import _shuffled
-from cogrel.stimuli.jitter import JitteredTrials
+from cogrel.stimuli.families.hold_out import _shuffled
+from cogrel.stimuli.storage.jitter import JitteredTrials
 from cogrel.stimuli.stream import open_stream
 
 COLUMNS = {"art/sd": (0, 64, 128), "art/rmts": (0, 64, 128), "art/dist3": (0, 51, 90, 128)}

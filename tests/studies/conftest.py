@@ -3,29 +3,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
 
 import cogrel
-from cogrel.training import loop
-
-# Answers "left" when the left candidate's ink is nearer the sample's. It has nothing to learn.
-INK_MATCHER = """
-    import torch
-    from torch import nn
-
-    class InkMatcher(nn.Module):
-        recipe = {"train_size": 8, "validation_size": 4, "test_size": 10, "epochs": 1, "stop_accuracy": None}
-
-        def __init__(self, n_answers, sign: float = 1):
-            super().__init__()
-            self.gain, self.sign = nn.Parameter(torch.ones(())), sign
-
-        def forward(self, images):
-            ink = (images.amin(1) < 1).float()
-            top, left, right = ink[:, :64], ink[:, 64:, :64], ink[:, 64:, 64:]
-            gaps = [(part.sum((1, 2)) - top.sum((1, 2))).abs() for part in (left, right)]
-            return -self.sign * self.gain * torch.stack(gaps, 1) / 10
-"""
 
 # A file `orders` holds Python to run, once, in the 3rd step of the 2nd epoch.
 NOISY = """
@@ -81,33 +60,12 @@ PLUGIN = """
 SLAB = "{kind: family, shape: {slab_for_workers: {width: {uniform: [12, 40]}}}}"
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
-@pytest.fixture
-def matcher(write):
-    return f"{write('matcher.py', INK_MATCHER)}:InkMatcher"
-
-
-@pytest.fixture
-def epochs_trained(monkeypatch):
-    """Grows by one for every epoch of any run."""
-    calls, real = [], loop.Training._epoch
-    monkeypatch.setattr(loop.Training, "_epoch", lambda *args: calls.append(args[1]) or real(*args))
-    return calls
-
-
 @pytest.fixture
 def noisy(write, monkeypatch):
     """A study of two runs of a model that uses every source of chance, on a task with flips."""
     # The figure and the cube's file would take longer than all the training.
     monkeypatch.setattr("cogrel.results.store.write_netcdf", lambda cube, path: path.touch())
-    monkeypatch.setattr("cogrel.studies.running.write_accuracy_figure", lambda *arguments: None)
+    monkeypatch.setattr("cogrel.studies.execution.coordinator.write_accuracy_figure", lambda *arguments: None)
     write("noisy.py", NOISY)
     return write("study.yaml", NOISY_STUDY)
 

@@ -11,7 +11,7 @@ import xarray as xr
 from PIL import Image
 
 import cogrel
-from cogrel.studies.request import Request
+from cogrel.protocols.request import Request
 from cogrel.training import loop
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -194,8 +194,8 @@ def test_the_rich_regime_marks_its_held_out_families(write, matcher):
 
 
 def test_the_paper_scale_is_the_published_protocol(write):
+    from cogrel.protocols.request import Request
     from cogrel.studies.plan import plan
-    from cogrel.studies.request import Request
 
     request = Request(
         None, {"models": "gamr", "suites": ["premack", "premack-rich"], "tasks": "rmts", "scale": "paper"}

@@ -13,8 +13,8 @@ import xarray as xr
 from safetensors.torch import load_file
 
 import cogrel
+from cogrel.protocols.request import Request
 from cogrel.studies.plan import plan
-from cogrel.studies.request import Request
 
 STORED = Path(__file__).parents[1] / "data" / "stored" / "1" / "grid"
 RATES = {"learning_rate": [0.001, 0.1]}
@@ -123,7 +123,7 @@ def test_mistakes_in_a_study_have_their_line(write, shell, line, message):
 def test_pretraining_is_done_once_and_keys_the_runs_that_need_it(
     noisy, write, shell, epochs_trained, monkeypatch
 ):
-    monkeypatch.setattr("cogrel.studies.pretraining_scores.write_mask_figure", lambda *arguments: None)
+    monkeypatch.setattr("cogrel.studies.pretraining.scores.write_mask_figure", lambda *arguments: None)
     write("displays.yaml", "{kind: suite, tasks: sd, train: lines, test: lines}")
     study = write("slots.yaml", SLOT_STUDY)
     assert cogrel.validate(study) == "study"

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import as_list
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.lab_data import read_groups
 from cogrel.analysis.comparative.participants import Participants

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogrel._console import progress
+from cogrel._support.console import progress
 from cogrel.analysis.comparative.scores import ACCURACY, Score
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import (
+from cogrel._support.columns import (
     as_booleans,
     as_counts,
     as_labels,
@@ -20,8 +20,8 @@ from cogrel._columns import (
     require_column,
     where,
 )
-from cogrel._errors import CogrelError, suggest
-from cogrel._lists import listed, natural_order
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import listed, natural_order
 from cogrel.analysis.comparative.scores import (
     ACCURACY,
     RELATIONAL,

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError
-from cogrel._lists import listed, natural_order
-from cogrel._tables import read_table
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed, natural_order
+from cogrel._support.tables import read_table
 from cogrel.analysis.comparative.lab_data import banded
 from cogrel.analysis.comparative.scores import (
     ACCURACY,

@@ -2,8 +2,8 @@
 
 import math
 
-from cogrel._errors import suggest
-from cogrel._lists import listed
+from cogrel._support.errors import suggest
+from cogrel._support.lists import listed
 from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.scores import CHANGED, HELD_OUT, TRAINED

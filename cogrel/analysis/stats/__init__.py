@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from cogrel._errors import CogrelError
-from cogrel._lists import as_list
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import as_list
 from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.formula import parse_formula
 from cogrel.analysis.stats.output import Statistics

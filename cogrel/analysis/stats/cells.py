@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import (
+from cogrel._support.columns import (
     as_booleans,
     as_counts,
     as_labels,
@@ -16,8 +16,8 @@ from cogrel._columns import (
     optional_labels,
     where,
 )
-from cogrel._errors import CogrelError
-from cogrel._lists import listed
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed
 from cogrel.analysis.stats.source import group_names, is_participant, is_results
 
 _CORRECT = ("n_correct", "correct")

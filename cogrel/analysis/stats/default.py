@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from cogrel._lists import listed, natural_order
+from cogrel._support.lists import listed, natural_order
 from cogrel.analysis.stats import methods, replicates
 from cogrel.analysis.stats.cells import read_cells
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats.formula import Effects, Formula, Variable
 from cogrel.analysis.stats.variables import Variables
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import optional_labels
-from cogrel._errors import CogrelError
-from cogrel._lists import listed
+from cogrel._support.columns import optional_labels
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed
 from cogrel.analysis.stats.design import (
     Block,
     Coding,

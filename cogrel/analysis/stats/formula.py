@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NoReturn
 
-from cogrel._errors import CogrelError, suggest
+from cogrel._support.errors import CogrelError, suggest
 
 FUNCTIONS = ("factor", "as.factor", "log", "log2", "log10", "sqrt", "scale", "I")
 EXAMPLE = "correct ~ condition + (1|subject)"

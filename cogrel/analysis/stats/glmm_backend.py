@@ -8,7 +8,7 @@ from typing import Any
 import glmm
 import numpy as np
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats.design import INTERCEPT, Design
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 

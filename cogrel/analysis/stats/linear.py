@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import glmm_backend
 from cogrel.analysis.stats.design import Block, Design, is_nested
 from cogrel.analysis.stats.inference import NOT_CONVERGED, Fit

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from cogrel._errors import CogrelError, suggest
-from cogrel._tables import csv_text
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.tables import csv_text
 
 Row = dict[str, Any]
 FORMATS = ("text", "json", "csv", "latex")

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from cogrel._errors import CogrelError
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import diagnostics
 from cogrel.analysis.stats.design import INTERCEPT, Block, Design, level_codes
 from cogrel.analysis.stats.inference import Estimate

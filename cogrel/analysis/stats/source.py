@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import (
+from cogrel._support.columns import (
     as_booleans,
     as_counts,
     as_labels,
@@ -20,8 +20,8 @@ from cogrel._columns import (
     require_column,
     where,
 )
-from cogrel._errors import CogrelError, suggest
-from cogrel._tables import read_table
+from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.tables import read_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RESULTS = ("subject", "suite", "task", "condition", "run", "n_trials", "n_correct")

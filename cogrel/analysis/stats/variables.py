@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import (
+from cogrel._support.columns import (
     as_booleans,
     as_counts,
     as_labels,
@@ -16,8 +16,8 @@ from cogrel._columns import (
     require_column,
     where,
 )
-from cogrel._errors import CogrelError
-from cogrel._lists import natural_order
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import natural_order
 from cogrel.analysis.stats.formula import Formula, Variable
 from cogrel.analysis.stats.source import is_results
 

@@ -8,9 +8,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from cogrel._columns import as_labels, complete_rows, find_column, is_number, optional_labels, require_column
-from cogrel._errors import CogrelError
-from cogrel._lists import listed, natural_order
+from cogrel._support.columns import (
+    as_labels,
+    complete_rows,
+    find_column,
+    is_number,
+    optional_labels,
+    require_column,
+)
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed, natural_order
 from cogrel.analysis.stats import diagnostics, methods
 from cogrel.analysis.stats.design import Coding, Design, build_design
 from cogrel.analysis.stats.formula import Formula

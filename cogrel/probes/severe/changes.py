@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cogrel._presentation import Presentation
+from cogrel.probes.probed_run import BaseTrial, Images
 from cogrel.probes.severe import defining, pixels, scenes
-from cogrel.probes.subject import BaseTrial, Images
 from cogrel.stimuli.stream import TrialStream
 
 

@@ -7,19 +7,19 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from cogrel._console import progress
-from cogrel._errors import CogrelError
+from cogrel._support.console import progress
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.intervals import exact_interval
+from cogrel.probes.probed_run import BaseTrial, ProbedRun, Unsuitable
 from cogrel.probes.severe.changes import CHANGES, Graded
 from cogrel.probes.severe.psychometrics import Threshold, signal_detection, threshold
 from cogrel.probes.severe.text import finding, table
-from cogrel.probes.subject import BaseTrial, Subject, Unsuitable
 
 _STEPS = 1 + max(len(change.levels) for change in CHANGES)
 _CHUNK = 256
 
 
-def measure(subject: Subject, trials: int = 200) -> xr.Dataset:
+def measure(subject: ProbedRun, trials: int = 200) -> xr.Dataset:
     answers = subject.streams[0].answers
     if subject.streams[0].task.spec.preference:
         raise Unsuitable(f"{subject.title}: a test of preference has no right answer. Probe another task.")
@@ -48,7 +48,7 @@ def _criterion(n_answers: int) -> float:
 
 
 def _show(
-    subject: Subject, bases: Sequence[BaseTrial], change: Graded | None, level: float
+    subject: ProbedRun, bases: Sequence[BaseTrial], change: Graded | None, level: float
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Return each trial's response, which is NaN if it cannot be built, and whether an object was moved."""
     responses, moved = np.full(len(bases), np.nan), np.zeros(len(bases), bool)
@@ -81,7 +81,7 @@ def common_trials(built: NDArray[np.bool_], labels: NDArray[np.int64]) -> tuple[
 
 
 def _curve(
-    subject: Subject,
+    subject: ProbedRun,
     bases: Sequence[BaseTrial],
     labels: NDArray[np.int64],
     unchanged: NDArray[np.float64],

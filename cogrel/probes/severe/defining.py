@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from cogrel.probes.probed_run import BaseTrial
 from cogrel.probes.severe.scenes import form_of, plan_of
-from cogrel.probes.subject import BaseTrial
-from cogrel.stimuli.sprite import Sprite
+from cogrel.stimuli.rendering.sprite import Sprite
 
 Points = NDArray[np.float64]
 

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cogrel.probes.subject import Images
+from cogrel.probes.probed_run import Images
 
 Repaint = Callable[[Images, NDArray[np.int64], float, Generator], Images | None]
 """Takes images, their background colour and a level. Returns None if the change cannot be made."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from numpy.random import Generator, default_rng
 
-from cogrel.probes.subject import BaseTrial, copy_groups
-from cogrel.stimuli.answers import Plan
-from cogrel.stimuli.changes import Change, changed
-from cogrel.stimuli.placement import clash, within
-from cogrel.stimuli.raster import Unusable
-from cogrel.stimuli.sprite import Sprite
+from cogrel.probes.probed_run import BaseTrial, copy_groups
+from cogrel.stimuli.rendering.changes import Change, changed
+from cogrel.stimuli.rendering.raster import Unusable
+from cogrel.stimuli.rendering.sprite import Sprite
+from cogrel.stimuli.scenes.answers import Plan
+from cogrel.stimuli.scenes.placement import clash, within
 from cogrel.stimuli.trial import SceneObject, Trial
 
 _ATTEMPTS = 8

@@ -1,0 +1,131 @@
+"""Reading text as people save it, and writing so that no partial file is ever seen."""
+
+import codecs
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cogrel._support.errors import CogrelError
+
+PARTIAL = ".partial-"
+
+
+class StorageError(CogrelError):
+    """Nothing more can be written, so there is no use in going on with other runs."""
+
+
+def read_text(path: Path, *, max_bytes: int) -> str:
+    """Decode UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise CogrelError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(data) > max_bytes:
+        raise CogrelError(f"{path}: is over the limit of {max_bytes:,} bytes. Is it the right file?")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif b"\0" in data[:2]:
+        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    else:
+        encodings = ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise CogrelError(f"{path}: is not a text file. Save it as plain text in UTF-8.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary name for a file or folder, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}{path.suffix}")
+    try:
+        yield partial
+        if partial.is_file():
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial, ignore_errors=True)
+        else:
+            partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path) -> None:
+    """Remove what `atomic` left in a folder when it was killed. Only its one writer may call this."""
+    for path in folder.glob(f"{PARTIAL}*"):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, data: Any) -> None:
+    """Write indented JSON atomically."""
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(data, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def digest(data: Any) -> str:
+    """Return the SHA-256 of JSON-like data, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def slug(name: str) -> str:
+    """Return a short form of a user's name that is safe as a file name on every system."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "unnamed"
+
+
+def claim_folder(folder: Path, marker: str, what: str) -> bool:
+    """Make sure that a folder is new, empty, or marked as ours. Return whether it was marked."""
+    if (folder / marker).is_file():
+        return True
+    if folder.exists() and not folder.is_dir():
+        raise CogrelError(f"{folder}: is a file, but {what} need a folder. Choose another name.")
+    if folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        # Another process may have marked it just now.
+        if (folder / marker).is_file():
+            return True
+        raise CogrelError(f"{folder}: holds something other than {what}. Choose a new or empty folder.")
+    return False
+
+
+def read_bytes(path: Path | str) -> bytes:
+    """Over a results folder's thousands of small files, pathlib and buffering take most of the time."""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.read()
+
+
+def read_record(path: Path | str, kind: str, version: int) -> dict[str, Any]:
+    """Read one of our JSON files, checking that this release knows its format."""
+    try:
+        record = json.loads(read_bytes(path).decode())
+        found = record["format"], int(record["format_version"])
+    except (ValueError, KeyError, TypeError):
+        found = None, 0
+    if found[0] != kind:
+        raise CogrelError(
+            f"{path}: is damaged, or is not a {kind} file. Restore it, or move its folder away."
+        )
+    if found[1] > version:
+        raise CogrelError(f"{path}: has format {found[1]}, and this cogrel reads {version}. Upgrade cogrel.")
+    return record

@@ -1,0 +1,150 @@
+"""The public function that audits stimuli."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cogrel._support.console import progress
+from cogrel._support.errors import CogrelError
+from cogrel._support.lists import as_list
+from cogrel.audits.observers import MIN_TRIALS
+from cogrel.audits.scenes import Seen
+from cogrel.audits.stream_audit import Training, audit_stream, rows_of
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Document, Reference, first_family, load, own_suite
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.families.pool import Items
+from cogrel.stimuli.stream import TrialStream
+
+_Task = Document[TaskSpec]
+_Family = Document[FamilySpec]
+_Suite = Document[SuiteSpec]
+
+
+def audit(
+    task: Reference | None = None,
+    families: Reference | Sequence[Reference] = (),
+    *,
+    suite: Reference | None = None,
+    folder: str | os.PathLike[str] | None = None,
+    n: int | None = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """Look for shortcuts and faults in stimuli, before any training.
+
+    Parameters
+    ----------
+    task
+        A built-in name, or a path that ends in .yaml. By default, each task of `suite`, or the task that
+        `folder` was generated from.
+    families
+        By default, every family of `suite`, or else the first that the task's own suite trains on.
+    suite
+        Also gives the stimulus seed, the hold-out, and the training families that test items must not be
+        shared with.
+    folder
+        Labelled images to audit, in place of a family.
+    n
+        The most trials to read from each task and family. By default 1,000 to 4,000, fewer the slower they
+        are to draw. Of a task with a camera, one trial in 25 is rendered, and at least 20.
+    seed
+        The stimulus seed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each observer, for each fault that was found and for each thing that could not be checked,
+        which `kind` tells apart. The columns are `task`, `family`, `cue`, `kind`, `accuracy`, its 95%
+        interval `low` to `high`, `chance`, a blind guesser's `ceiling`, `n`, `flagged`, `declared`, and the
+        sentences `finding` and `remedy`. With no cue in the stimuli, the chance that any observer of one task
+        and family is flagged is at most 1%.
+
+    Examples
+    --------
+    >>> findings = cogrel.audit("mts", "lines")
+    >>> findings[findings.flagged][["cue", "accuracy"]]
+    """
+    if n is not None and n < MIN_TRIALS:
+        raise CogrelError(f"n is {n}, too few trials to audit. Use {MIN_TRIALS} or more.")
+    names = as_list(families)
+    if folder is not None:
+        if names or suite is not None or seed is not None:
+            raise CogrelError("A folder is audited as it is. Leave out the family, the suite and the seed.")
+        from cogrel.audits.folder import read_folder
+
+        return pd.DataFrame(rows_of(*read_folder(Path(folder), task, n)))
+    if task is None and suite is None:
+        raise CogrelError("There is nothing to audit. Name a task, as in `cogrel audit mts`, or a suite.")
+    protocol = None if suite is None else load(SuiteSpec, suite)
+    cells = _cells(task, names, protocol)
+    rows: list[dict[str, object]] = []
+    seen: dict[tuple[object, ...], Seen] = {}
+    with progress("Auditing", len(cells)) as advance:
+        for tested, family, trained in cells:
+            stream, training = _streams(tested, family, trained, protocol, seed)
+            rows += audit_stream(stream, training, n, seen)
+            advance(1)
+    return pd.DataFrame(rows)
+
+
+def _streams(
+    tested: _Task, family: _Family, trained: _Task, named: _Suite | None, seed: int | None
+) -> tuple[TrialStream, Training]:
+    """Return the test trials and the training trials, as the run with seed 0 would meet them."""
+    suite = named or own_suite(trained)
+    spec, sources = suite.spec, _training_families(suite)
+    seed = spec.stimulus_seed if seed is None else seed
+    is_trained = any(family.spec == source.spec for source in sources)
+    if not (named or is_trained):
+        own = TrialStream(trained, family, seed=seed, split="train")
+        return TrialStream(tested, family, seed=seed), Training([own])
+    # A suite with stages trains on a pool of items, and keeps them out of its tests.
+    pool = max((stage.items for stage in spec.stages), default=0)
+    known, novel = (
+        Items(pool, novel=withheld) if pool else Share.of_suite(spec, withheld=withheld, run_seed=0)
+        for withheld in (False, True)
+    )
+    streams = [TrialStream(trained, source, seed=seed, split="train", items=known) for source in sources]
+    tests = [
+        load(FamilySpec, c.family or spec.train[0], suite.at("test", k)) for k, c in enumerate(spec.test)
+    ]
+    tests_others = is_trained and all(family.spec != test.spec for test in tests)
+    stream = TrialStream(tested, family, seed=seed, items=novel if is_trained else None)
+    return stream, Training(streams, spec.sizes(trained.name).train, tests_others)
+
+
+def _training_families(suite: _Suite) -> list[_Family]:
+    return [load(FamilySpec, name, suite.at("train", k)) for k, name in enumerate(suite.spec.train)]
+
+
+def _cells(
+    task: Reference | None, families: Sequence[Reference], suite: _Suite | None
+) -> list[tuple[_Task, _Family, _Task]]:
+    """Return each task and family to audit, with the task that a network would have been trained on."""
+    tasks = [] if task is None else [load(TaskSpec, task)]
+    if suite and not tasks:
+        tasks = [load(TaskSpec, name, suite.at("tasks", k)) for k, name in enumerate(suite.spec.tasks)]
+    conditions: list[tuple[_Task | None, _Family]]
+    if families:
+        conditions = [(None, load(FamilySpec, name)) for name in families]
+    elif suite is None:
+        conditions = [(None, first_family(own_suite(tasks[0])))]
+    else:
+        conditions = [(None, family) for family in _training_families(suite)]
+        for k, condition in enumerate(suite.spec.test):
+            origin = suite.at("test", k)
+            own = load(TaskSpec, condition.task, origin) if condition.task else None
+            family = load(FamilySpec, condition.family, origin) if condition.family else conditions[0][1]
+            conditions.append((own, family))
+    cells: dict[tuple[str, str], tuple[_Task, _Family, _Task]] = {}
+    for trained in tasks:
+        for own, family in conditions:
+            tested = own or trained
+            first = cells.setdefault((tested.name, family.name), (tested, family, trained))
+            if (first[0].spec, first[1].spec) != (tested.spec, family.spec):
+                raise CogrelError(f"Two conditions are both '{tested.name}, {family.name}'. Rename a file.")
+    return list(cells.values())

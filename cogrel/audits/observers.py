@@ -1,0 +1,216 @@
+"""Running every observer on a set of trials, and wording what each found."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from cogrel.audits import cues, features
+from cogrel.audits.cues import CUES, Cue
+from cogrel.audits.features import Array, Objects
+from cogrel.audits.findings import Finding, percent
+from cogrel.audits.scenes import Scene, Stimuli
+from cogrel.audits.scoring import FALSE_ALARM_RATE, Score, cross_validate, recombine
+
+MIN_TRIALS = 20
+_MIN_SEPARATED = 0.8
+_SUFFICES = 0.99
+_OF_PLACE = ("ink-centroid", "ink-spread", "positions")
+_WHOLE_IMAGE = {
+    "total-ink": features.total_ink,
+    "ink-parity": features.ink_parity,
+    "ink-centroid": features.ink_centroid,
+    "ink-spread": features.ink_spread,
+    "blob-count": features.blob_count,
+}
+
+
+@dataclass(frozen=True)
+class _Result:
+    name: str
+    cue: Cue
+    score: Score
+    allowed: bool = False
+    """Whether the task's own relations, and not blind guessing, set its chance level."""
+    ceiling: float = math.nan
+    """For a blind guesser, what those relations let it score."""
+    certain: bool = False
+    """Whether they alone show that it beats chance."""
+
+
+def observe(stimuli: Stimuli) -> list[Finding]:
+    """Score every observer that applies."""
+    scenes = stimuli.scenes
+    if stimuli.from_folder:
+        # An observer would recognise a repeated image, and seem to have found a cue.
+        scenes = list({scene.key: scene for scene in scenes}.values())
+    if len(stimuli.design.labels) < 2:
+        finding = "No observer was run: this test of preference gives every trial the same label."
+        return [Finding(cue="observers", kind="unchecked", finding=finding)]
+    if not _enough(scenes):
+        finding = f"No observer was run: they need {MIN_TRIALS} distinct trials, and two answers among them."
+        return [Finding(cue="observers", kind="unchecked", finding=finding, remedy="Audit more trials.")]
+    separated = [scene for scene in scenes if scene.is_separated]
+    by_object = len(separated) >= _MIN_SEPARATED * len(scenes) and _enough(separated)
+    # These tables are so small that threads only slow the fits.
+    with threadpool_limits(1):
+        results = list(_blind_guessers(stimuli, separated)) if by_object else []
+        if stimuli.renders is None:
+            results += _of_pixels(stimuli, scenes, separated if by_object else None)
+        elif stimuli.renders:
+            results += _of_pixels(stimuli, stimuli.renders, stimuli.renders)
+    findings = [_word(result, stimuli, FALSE_ALARM_RATE / len(results)) for result in results]
+    if by_object and len(separated) < len(scenes):
+        finding = (
+            f"The observers of single objects left out {len(scenes) - len(separated):,} of {len(scenes):,} "
+            "trials, whose objects could not be told apart."
+        )
+        findings.append(Finding(cue="observers", kind="unchecked", finding=finding))
+    if not by_object:
+        finding = (
+            f"The task's {stimuli.design.n_objects} objects were told apart in only {len(separated):,} of "
+            f"{len(scenes):,} trials, so no observer of single objects was run."
+        )
+        remedy = "Check that the images are of this task, with separate objects on a plain background."
+        findings.append(Finding(cue="observers", kind="unchecked", finding=finding, remedy=remedy))
+    return findings
+
+
+def _labels(scenes: Sequence[Scene]) -> Array:
+    return np.array([scene.label for scene in scenes])
+
+
+def _enough(scenes: Sequence[Scene]) -> bool:
+    return len(scenes) >= MIN_TRIALS and len({scene.label for scene in scenes}) > 1
+
+
+def _score(name: str, table: Array, labels: Array, dependence: int = 1) -> _Result:
+    return _Result(name, CUES[name], cross_validate(table, labels, dependence=dependence))
+
+
+def _images(scenes: Sequence[Scene]) -> list[Scene]:
+    return [image for scene in scenes for image in scene.images]
+
+
+def _of_pixels(
+    stimuli: Stimuli, scenes: Sequence[Scene], separated: Sequence[Scene] | None
+) -> Iterator[_Result]:
+    images, labels = _images(scenes), _labels(scenes)
+    for name, measure in _WHOLE_IMAGE.items():
+        table = measure(images)
+        if stimuli.design.n_choices:
+            # The given objects add the same to every choice, which a softmax over the choices would cancel.
+            by_trial = table.reshape(len(scenes), stimuli.design.n_choices, -1)
+            table = np.hstack(
+                [table, np.concatenate(by_trial - by_trial.mean(axis=1, keepdims=True)).round(4)]
+            )
+        yield _score(name, table, labels)
+    if separated:
+        yield from _of_objects(stimuli, separated)
+    else:
+        yield _score("colour", features.overall_colour(images), labels)
+
+
+def _of_objects(stimuli: Stimuli, scenes: Sequence[Scene]) -> Iterator[_Result]:
+    design, placed, labels = stimuli.design, Objects(stimuli, _images(scenes)), _labels(scenes)
+    # In a spatial task, the order of the objects may be the answer itself.
+    objects = Objects(stimuli, _images(scenes), shuffled=True) if design.spatial else placed
+    yield _score("colour", objects.colour(), labels)
+    yield _score("positions", placed.positions(), labels)
+    if design.n_objects > 1:
+        yield _score("equal-ink", objects.equal_ink(), labels)
+        yield _score("equal-boxes", objects.equal_boxes(), labels)
+    # Each real trial lends an object to several recombined ones, which are therefore not independent.
+    apart = features.pooled(recombine(objects.looks, objects.roles, objects.groups, labels), objects.groups)
+    yield _score("object-alone", apart, labels, design.n_objects)
+    for name, hidden, ceiling, chance in _hidings(stimuli, labels):
+        if ceiling < 1:
+            score = cross_validate(objects.without(hidden), labels, baseline=ceiling)
+            yield _Result(f"{name}-hidden", cues.hidden(name), score, ceiling > chance)
+    if design.n_objects > 1:
+        yield _score("pixel-match", objects.pixel_match(), labels)
+
+
+def _hidings(stimuli: Stimuli, labels: Array) -> Iterator[tuple[str, Sequence[int], float, float]]:
+    """Yield each part that can be hidden, with the accuracy that is then possible, and chance."""
+    design = stimuli.design
+    shares = (np.bincount(labels, minlength=len(design.answers)) / len(labels)).tolist()
+    for name, hidden in design.hidings().items():
+        ceiling = design.ceiling([k for k in range(design.n_objects) if k not in hidden], shares)
+        # Where the other candidates settle the answer, to solve the trial is only to do the task.
+        if ceiling is not None and (ceiling < 1 or design.n_choices):
+            yield name, hidden, ceiling, max(shares) + 1e-6
+
+
+def _blind_guessers(stimuli: Stimuli, scenes: Sequence[Scene]) -> Iterator[_Result]:
+    design, labels, objects = stimuli.design, _labels(scenes), None
+    for name, hidden, ceiling, chance in _hidings(stimuli, labels):
+        if design.n_choices or ceiling > chance:
+            objects = objects or Objects(stimuli, _images(scenes))
+            visible = [k for k in range(design.n_objects) if k not in hidden]
+            score = cross_validate(objects.copies(visible), labels)
+            # The derivation assumes the task's own mix of trials, and objects that are known by their places.
+            derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in design.panels)
+            yield _Result(
+                f"blind-to-{name}",
+                cues.blind(name),
+                score,
+                ceiling=ceiling,
+                certain=derived and ceiling > chance,
+            )
+
+
+def _word(result: _Result, stimuli: Stimuli, alpha: float) -> Finding:
+    cue, score = result.cue, result.score
+    flagged, (low, high) = score.p < alpha or result.certain, score.interval
+    level = "the task's own relations allow" if result.allowed else "chance is"
+    figures = (
+        f"{percent(score.accuracy)} (95% interval {percent(low)} to {percent(high)}; "
+        f"{level} {percent(score.chance)})."
+    )
+    finding = f"An observer that {cue.observer} scores {figures}"
+    if not math.isnan(result.ceiling):
+        finding = (
+            f"By the task's own relations, a blind guesser who {cue.observer} can score up to "
+            f"{percent(result.ceiling)}. On {score.n:,} trials, one scores {figures}"
+        )
+    reason = _declaration(result, stimuli)
+    if result.name == "pixel-match" and flagged and score.accuracy >= _SUFFICES:
+        finding = f"Exact pixel matching suffices. {finding}"
+    if not flagged:
+        finding += " Allowing for the number of observers, that is not reliably higher."
+    elif reason:
+        finding += f" {reason}"
+    remedy = "Say so when you report results on these stimuli." if reason else cue.remedy
+    if result.name in _OF_PLACE and stimuli.design.other_checks and not reason:
+        remedy = cues.SUMMARY_REMEDY
+    return Finding(
+        cue=result.name,
+        kind="observer",
+        accuracy=score.accuracy,
+        low=low,
+        high=high,
+        chance=score.chance,
+        ceiling=result.ceiling,
+        n=score.n,
+        flagged=flagged,
+        declared=bool(reason),
+        finding=finding,
+        remedy=remedy if flagged else "",
+    )
+
+
+def _declaration(result: _Result, stimuli: Stimuli) -> str:
+    """Say why a cue is part of the design, if it is."""
+    design = stimuli.design
+    if result.cue.declared_by in stimuli.declared:
+        return f"The family declares '{result.cue.declared_by}' as its defining difference."
+    if result.name == "positions" and design.spatial:
+        return (
+            f"The task's answers are defined by {', '.join(design.spatial)}, so this may be the task itself."
+        )
+    if result.name == "blob-count" and any(c.construction.allows == "contact" for c in design.other_checks):
+        return "The task's answers are defined by contact, which joins blobs, so this may be the task itself."
+    return ""

@@ -1,0 +1,216 @@
+"""Trials reduced to what the audit reads, and how they are taken from a stream."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from cogrel.audits.measures import EIGHT_WAY, Measures, fingerprint, measure
+from cogrel.audits.relations import Mask, read
+from cogrel.audits.structure import TaskStructure, Verdicts
+from cogrel.stimuli.stream import TrialStream
+
+
+class Cutout(NamedTuple):
+    """Some ink, as its RGB differences from the background within its box."""
+
+    left: int
+    top: int
+    contrast: NDArray[np.int16]
+
+
+class Item(NamedTuple):
+    """An object or other piece of ink, in its place."""
+
+    left: int
+    top: int
+    key: bytes
+    measures: Measures
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        # Whole pixels: a half would give away whether the box is odd or even.
+        return self.left + self.measures.width // 2, self.top + self.measures.height // 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """One trial, or the image of one of its choices."""
+
+    id: str
+    label: int
+    key: bytes
+    """Equal for trials with the same images."""
+    background: tuple[int, ...]
+    middle: tuple[float, float]
+    parts: Sequence[Sequence[Item]]
+    """All its ink, by panel. A trial of several images that are not objects has a part for each image."""
+    objects: Sequence[Item] | None
+    """In the task's order as far as that is known, or None if they cannot be told apart."""
+    identities: Sequence[int] | None = None
+    """The truth about which objects are copies. Only with it are `objects` known by name."""
+    guessed: bool = False
+    """Whether blobs were joined into objects by nearness."""
+    verdicts: Verdicts | None = None
+    touching: bool = False
+    """Whether objects touch that no relation brings together."""
+    in_contact: bool = False
+    """Whether any touch, so that one may cover pixels of another."""
+    clipped: bool = False
+    choices: Sequence["Scene"] = ()
+    """With an image for each choice, those. The trial's own ink and objects are then the first's."""
+
+    @property
+    def images(self) -> Sequence["Scene"]:
+        return self.choices or (self,)
+
+    @property
+    def is_separated(self) -> bool:
+        return all(image.objects is not None for image in self.images)
+
+    @property
+    def object_keys(self) -> list[bytes]:
+        return [item.key for image in self.images for item in image.objects or ()]
+
+    @property
+    def problem(self) -> frozenset[tuple[bytes, ...]]:
+        """Equal for trials with the same objects in the same roles, wherever they lie."""
+        return frozenset(tuple(item.key for item in image.objects or ()) for image in self.images)
+
+
+def of_images(images: Sequence[Scene]) -> Scene:
+    """Make a trial of its images."""
+    if len(images) == 1:
+        return images[0]
+    flags = {name: any(getattr(i, name) for i in images) for name in ("guessed", "touching", "clipped")}
+    return replace(images[0], key=b"".join(image.key for image in images), choices=images, **flags)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stimuli:
+    """The trials of one task and family, or of one folder."""
+
+    design: TaskStructure
+    family: str
+    scenes: list[Scene]
+    exact_copies: bool | None
+    """Whether copies are meant to be pixel-identical, if that is known."""
+    declared: tuple[str, ...] = ()
+    in_sequence: bool = False
+    """Whether each object has an image of its own, so that a viewer sees their order."""
+    from_folder: bool = False
+    renders: list[Scene] | None = None
+    """With a camera, `scenes` are floor plans, and these are the few trials that were rendered."""
+
+
+@dataclass
+class Seen:
+    """The images and objects of some training trials."""
+
+    source: str
+    n: int = 0
+    images: set[bytes] = field(default_factory=set)
+    objects: set[bytes] = field(default_factory=set)
+    problems: set[frozenset[tuple[bytes, ...]]] = field(default_factory=set)
+    withholds: Literal["items", "problems"] | None = None
+    """What the suite promises to keep out of them."""
+    tests_others: bool = False
+    """Whether the audited family is one that the suite trains on, and does not list as a test."""
+
+    def add(self, scenes: Iterable[Scene]) -> "Seen":
+        for scene in scenes:
+            self.n += 1
+            self.images.add(scene.key)
+            self.objects.update(scene.object_keys)
+            self.problems.add(scene.problem)
+        return self
+
+
+class Measurer:
+    """Turns cutouts into items, measuring each distinct one once."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Measures] = {}
+
+    def __call__(self, cutout: Cutout) -> Item:
+        key = fingerprint(cutout.contrast)
+        if key not in self._known:
+            self._known[key] = measure(cutout.contrast)
+        return Item(cutout.left, cutout.top, key, self._known[key])
+
+
+def cut(image: NDArray[np.uint8], mask: NDArray[np.bool_], background: Sequence[int]) -> Cutout:
+    """Cut out the pixels under a mask. An empty mask gives one blank pixel."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    if not rows.size:
+        return Cutout(0, 0, np.zeros((1, 1, 3), np.int16))
+    down = slice(int(rows[0]), int(rows[-1]) + 1)
+    columns = np.flatnonzero(mask[down].any(axis=0))
+    across = slice(int(columns[0]), int(columns[-1]) + 1)
+    contrast = np.subtract(image[down, across], background, dtype=np.int16)
+    contrast[~mask[down, across]] = 0
+    return Cutout(across.start, down.start, contrast)
+
+
+def reaches_border(item: Item, shape: Sequence[int]) -> bool:
+    right, bottom = item.left + item.measures.width, item.top + item.measures.height
+    return item.measures.ink > 0 and (
+        min(item.left, item.top) == 0 or right == shape[1] or bottom == shape[0]
+    )
+
+
+def _contacts(items: Sequence[Item], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
+    """Yield the pairs of objects that have ink on the same or on neighbouring pixels."""
+    for (i, a), (j, b) in combinations(enumerate(items), 2):
+        left, right = max(a.left, b.left), min(a.left + a.measures.width, b.left + b.measures.width)
+        top, bottom = max(a.top, b.top), min(a.top + a.measures.height, b.top + b.measures.height)
+        if left <= right and top <= bottom:
+            near = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
+            if (ndimage.binary_dilation(masks[i][near], EIGHT_WAY) & masks[j][near]).any():
+                yield frozenset((i, j))
+
+
+def masked_scene(
+    image: NDArray[np.uint8],
+    masks: Sequence[Mask],
+    background: tuple[int, ...],
+    design: TaskStructure,
+    measurer: Measurer,
+    zoom: float,
+) -> Scene:
+    """Read an image whose objects are known. It has no name or label yet."""
+    items = [measurer(cut(image, mask, background)) for mask in masks]
+    contacts = set(_contacts(items, masks))
+    parts = [[items[index] for index in panel.members] for panel in design.panels]
+    if contacts:
+        # Objects that touch are one blob, and may share pixels.
+        parts = [[measurer(cut(image, np.any(masks, axis=0), background))], *([] for _ in parts[1:])]
+    return Scene(
+        id="",
+        label=0,
+        key=repr(sorted((item.left, item.top, item.key) for item in items)).encode(),
+        background=background,
+        middle=(image.shape[1] / 2, image.shape[0] / 2),
+        parts=parts,
+        objects=items,
+        verdicts=tuple(read(check, masks, zoom) for check in design.legible.values()),
+        touching=bool(contacts - design.contacts),
+        in_contact=bool(contacts),
+        clipped=any(reaches_border(item, image.shape) for item in items),
+    )
+
+
+def scenes_of(stream: TrialStream, design: TaskStructure, n: int) -> Iterator[Scene]:
+    """Yield the first `n` trials of a stream."""
+    measurer, canvas = Measurer(), stream.canvas
+    for trial in stream.trials(range(n)):
+        images = []
+        for image, objects in zip(trial.images(), trial.scenes, strict=True):
+            masks, identities = [item.mask for item in objects], [item.identity for item in objects]
+            scene = masked_scene(image, masks, canvas.background, design, measurer, canvas.zoom)
+            images.append(replace(scene, id=trial.id, label=trial.label, identities=identities))
+        yield of_images(images)

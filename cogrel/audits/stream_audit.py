@@ -1,0 +1,85 @@
+"""Auditing one stream of trials."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel.audits.checks import check
+from cogrel.audits.findings import Finding
+from cogrel.audits.observers import MIN_TRIALS, observe
+from cogrel.audits.scenes import Scene, Seen, Stimuli, scenes_of
+from cogrel.audits.structure import TaskStructure
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.stream import TrialStream
+
+_TRAINING_SHARE = 0.25
+_TRIALS_WITH_SEARCH = 1000
+"""A family that searches for each foil takes five to ten times as long to draw."""
+_TRIALS_A_RENDER = 25
+
+
+class Training(NamedTuple):
+    """The trials that a network would have been trained on."""
+
+    streams: Sequence[TrialStream]
+    size: int | None = None
+    tests_others: bool = False
+
+
+def default_trials(stream: TrialStream) -> int:
+    searches = stream.family.spec.match or stream.family.spec.least_difference
+    return _TRIALS_WITH_SEARCH if searches else TaskStructure(stream.task).default_trials
+
+
+def audit_stream(
+    stream: TrialStream, training: Training, n: int | None, seen: dict[tuple[object, ...], Seen]
+) -> list[dict[str, object]]:
+    """Return a row for each finding. `seen` remembers the latest training trials between calls."""
+    design, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
+    scenes = list(scenes_of(stream.floor_plans(), design, n))
+    renders, notes = _renders(stream, design, n) if design.has_camera else (None, [])
+    stimuli = Stimuli(
+        design=design,
+        family=stream.family.name,
+        scenes=scenes,
+        exact_copies=not family.up_to,
+        declared=tuple(family.declared_cues),
+        renders=renders,
+    )
+    size = min(round(n * _TRAINING_SHARE), training.size or n)
+    if (key := (size, *(own.key for own in training.streams))) not in seen:
+        seen.clear()
+        seen[key] = Seen(", ".join(own.family.name for own in training.streams))
+        for own in training.streams:
+            seen[key].add(scenes_of(own.floor_plans(), TaskStructure(own.task), size))
+    known = replace(seen[key], tests_others=training.tests_others)
+    if isinstance(stream.items, Share):
+        known.withholds = "items" if stream.items.items else "problems"
+    return rows_of(stimuli, known, notes)
+
+
+def rows_of(
+    stimuli: Stimuli, training: Seen | None, notes: Sequence[Finding] = ()
+) -> list[dict[str, object]]:
+    findings = [*observe(stimuli), *notes, *check(stimuli, training)]
+    return [{"task": stimuli.design.name, "family": stimuli.family, **asdict(each)} for each in findings]
+
+
+def _renders(stream: TrialStream, design: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
+    """Path-trace a few trials for the observers that need pixels, and say how few."""
+    count = max(MIN_TRIALS, n // _TRIALS_A_RENDER)
+    seconds = count * stream.layout.n_images("scene") * stream.seconds_an_image
+    say(f"Rendering {count:,} trials of {design.name}, {stream.family.name}: about {seconds:.0f} s.")
+    try:
+        renders = list(scenes_of(stream, design, count))
+    except CogrelError as error:
+        finding = f"No observer of pixels was run. {error}"
+        return [], [Finding(cue="observers", kind="unchecked", finding=finding)]
+    finding = (
+        f"Only {count:,} of the {n:,} trials were rendered, so the observers of pixels can find only strong "
+        "cues. Their ink is what the camera sees of the solids."
+    )
+    remedy = f"Raise -n: one trial in {_TRIALS_A_RENDER} is rendered."
+    return renders, [Finding(cue="observers", kind="unchecked", finding=finding, remedy=remedy)]

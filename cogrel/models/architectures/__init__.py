@@ -1,0 +1,1 @@
+"""Architectures that each fit in one file."""

@@ -1,0 +1,75 @@
+"""ResNet-50, pretrained on ImageNet and fine-tuned whole.
+
+He, Zhang, Ren & Sun (2016), Deep residual learning for image recognition.
+Used as in Puebla & Bowers (2024): torchvision's network and weights, with the canvas at its own size.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from torch import Tensor, nn
+from torchvision.models.resnet import Bottleneck, ResNet, ResNet50_Weights
+
+from cogrel._support.errors import CogrelError, suggest
+from cogrel.models.contract import Preprocessing, TaskInfo
+from cogrel.models.option_checks import at_least
+from cogrel.models.weight_files import downloading, load_weights, read_weights
+
+_PUBLISHED = "torchvision/IMAGENET1K_V2"
+_REMEDY = (
+    "Check the connection, or pass `--set model.weights=FILE` for a local copy or "
+    "`--set model.weights=timm/resnet50.tv2_in1k` for the published weights from Hugging Face"
+)
+
+
+def _fetch(weights: str) -> Mapping[str, Tensor]:
+    hub, _, name = weights.partition("/")
+    if hub == "torchvision":
+        if name not in ResNet50_Weights.__members__:
+            choices = ", ".join(f"torchvision/{choice.name}" for choice in ResNet50_Weights)
+            raise CogrelError(f"There are no weights '{weights}'. Use one of: {choices}.")
+        with downloading(weights, _REMEDY):
+            return ResNet50_Weights[name].get_state_dict(check_hash=True, weights_only=True)
+    if hub == "timm":
+        import timm
+
+        if name not in (names := timm.list_pretrained("resnet50.*")):
+            raise CogrelError(
+                f"There are no weights '{weights}'. {suggest(weights, [f'timm/{n}' for n in names])}"
+            )
+        with downloading(weights, _REMEDY):
+            return timm.create_model(name, pretrained=True).state_dict()
+    return read_weights(weights)[0]
+
+
+class ResNet50(nn.Module):
+    """`weights` is a file, `torchvision/IMAGENET1K_V2` (the default) or `_V1`, or `timm/resnet50.TAG`."""
+
+    def __init__(
+        self,
+        task: TaskInfo,
+        *,
+        pretrained: bool = True,
+        weights: str | None = None,
+        resolution: int | None = None,
+        blocks: Sequence[int] = (3, 4, 6, 3),
+        width: int = 64,
+    ) -> None:
+        super().__init__()
+        at_least(1, resolution=resolution, blocks=blocks, width=width)
+        if len(blocks) != 4:
+            raise CogrelError(f"The setting model.blocks is {blocks}. Give four counts, one for each stage.")
+        self.preprocessing = Preprocessing(
+            size=None if resolution is None else (resolution, resolution),
+            mean=(0.485, 0.456, 0.406),
+            std=(0.229, 0.224, 0.225),
+        )
+        self.backbone = ResNet(Bottleneck, list(blocks), num_classes=1, width_per_group=width)
+        self.head = nn.Linear(self.backbone.fc.in_features, task.n_answers)
+        self.backbone.fc = nn.Identity()
+        if pretrained:
+            weights = _PUBLISHED if weights is None else weights
+            state = {name: value for name, value in _fetch(weights).items() if not name.startswith("fc.")}
+            load_weights(self.backbone, state, weights, "a ResNet-50 in torchvision's layout")
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.backbone(images))

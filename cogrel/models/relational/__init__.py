@@ -1,0 +1,1 @@
+"""The reference model `relational`, which has comparison built in."""

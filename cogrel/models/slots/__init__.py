@@ -1,0 +1,1 @@
+"""The slot autoencoder, and the models that reason over its frozen slots."""

@@ -1,0 +1,107 @@
+"""What OCRAbs and the slot baselines share: a frozen, pretrained slot encoder, and one score.
+
+Webb, Mondal & Cohen (2023), Systematic visual reasoning through object-centric relational abstraction.
+"""
+
+import itertools
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cogrel._support.errors import CogrelError
+from cogrel.models.contract import TaskInfo
+from cogrel.models.layers.context_norm import ContextNorm
+from cogrel.models.layers.precision import widen
+from cogrel.models.slots.autoencoder import InputRange, SlotEncoder, Slots, default_slots
+from cogrel.models.slots.weights import HOW_TO_GET, load_slot_encoder
+
+
+class SlotModel(nn.Module):
+    """A subclass sets `head`, which maps normalised slots (batch, slot, width) to (batch, `n_scores`).
+
+    Its `**options` are these. With `frozen` off, the encoder is trained with the head.
+    """
+
+    head: nn.Module
+
+    def __init__(
+        self,
+        task: TaskInfo,
+        *,
+        pretrained: bool = True,
+        weights: str | None = None,
+        frozen: bool = True,
+        slots: int | None = None,
+        width: int = 64,
+        resolution: int = 128,
+        encoder_depth: int = 4,
+        iterations: int = 3,
+        grey: bool = True,
+        input_range: InputRange = "signed",
+        context_norm: bool = True,
+    ) -> None:
+        super().__init__()
+        if pretrained and weights is None:
+            raise CogrelError(f"A slot model needs pretrained slot weights. {HOW_TO_GET}")
+        self.width, self.frozen = width, frozen
+        self.n_slots = default_slots(task) if slots is None else slots
+        self.binary = task.n_answers == 2
+        self.n_scores = 1 if self.binary else task.n_answers
+        self.encoder = SlotEncoder(
+            slots=self.n_slots,
+            width=width,
+            resolution=resolution,
+            encoder_depth=encoder_depth,
+            iterations=iterations,
+            grey=grey,
+            input_range=input_range,
+        )
+        if frozen:
+            self.encoder.requires_grad_(False)
+        if pretrained and weights is not None:
+            load_slot_encoder(self.encoder, weights)
+        self.preprocessing = self.encoder.preprocessing
+        self.norm = ContextNorm(width) if context_norm else nn.Identity()
+
+    def read(self, found: Slots) -> Tensor:
+        """Return what the trained part takes from the encoder."""
+        return found.vectors
+
+    def score(self, slots: Tensor) -> Tensor:
+        """Map what `read` returned, normalised, to the scores."""
+        return self.head(slots)
+
+    def encode(self, images: Tensor) -> Tensor:
+        """Run the frozen part, if there is one. Keep the result in float32: `reason` magnifies its noise."""
+        return self.read(self.encoder(images)) if self.frozen else images
+
+    def reason(self, encoding: Tensor) -> Tensor:
+        """Map encodings to logits. With two answers the one score s becomes [0, s]."""
+        slots = encoding if self.frozen else self.read(self.encoder(encoding))
+        scores = widen(self.score(self.norm(slots)))
+        # Cross-entropy on [0, s] is the published binary cross-entropy on s.
+        return functional.pad(scores, (1, 0)) if self.binary else scores
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.reason(self.encode(images))
+
+    def slot_masks(self, images: Tensor) -> Tensor:
+        """Return the encoder's attention (batch, slot, y, x), which sums to 1 over slots."""
+        return self.encoder(images).attention
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    """Return linear layers with a ReLU between each and the next."""
+    layers = [(nn.Linear(before, after), nn.ReLU()) for before, after in itertools.pairwise(widths)]
+    return nn.Sequential(*itertools.chain(*layers))[:-1]
+
+
+class SumThenMLP(nn.Module):
+    """Maps (batch, item, width) to (batch, out)."""
+
+    def __init__(self, *widths: int) -> None:
+        super().__init__()
+        self.mlp = mlp(*widths)
+
+    def forward(self, items: Tensor) -> Tensor:
+        return self.mlp(items.sum(1))

@@ -1,0 +1,169 @@
+"""A trained run, ready to be shown trials of a probe's making."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from cogrel._support.errors import CogrelError
+from cogrel.models.factory import ModelLike
+from cogrel.models.network import Network
+from cogrel.models.recipe import Recipe
+from cogrel.results import runs
+from cogrel.results.store import describe_settings
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Reference, load, load_stored
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
+from cogrel.stimuli.trial import SceneObject, Trial
+from cogrel.studies.networks import load_model
+from cogrel.training.batches import PixelFeed
+from cogrel.training.device import seeded, to_device
+from cogrel.training.step import Stepper
+from cogrel.training.testing import Scores, score
+
+Images = NDArray[np.uint8]
+"""One trial as it is shown: (image, y, x, channel)."""
+
+
+class Unsuitable(CogrelError):
+    """A probe does not apply to a run. The other runs can still be probed."""
+
+
+class BaseTrial(NamedTuple):
+    """A test trial, and the stream that knows its task and family."""
+
+    stream: TrialStream
+    trial: Trial
+
+    @property
+    def right_image(self) -> int:
+        """The scene that the answer is true of: the only one, or that of the right choice."""
+        return self.trial.label if self.stream.image_per_choice else 0
+
+    def objects(self, image: int | None = None) -> list[SceneObject]:
+        """Return every object in the task's order, as it lies in a scene. By default, in the right one."""
+        scene = self.trial.scenes[self.right_image if image is None else image]
+        by_name = {item.name: item for item in (*self.trial.objects, *scene)}
+        return [by_name[place.name] for place in self.stream.layout.places]
+
+
+class _Shown:
+    def __init__(self, images: Sequence[Images]) -> None:
+        self._images, self.labels = images, np.zeros(len(images), np.int64)
+
+    def images(self, indices: NDArray[np.int64]) -> NDArray[np.uint8]:
+        return np.stack([self._images[index] for index in indices])
+
+
+class ProbedRun:
+    """The network and the stimuli are rebuilt from the run's own record, and only when they are needed."""
+
+    def __init__(
+        self,
+        run: runs.Stored,
+        device: torch.device,
+        model: ModelLike | None = None,
+        families: Sequence[Reference] = (),
+    ) -> None:
+        self.run, self.device, self._model, self._families = run, device, model, families
+        record = run.record
+        self.title = f"{record['subject']} on {record['task']} ({record['suite']}), seed {record['seed']}"
+
+    def labels(self) -> dict[str, Any]:
+        """Return what identifies the run in a dataset."""
+        record = self.run.record
+        return {
+            "run": self.run.folder.name,
+            "model": record["subject"],
+            **{key: record[key] for key in ("suite", "task", "seed", "scale")},
+            "settings": describe_settings(record["changed"]),
+        }
+
+    def curve(self) -> pd.DataFrame:
+        """Return its learning curve, by epoch."""
+        path = self.run.folder / runs.CURVE
+        try:
+            return pd.read_csv(path, index_col="epoch")
+        except (OSError, ValueError):
+            raise CogrelError(f"{path}: is missing or damaged. Delete its folder to train again.") from None
+
+    def require_model(self) -> None:
+        """Fail if the run's model is a user's own and was not given: a folder never makes code run."""
+        record = self.run.record
+        if self._model is None and not record["model"]["built_in"]:
+            raise CogrelError(
+                f"{self.run.folder}: trained a model of your own, {record['subject']}. Give it as you did to "
+                "`evaluate` (--model FILE.py:Name, or `models=`), or choose other runs with --model."
+            )
+
+    @cached_property
+    def network(self) -> Network:
+        network = cast(Network, load_model(self.run.folder, self._model))
+        network.presentation = self.run.record["model"]["presentation"]
+        to_device(network, self.device)
+        return network
+
+    @cached_property
+    def streams(self) -> list[TrialStream]:
+        """The test trials of the families that were asked for, or else of those that were trained on.
+
+        With a `hold_out`, a family that was trained on gives the trials that this run withheld.
+        """
+        record, path = self.run.record, self.run.folder / runs.RUN
+        if record["versions"]["generator"] != GENERATOR_VERSION:
+            raise CogrelError(
+                f"{self.run.folder}: was trained on stimuli that this cogrel draws otherwise. "
+                f"Probe it with cogrel {record['versions']['cogrel']}, or train it again."
+            )
+        specs = record["specs"]
+        task = load_stored(TaskSpec, record["task"], specs["task"], path)
+        suite = load_stored(SuiteSpec, record["suite"], specs["suite"], path).spec
+        trained = [load_stored(FamilySpec, name, spec, path) for name, spec in specs["families"].items()]
+        asked = [load(FamilySpec, family) for family in self._families] or trained
+        streams = [TrialStream(task, family, seed=suite.stimulus_seed) for family in asked]
+        if not (share := Share.of_suite(suite, withheld=True, run_seed=record["seed"])):
+            return streams
+        known = {TrialStream(task, family, seed=suite.stimulus_seed).key for family in trained}
+        return [
+            TrialStream(task, whole.family, seed=whole.seed, items=share) if whole.key in known else whole
+            for whole in streams
+        ]
+
+    def require_drawn(self) -> None:
+        """Object to a task whose images are path-traced."""
+        if self.streams[0].task.spec.camera:
+            raise Unsuitable(
+                f"{self.title}: this probe changes ink on a plain background, and a camera's images have "
+                "neither. Try `cogrel probe attribution`, or the same rule without a camera."
+            )
+
+    def trials(self, n: int) -> list[BaseTrial]:
+        """Return the first `n` test trials, with the families taking turns."""
+        count = len(self.streams)
+        sources = [stream.trials(range(n)) for stream in self.streams]
+        return [BaseTrial(self.streams[k % count], next(sources[k % count])) for k in range(n)]
+
+    @cached_property
+    def _stepper(self) -> Stepper:
+        return Stepper(self.network, Recipe(**self.run.record["recipe"]), self.device)
+
+    def respond(self, images: Sequence[Images]) -> Scores:
+        """Show trials through the test loop. A noisy model draws the same noise on every call."""
+        feed = PixelFeed(self.network, [_Shown(images)], self.device)
+        with seeded(self.device, self.run.record["seed"], "probe"):
+            return score(self._stepper, feed, lambda _: None)
+
+
+def copy_groups(objects: Sequence[SceneObject]) -> list[list[int]]:
+    """Return the indices of objects, with copies together."""
+    groups: dict[int, list[int]] = {}
+    for index, item in enumerate(objects):
+        groups.setdefault(item.identity, []).append(index)
+    return list(groups.values())

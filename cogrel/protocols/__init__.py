@@ -1,0 +1,1 @@
+"""Private: from what a user asked for to training trials and test conditions. Loads no torch."""

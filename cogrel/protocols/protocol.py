@@ -1,0 +1,237 @@
+"""One task of a suite: what is trained on, and the conditions that are tested."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
+from cogrel.models.contract import TaskInfo
+from cogrel.protocols.conditions import Condition, drawn_condition, folder_condition, open_folder
+from cogrel.protocols.request import Entry, Request
+from cogrel.specs.family import FamilySpec
+from cogrel.specs.library import Document, load, own_suite
+from cogrel.specs.suite import ConditionSpec, SuiteSpec
+from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
+from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.families.pool import Items
+from cogrel.stimuli.scenes.layout import Layout
+from cogrel.stimuli.storage.folder import ImageFolder
+from cogrel.stimuli.stream import TrialStream
+
+
+class Stage(NamedTuple):
+    """One stream of each split for each training family. A suite without stages has one, with no name."""
+
+    name: str
+    items: Items | None
+    train: list[TrialStream]
+    validation: list[TrialStream]
+
+
+def task_info(task: Document[TaskSpec]) -> TaskInfo:
+    layout = Layout(task)
+    return TaskInfo(
+        name=task.name,
+        n_answers=len(task.spec.answer_names),
+        n_objects=len(layout.places),
+        height=layout.canvas.height,
+        width=layout.canvas.width,
+        image_per_choice=bool(layout.choices),
+    )
+
+
+def require_distinct(noun: str, names: Iterable[str], fix: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise CogrelError(f"Two {noun} are named '{name}'. {fix}")
+        seen.add(name)
+
+
+class Protocol:
+    """The stimuli of all runs that share a suite and a task."""
+
+    def __init__(
+        self,
+        suite: Document[SuiteSpec],
+        task: Document[TaskSpec],
+        request: Request,
+        folders: Sequence[Entry],
+        run_seed: int = 0,
+    ) -> None:
+        self._request, self._folders, self._run_seed = request, folders, run_seed
+        self._seeded = {run_seed: self}
+        if task.spec.preference:
+            raise task.at("preference").error(
+                f"{task.name} tests a preference, so it has no right answer to train on. "
+                "Name it as the `task` of a suite's test condition."
+            )
+        self.suite, self.task, self.info = suite, task, task_info(task)
+        self.sizes = suite.spec.sizes(task.name)
+        own_training = request.entries("train_families")
+        self.families = [load(FamilySpec, *entry) for entry in own_training or entries_of(suite, "train")]
+        names = [family.name for family in self.families]
+        require_distinct("training families", names, "Name each once.")
+        self.changed = {"train_families": ",".join(names)} if own_training else {}
+        self.stages = [self._stage(stage.name, Items(stage.items)) for stage in suite.spec.stages]
+        require_distinct("stages", (stage.name for stage in self.stages), "Give each size once.")
+        self.stages = self.stages or [self._stage("", None)]
+        training = [stream for stage in self.stages for stream in (*stage.train, *stage.validation)]
+        self.key = digest([[stream.key for stream in training], sorted(task.spec.augment)])
+
+        tests = _as_conditions(request.entries("test_families")) or entries_of(suite, "test")
+        # A family that the user trains on is tested too, or there would be no baseline.
+        baselines = (
+            [] if request.entries("test_families") or suite.spec.stages else _as_conditions(own_training)
+        )
+        read = [folder_condition(name, folder, training) for (name, folder), _ in folders]
+        self.conditions: list[Condition] = []
+        for stage in self.stages:
+            drawn = [self._condition(entry, stage) for entry in tests]
+            tested = {condition.key for condition in drawn}
+            extra = [c for entry in baselines if (c := self._condition(entry, stage)).key not in tested]
+            self.conditions += [_after(stage, condition) for condition in (*extra, *drawn, *read)]
+        fix = "Rename a file, or name a folder with NAME=DIR."
+        require_distinct("test conditions", (condition.name for condition in self.conditions), fix)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A run that goes to another process takes only its own seed's stimuli."""
+        return vars(self) | {"_seeded": {self._run_seed: self}}
+
+    def for_seed(self, seed: int) -> "Protocol":
+        """Return the stimuli of one run, which differ from seed 0's only in a suite with a `hold_out`."""
+        if not self.suite.spec.hold_out:
+            return self
+        if seed not in self._seeded:
+            own = self._seeded[seed] = Protocol(self.suite, self.task, self._request, self._folders, seed)
+            # Seeds are replicates of one design, so they share its keys. The seed itself tells them apart.
+            own.key = self.key
+            own.conditions = [
+                dataclasses.replace(condition, key=shared.key)
+                for condition, shared in zip(own.conditions, self.conditions, strict=True)
+            ]
+        return self._seeded[seed]
+
+    def specs(self) -> dict[str, Any]:
+        """Return its suite, task and training families, as they are stored."""
+        families = {family.name: family.resolved() for family in self.families}
+        return {"suite": self.suite.resolved(), "task": self.task.resolved(), "families": families}
+
+    def _share(self, *, withheld: bool) -> Share | None:
+        return Share.of_suite(self.suite.spec, withheld=withheld, run_seed=self._run_seed)
+
+    def _stage(self, name: str, items: Items | None) -> Stage:
+        known = items or self._share(withheld=False)
+        train, validation = (
+            [self._stream(self.task, family, split, known) for family in self.families]
+            for split in ("train", "validation")
+        )
+        return Stage(name, items, train, validation)
+
+    def _stream(
+        self, task: Document[TaskSpec], family: Document[FamilySpec], split: str, items: Items | Share | None
+    ) -> TrialStream:
+        stream = TrialStream(task, family, seed=self.suite.spec.stimulus_seed, split=split, items=items)
+        # A spec that cannot be built should fail now, and not after hours of training.
+        list(stream.trials(range(len(stream.answers))))
+        return stream
+
+    def _condition(self, entry: Entry, stage: Stage) -> Condition:
+        spec: ConditionSpec = entry.value
+        task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
+        family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
+        self._check_transfer(task, entry)
+        seed = self.suite.spec.stimulus_seed
+        known = {TrialStream(task, own, seed=seed).key for own in self.families}
+        is_training_family = TrialStream(task, family, seed=seed).key in known
+        own_items = stage.items or self._share(withheld=False)
+        items = own_items if spec.items == "trained" else None
+        if spec.items == "trained" and not (items and is_training_family):
+            raise entry.error(
+                "`items: trained` needs a suite with `stages` or `hold_out`, "
+                "and one of its training families."
+            )
+        if own_items and not items and is_training_family:
+            most = max((each.items for each in self.suite.spec.stages), default=0)
+            items = self._share(withheld=True) or Items(most, novel=True)
+        stream = self._stream(task, family, "test", items)
+        # New combinations of the items of training are no more novel than any test trial is.
+        same_items = items == own_items or (isinstance(items, Share) and not items.items)
+        whole = TrialStream(task, family, seed=seed).key
+        trained = same_items and any(
+            whole == TrialStream(self.task, own, seed=seed).key for own in self.families
+        )
+        name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
+        return drawn_condition(name, stream, trained=trained)
+
+    def _check_transfer(self, task: Document[TaskSpec], entry: Entry) -> None:
+        info, own = task_info(task), self.info
+        problem = f"A model trained on {own.name} cannot be tested on {task.name}:"
+        if (info.height, info.width) != (own.height, own.width):
+            raise entry.error(f"{problem} their images differ in size. Give both one canvas or resolution.")
+        answers, learned = list(task.spec.answer_names), list(self.task.spec.answer_names)
+        # Order counts: SD and SOSD have the same answers under opposite labels.
+        if answers != learned:
+            raise entry.error(
+                f"{problem} its answers are {answers}, not {learned}. Extend it with those, in that order."
+            )
+
+
+def _after(stage: Stage, condition: Condition) -> Condition:
+    if stage.items is None:
+        return condition
+    name = f"{stage.name}/{condition.name}"
+    return dataclasses.replace(condition, name=name, stage=stage.name, training_items=stage.items.count)
+
+
+def _as_conditions(families: Sequence[Entry]) -> list[Entry]:
+    return [Entry(ConditionSpec(family=entry.value), entry.origin) for entry in families]
+
+
+def entries_of(suite: Document[SuiteSpec], key: str) -> list[Entry]:
+    return [Entry(value, suite.at(key, index)) for index, value in enumerate(getattr(suite.spec, key))]
+
+
+def protocols(request: Request) -> list[Protocol]:
+    """Return a protocol for each suite and task that was asked for."""
+    folders = [open_folder(entry) for entry in request.entries("test_folders")]
+    result = []
+    for suite, tasks in suites_with_tasks(request):
+        names = [task.name for task in tasks]
+        for task in tasks:
+            own = [entry for entry in folders if _task_of(entry, names) == task.name]
+            result.append(Protocol(suite, task, request, own))
+    return result
+
+
+def suites_with_tasks(request: Request) -> list[tuple[Document[SuiteSpec], list[Document[TaskSpec]]]]:
+    """Pair each suite with its tasks. If no suite is named, each task is in its own."""
+    named = [load(TaskSpec, *entry) for entry in request.entries("tasks")]
+    suites = [load(SuiteSpec, *entry) for entry in request.entries("suites")]
+    pairs: list[tuple[Document[SuiteSpec], list[Document[TaskSpec]]]] = []
+    if named and not suites:
+        for task in named:
+            suite = own_suite(task)
+            if found := next((tasks for known, tasks in pairs if known == suite), None):
+                found.append(task)
+            else:
+                pairs.append((suite, [task]))
+    else:
+        for suite in suites or [load(SuiteSpec, DEFAULT_SUITE)]:
+            pairs.append((suite, named or [load(TaskSpec, *entry) for entry in entries_of(suite, "tasks")]))
+    require_distinct("suites", (suite.name for suite, _ in pairs), "Name each once, or rename a file.")
+    for _, tasks in pairs:
+        require_distinct("tasks", (task.name for task in tasks), "Name each once, or rename a file.")
+    return pairs
+
+
+def _task_of(entry: Entry, tasks: Sequence[str]) -> str:
+    folder: ImageFolder = entry.value[1]
+    if len(tasks) == 1:
+        return tasks[0]
+    if folder.manifest.get("task") in tasks:
+        return folder.manifest["task"]
+    raise entry.error(
+        f"{folder.path}: could be a test of {' or '.join(tasks)}. Name its one task with --task."
+    )

@@ -1,0 +1,118 @@
+"""A family spec at one size, ready to draw objects and their different partners."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from cogrel.specs.base import parse
+from cogrel.specs.family import SIZE_SCALES, FamilySpec, Form, Size
+from cogrel.specs.inheritance import overlay
+from cogrel.specs.library import Document
+from cogrel.specs.source import Map, placed
+from cogrel.stimuli.families.controls import Controls, Poses
+from cogrel.stimuli.families.parameters import chooser
+from cogrel.stimuli.families.variant import TRIES, Variant
+from cogrel.stimuli.registry import SHAPES
+from cogrel.stimuli.rendering.raster import Unusable
+from cogrel.stimuli.rendering.sprite import Canvas, Sprite
+
+
+class Drawn(NamedTuple):
+    """The form of an object, before any change that `up_to` declares."""
+
+    sprite: Sprite
+    variant: Variant
+    is_first: bool = True
+    foil: "Drawn | None" = None
+    """In a counterbalanced family, the other half of the pair that it was drawn with."""
+
+
+class Family:
+    """Draws first objects, and objects that are different from them."""
+
+    def __init__(
+        self,
+        document: Document[FamilySpec],
+        size: Size,
+        scale: float,
+        canvas: Canvas,
+        own_shape: Map | None,
+        poses: Poses,
+        *,
+        simple: bool,
+    ) -> None:
+        """`own_shape` has a task's values for parameters, and `simple` redraws self-crossing outlines."""
+        self.name, self.location = document.name, document.at("shape")
+        base = document.data.without(*(FamilySpec.model_fields.keys() - {*Form.model_fields, "sizes"}))
+        forms = [overlay(base, own or Map(base.location)) for own in document.data.get("variants") or [None]]
+        variants = []
+        for form in forms:
+            declared = (form.get("sizes") or {}).get(size)
+            data = form.without("sizes", "weight")
+            data = _with_values(data if declared is None else overlay(data, declared), own_shape)
+            factor = SIZE_SCALES[size] if declared is None else 1
+            variants.append(Variant(data, scale * factor, canvas, simple=simple))
+        weights = [float(variant.weight) for variant in document.spec.variants] or [1.0]
+        self._variant = chooser(variants, weights)
+        self.controls = Controls(document, poses)
+        self._counterbalance = document.spec.counterbalance
+        self.content = [[variant.content for variant in variants], weights]
+        if self.controls.active or self._counterbalance:
+            self.content.append([self.controls.content, self._counterbalance])
+
+    def independent(self, rng: Generator) -> Drawn:
+        variant = self._variant(rng)
+        return Drawn(variant.draw(rng), variant)
+
+    def first(self, rng: Generator) -> Drawn:
+        """Draw an object that nothing constrains."""
+        if not self._counterbalance:
+            return self.independent(rng)
+        # A whole pair is drawn even for a "same" trial, so that no single object can tell the answer.
+        for _ in range(TRIES // 5):
+            one = self.independent(rng)
+            if other := self.different([one], rng):
+                one, other = (one, other) if rng.random() < 0.5 else (other, one)
+                return one._replace(is_first=True, foil=other._replace(is_first=False))
+        raise Unusable("has no different partner to be counterbalanced with")
+
+    def different(self, others: Sequence[Drawn], rng: Generator) -> Drawn | None:
+        """Draw an object unlike all `others`, as a partner of the first. Return None if none is found."""
+        first, sprites = others[0], [other.sprite for other in others]
+        if first.foil and self._accepts(first.foil.sprite, sprites[1:]):
+            return first.foil
+        if (rule := first.variant.rule) is not None:
+            for _ in range(TRIES):
+                if foil := self._finish(
+                    first.variant, first.variant.partner(rule(rng), sprites, rng), sprites, rng
+                ):
+                    return foil
+            # A family of mirror pairs has no third partner, so a larger set needs independent draws.
+            if len(others) == 1 and first.is_first:
+                return None
+        for _ in range(TRIES):
+            sprite, variant, *_ = self.independent(rng)
+            if variant.rule is not None and not self._accepts(sprite, sprites):
+                sprite = variant.partner(variant.rule(rng), [sprite], rng)
+            if foil := self._finish(variant, sprite, sprites, rng):
+                return foil
+        return None
+
+    def _finish(self, variant: Variant, sprite: Sprite, others: list[Sprite], rng: Generator) -> Drawn | None:
+        foil = self.controls.matched(others[0], sprite, variant.anchor, rng)
+        return Drawn(foil, variant, is_first=False) if foil and self._accepts(foil, others) else None
+
+    def _accepts(self, sprite: Sprite, others: Sequence[Sprite]) -> bool:
+        return all(self.controls.are_different(other, sprite) for other in others)
+
+
+def _with_values(form: Map, values: Map | None) -> Map:
+    """Lay a task's values over a form, leaving out those that its shape has no parameter for."""
+    if not (values and (shape := parse(Form, form).shape)):
+        return form
+    (name,) = shape
+    child = placed({"shape": {}}, values.location)
+    child["shape"].locations[name] = values.location
+    child["shape"][name] = values.without(*values.keys() - SHAPES.find(name, form.location).arguments.keys())
+    return overlay(form, child)

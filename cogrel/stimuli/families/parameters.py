@@ -1,0 +1,131 @@
+"""A spec's fixed and random values, checked against their types and ready to draw."""
+
+import math
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.random import Generator
+
+from cogrel._support.errors import suggest
+from cogrel._support.files import file_digest
+from cogrel.specs.distribution import Distribution
+from cogrel.specs.source import Location, Map, locate
+from cogrel.stimuli.registry import Argument
+from cogrel.stimuli.shapes.pictures import files_in
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Draws one parameter.
+
+    Every draw is made from `Generator.random`, because NumPy may change its other methods' streams.
+    """
+
+    draw: Callable[[Generator], Any]
+    varies: bool
+    content: Any
+    """What decides the draws, as JSON-like data, with each file given by its digest."""
+    bounds: tuple[float, float] = (0, 0)
+    """The lowest and highest values of a number."""
+
+
+def chooser(options: Sequence[T], weights: Sequence[float] | None = None) -> Callable[[Generator], T]:
+    """Return a function that draws one of `options`. A lone option uses no random number."""
+    if len(options) == 1:
+        return lambda rng: options[0]
+    edges = list(accumulate(weights or [1] * len(options)))
+    return lambda rng: options[bisect(edges, rng.random() * edges[-1])]
+
+
+def samplers(
+    given: Mapping[str, Any],
+    arguments: Mapping[str, Argument],
+    data: Map,
+    keys: tuple[str | int, ...],
+    owner: str,
+) -> dict[str, Sampler]:
+    """Return a sampler for each parameter written under `keys`."""
+    result = {}
+    for name in sorted(given):
+        location = locate(data, (*keys, name))
+        if name not in arguments:
+            misplaced = name in ("line_width", "colour", "fill") and keys[0] == "shape"
+            hint = "It goes under `style`." if misplaced else suggest(name, arguments)
+            raise location.error(f"'{name}' is not a parameter of {owner}. {hint}")
+        result[name] = _sampler(name, given[name], arguments[name], location)
+    return result
+
+
+def _sampler(name: str, value: Any, argument: Argument, location: Location) -> Sampler:
+    """Check every value that a parameter can take, and return its sampler."""
+    if not isinstance(value, Distribution):
+        return _choice(name, [value], None, argument, location)
+    if value.choice is not None:
+        return _choice(name, list(value.choice), value.weights, argument, location)
+    content = value.model_dump(mode="json", exclude_none=True)
+    if value.rgb:
+        low, high = value.rgb
+        argument.check(name, (low, low, high), location)
+        span = high - low + 1
+        return Sampler(lambda rng: tuple(low + int(rng.random() * span) for _ in range(3)), span > 1, content)
+    first, last = value.integer or value.uniform or (0, 0)
+    argument.check(name, first, location)
+    argument.check(name, last, location)
+    unit = _unit(None if value.mode is None or first == last else (value.mode - first) / (last - first))
+    if value.uniform:
+        if not isinstance(argument.check(name, (first + last) / 2, location), float):
+            raise location.error(f"'{name}' takes whole numbers. Use `integer` in place of `uniform`.")
+        return Sampler(lambda rng: first + (last - first) * unit(rng), first < last, content, (first, last))
+    step = value.step or 1
+    count = (last - first) // step + 1
+    return Sampler(lambda rng: first + step * int(unit(rng) * count), count > 1, content, (first, last))
+
+
+def _unit(peak: float | None) -> Callable[[Generator], float]:
+    """Return a draw from [0, 1) that is uniform, or triangular around `peak`."""
+    if peak is None:
+        return lambda rng: rng.random()
+
+    def triangular(rng: Generator) -> float:
+        draw = rng.random()
+        return math.sqrt(draw * peak) if draw < peak else 1 - math.sqrt((1 - draw) * (1 - peak))
+
+    return triangular
+
+
+def _choice(
+    name: str, written: list[Any], weights: Sequence[float] | None, argument: Argument, location: Location
+) -> Sampler:
+    options: list[Any] = []
+    chances: list[float] = []
+    for item, weight in zip(written, weights or [1.0] * len(written), strict=True):
+        value = argument.check(name, item, location)
+        values = _files(value, argument.suffixes, location) if isinstance(value, Path) else [value]
+        if weight:
+            options += values
+            chances += [weight / len(values)] * len(values)
+    content = [file_digest(option) if isinstance(option, Path) else repr(option) for option in options]
+    numbers = [option for option in options if isinstance(option, int | float)] or [0]
+    bounds = min(numbers), max(numbers)
+    return Sampler(chooser(options, chances), len(set(content)) > 1, [content, chances], bounds)
+
+
+def _files(written: Path, suffixes: tuple[str, ...], location: Location) -> list[Path]:
+    path = (location.path.parent / written.expanduser()).absolute()
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise location.error(
+            f"There is no file or folder {path}. Paths are relative to the spec that has them."
+        )
+    if files := files_in(path, suffixes):
+        return files
+    raise location.error(
+        f"{path} holds no files that end in {', '.join(suffixes)}. Add some, or check the path."
+    )

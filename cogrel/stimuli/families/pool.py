@@ -1,0 +1,62 @@
+"""A limited set of training items, as animals are given, and the novel items that lie outside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from numpy.random import Generator, Philox
+
+from cogrel._support.files import digest
+from cogrel.stimuli.families.family import Drawn, Family
+from cogrel.stimuli.families.variant import TRIES
+from cogrel.stimuli.rendering.raster import Unusable
+
+
+@dataclass(frozen=True)
+class Items:
+    """The first `count` distinct objects of a family or, if `novel`, all but those."""
+
+    count: int
+    novel: bool = False
+
+
+class Pool:
+    """Draws a trial's objects as `Family` does, but a different object is simply another item."""
+
+    def __init__(self, family: Family, items: Items, seed: int | tuple[int, int]) -> None:
+        self._family, self._wanted, self._seed = family, items, seed
+
+    @cached_property
+    def items(self) -> list[Drawn]:
+        """The same sequence in every split and at every count, so that a larger pool holds a smaller one."""
+        rng = Generator(Philox(key=int(digest([self._family.content, self._seed])[:32], 16)))
+        found: dict[object, Drawn] = {}
+        count = self._wanted.count
+        for _ in range(TRIES * count):
+            item = self._family.independent(rng)
+            found.setdefault(item.sprite.key, item)
+            if len(found) == count:
+                return list(found.values())
+        raise self._family.location.error(
+            f"The family '{self._family.name}' has only {len(found):,} distinct objects, "
+            f"and the suite asks for {count:,}. Use a richer family, or smaller `stages` or `hold_out`."
+        )
+
+    @cached_property
+    def _keys(self) -> set[object]:
+        return {item.sprite.key for item in self.items}
+
+    def first(self, rng: Generator) -> Drawn:
+        if not self._wanted.novel:
+            return self.items[int(rng.random() * len(self.items))]
+        for _ in range(TRIES):
+            if (item := self._family.independent(rng)).sprite.key not in self._keys:
+                return item
+        raise Unusable(f"is hardly ever novel after {self._wanted.count:,} training items")
+
+    def different(self, others: Sequence[Drawn], rng: Generator) -> Drawn | None:
+        for _ in range(TRIES):
+            item = self.first(rng)
+            if all(self._family.controls.are_different(other.sprite, item.sprite) for other in others):
+                return item
+        return None

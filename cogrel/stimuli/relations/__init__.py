@@ -1,0 +1,1 @@
+"""The built-in relations: of form, of position and of contact."""

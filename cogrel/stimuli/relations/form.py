@@ -1,0 +1,49 @@
+"""The built-in relations of form: which objects are copies."""
+
+import cmath
+import math
+from collections.abc import Hashable
+from typing import Literal
+
+from cogrel.stimuli.registry import RELATIONS, Construction, register_relation
+from cogrel.stimuli.rendering.changes import mirror_image
+from cogrel.stimuli.rendering.sprite import Sprite
+from cogrel.stimuli.trial import SceneObject
+
+Axis = Literal["vertical", "horizontal", "bisector"]
+
+
+def _form(item: SceneObject) -> Hashable:
+    return item._sprite.original.key
+
+
+@register_relation("same")
+def same(first: SceneObject, second: SceneObject, *others: SceneObject) -> bool:
+    """All the objects are copies: pixel for pixel, or up to changes that their family or task declares."""
+    model, form = first._sprite, _form(first)
+    for item in (second, *others):
+        sprite = item._sprite
+        if sprite.key != model.key and (_form(item) != form or sprite.reflected != model.reflected):
+            return False
+    return True
+
+
+@register_relation("different")
+def different(first: SceneObject, second: SceneObject, *others: SceneObject) -> bool:
+    """No two of the objects are copies, are reflections, or have the same pixels."""
+    items = (first, second, *others)
+    return len({item._sprite.key for item in items}) == len(set(map(_form, items))) == len(items)
+
+
+def _reflection(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> Sprite:
+    normal = {"vertical": 1, "horizontal": 1j}.get(axis) or complex(
+        second._x - first._x, second._y - first._y
+    )
+    return mirror_image(first._sprite, math.degrees(cmath.phase(normal)))
+
+
+@RELATIONS.register("reflected", construction=Construction(redraw=_reflection))
+def reflected(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> bool:
+    """One is the mirror image of the other. The axis `bisector` lies midway between their anchors."""
+    pairs = ((first, second), (second, first))
+    return any(_reflection(a, b, axis=axis).key == b._sprite.key for a, b in pairs)

@@ -1,0 +1,1 @@
+"""Turning geometry into pixels."""

@@ -1,0 +1,220 @@
+"""A task's answers as plans: which objects are copies, which differ, and what else must hold."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cogrel._support.errors import suggest
+from cogrel._support.plugins import describe_failure
+from cogrel.specs.library import Document
+from cogrel.specs.source import Location
+from cogrel.specs.task import OneOf, TaskSpec
+from cogrel.stimuli.families.parameters import chooser
+from cogrel.stimuli.registry import RELATIONS, REQUIRED, Construction, RegisteredFunction
+from cogrel.stimuli.rendering.raster import Unusable
+from cogrel.stimuli.scenes.layout import Layout
+from cogrel.stimuli.trial import SceneObject
+
+_MAX_ALTERNATIVES = 1000
+
+
+@dataclass(frozen=True)
+class Check:
+    """One relation among particular objects."""
+
+    relation: RegisteredFunction
+    objects: tuple[int, ...]
+    arguments: dict[str, Any]
+    text: str
+    location: Location
+    negated: bool = False
+
+    @property
+    def construction(self) -> Construction:
+        return self.relation.construction
+
+    def holds(self, scene: Sequence[SceneObject]) -> bool:
+        return bool(self.call(self.relation.function, *[scene[k] for k in self.objects])) != self.negated
+
+    def where(self, scene: Sequence[SceneObject]) -> Any:
+        """Tell at which positions it holds, in a scene where one object's coordinates are arrays."""
+        function = self.construction.where or self.relation.function
+        return np.not_equal(self.call(function, *[scene[k] for k in self.objects]), self.negated)
+
+    def call(self, function: Any, *leading: Any) -> Any:
+        try:
+            return function(*leading, **self.arguments)
+        except Unusable:
+            raise
+        except Exception as error:
+            raise self.location.error(f"{self.text} cannot be checked: {describe_failure(error)}.") from error
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A form to draw, the first object that has it, and the earlier forms that it must differ from."""
+
+    first: int
+    unlike: tuple[int, ...]
+    check: Check | None
+
+
+class Step:
+    """What decides the position of one object, once those before it have theirs."""
+
+    def __init__(self, index: int, checks: Sequence[Check], layout: Layout) -> None:
+        self.checks = own = [check for check in checks if max(check.objects) == index]
+        self.guides = [
+            c for c in own if c.construction.broadcasts or (c.construction.where and len(c.objects) == 2)
+        ]
+        self.redraw = next((c for c in own if c.construction.redraw and not c.negated), None)
+        starting = (c for c in checks if min(c.objects) == index and not c.negated)
+        self.arrangement = next((c for c in starting if c.construction.arrange), None)
+        touching = {k for c in own if c.construction.allows == "contact" and not c.negated for k in c.objects}
+        nesting = {k for c in own if c.construction.allows == "nesting" for k in c.objects}
+        self.neighbours = [
+            (k, layout.nesting or k in nesting)
+            for k in range(index)
+            if k not in touching and layout.meet(k, index)
+        ]
+        """The earlier objects that it keeps clear of, and whether one may lie inside the other."""
+
+
+class Plan:
+    """One way of making an answer true."""
+
+    def __init__(self, checks: list[Check], case: str, layout: Layout) -> None:
+        self.checks, self.case = checks, case
+        asserted = [check for check in checks if not check.negated]
+        copies = list(range(len(layout.places)))
+        for check in asserted:
+            if check.relation.name == "same" or check.construction.redraw:
+                joined = {copies[index] for index in check.objects}
+                copies = [min(joined) if head in joined else head for head in copies]
+        differences = [check for check in asserted if check.relation.name == "different"]
+        # The object that `different` names first is the family's first object; later ones are its partners.
+        order = list(dict.fromkeys([copies[i] for check in differences for i in check.objects] + copies))
+        self.identity_of = [order.index(head) for head in copies]
+        unlike: list[dict[int, Check]] = [{} for _ in order]
+        for check in differences:
+            for a, b in combinations(sorted(self.identity_of[index] for index in check.objects), 2):
+                if a == b:
+                    raise check.location.error(
+                        f"{check.text} can never hold, since two of its objects must also be the same. "
+                        "Remove one of the two relations."
+                    )
+                unlike[b].setdefault(a, check)
+        self.identities = [
+            Identity(head, tuple(edges), next(iter(edges.values()), None))
+            for head, edges in zip(order, unlike, strict=True)
+        ]
+        parts = [part for check in checks for part in _parts(check)]
+        self.steps = [Step(index, parts, layout) for index in range(len(copies))]
+        self.exacting = any(c.construction.broadcasts or c.construction.arrange for c in checks)
+        """Whether its first positions often leave none for a later object."""
+        foils = {index for choice in layout.choices[1:] for index in choice}
+        self._rule = [check for check in checks if foils.isdisjoint(check.objects)]
+
+    def holds(self, scene: Sequence[SceneObject]) -> bool:
+        """Tell whether a scene has this answer. What is said of the foils among choices is no part of it."""
+        return all(check.holds(scene) for check in self._rule)
+
+
+def _parts(check: Check) -> list[Check]:
+    if check.negated or not check.construction.pairwise:
+        return [check]
+    return [replace(check, objects=pair) for pair in combinations(check.objects, 2)]
+
+
+class _Branch(NamedTuple):
+    weight: float
+    checks: list[Check]
+    names: tuple[str, ...] = ()
+
+
+class Answer:
+    """A named answer, with its alternative plans."""
+
+    def __init__(self, name: str, document: Document[TaskSpec], layout: Layout) -> None:
+        spec = document.spec
+        self.name = name
+        self.location = document.at("choices") if spec.choices else document.at("answers", name)
+        self._document, self._layout = document, layout
+        branches = self._expand(spec.always, ("always",))
+        if not spec.choices:
+            own = spec.answers[name]
+            branches = self._combine(self._expand(own, ("answers", name)) if own else [], branches)
+        self.plans = [Plan(branch.checks, "/".join(branch.names), layout) for branch in branches]
+        self.weights = [branch.weight for branch in branches]
+        self.plan = chooser(self.plans, self.weights)
+        self.content = [[branch.weight, list(map(_content, branch.checks))] for branch in branches]
+
+    def _expand(self, constraints: Sequence[Any], keys: tuple[str | int, ...]) -> list[_Branch]:
+        """Multiply out every `one_of`, giving the probability and the relations of each branch."""
+        branches = [_Branch(1.0, [])]
+        for index, constraint in enumerate(constraints):
+            if isinstance(constraint, OneOf):
+                weights = constraint.weights or [1.0] * len(constraint.one_of)
+                options = [
+                    _Branch(
+                        weight / sum(weights) * share, checks, (constraint.names or ())[k : k + 1] + names
+                    )
+                    for k, (weight, option) in enumerate(zip(weights, constraint.one_of, strict=True))
+                    for share, checks, names in self._expand(option, (*keys, index, "one_of", k))
+                ]
+            else:
+                options = [_Branch(1.0, [self._check(constraint, (*keys, index))])]
+            branches = self._combine(branches, options)
+        return branches
+
+    def _combine(self, first: list[_Branch], second: list[_Branch]) -> list[_Branch]:
+        if len(first) * len(second) > _MAX_ALTERNATIVES:
+            raise self.location.error(
+                f"'{self.name}' has over {_MAX_ALTERNATIVES:,} alternatives. Use fewer."
+            )
+        return [_Branch(p * q, a + b, m + n) for p, a, m in first for q, b, n in second]
+
+    def _negation(self, given: dict[str, Any], keys: tuple[str | int, ...]) -> Check:
+        check = self._check({name: value for name, value in given.items() if name != "margin"}, keys)
+        arguments, where = dict(check.arguments), self._document.at(*keys, "margin")
+        if "margin" in given:
+            if "within" not in check.relation.arguments:
+                raise where.error(
+                    f"{check.text} has no tolerance, so it takes no margin. Add a `gap` instead."
+                )
+            arguments["within"] = check.relation.arguments["within"].check("margin", given["margin"], where)
+        return replace(check, arguments=arguments, text=f"`not: {check.text[1:]}", negated=True)
+
+    def _check(self, constraint: dict[str, dict[str, Any]], keys: tuple[str | int, ...]) -> Check:
+        ((name, given),) = constraint.items()
+        if name == "not":
+            return self._negation(given, (*keys, name))
+        location = self._document.at(*keys, name)
+        relation = RELATIONS.find(name, location)
+        objects = tuple(k for written in given["objects"] for k in self._layout.find(written, location))
+        text = f"`{relation.name}: [{', '.join(given['objects'])}]`"
+        if len(set(objects)) < len(objects):
+            raise location.error(f"{text} names an object twice. Name each once.")
+        arguments = {}
+        for key in sorted(given.keys() - {"objects"}):
+            where = self._document.at(*keys, name, key)
+            if key not in relation.arguments:
+                raise where.error(f"'{key}' is not a parameter of {name}. {suggest(key, relation.arguments)}")
+            arguments[key] = relation.arguments[key].check(key, given[key], where)
+        for key, argument in relation.arguments.items():
+            if argument.default is REQUIRED and key not in arguments:
+                raise location.error(f"{text} needs '{key}'. Write `{name}: {{objects: [...], {key}: ...}}`.")
+        try:
+            inspect.signature(relation.function).bind(*objects, **arguments)
+        except TypeError:
+            raise location.error(f"{text} cannot relate {len(objects)} object(s). Check its list.") from None
+        return Check(relation, objects, arguments, text, location)
+
+
+def _content(check: Check) -> list[Any]:
+    name = "not " * check.negated + check.relation.name
+    return [name, check.relation.source_digest, check.objects, repr(check.arguments)]

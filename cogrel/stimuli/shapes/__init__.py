@@ -1,0 +1,1 @@
+"""The built-in shapes: geometric figures, outlines from files and fonts, pictures and solids."""

@@ -1,0 +1,145 @@
+"""Generating each set of trials once. A set is named by its content, so it is never stale."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_cache_path
+
+from cogrel._presentation import Presentation
+from cogrel._support.console import progress, say
+from cogrel._support.files import StorageError
+from cogrel._support.locks import locked
+from cogrel.stimuli.storage.journal import extend_journal, mend_journal, read_journal
+from cogrel.stimuli.storage.packed import PackedTrials, compress, write_packed
+from cogrel.stimuli.storage.parallel import announce_rendering, map_trials
+from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.trial import Trial
+
+TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
+_TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
+_INDEX_BYTES = 16
+# What compression leaves of a path-traced image.
+_RENDERED_SHARE = 0.45
+
+
+class TrialCost(NamedTuple):
+    """What one trial takes on one core, and in the cache."""
+
+    seconds: float
+    n_bytes: float
+
+
+def cache_folder() -> Path:
+    """Return $COGREL_CACHE, or the system's usual place for caches."""
+    return Path(os.environ.get("COGREL_CACHE") or user_cache_path("cogrel")).expanduser()
+
+
+def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> PackedTrials:
+    """Return the first `n` trials of a stream, generating only those that are not yet cached."""
+
+    def make(missing: range) -> Iterator[tuple[int, bytes]]:
+        announce_rendering(stream, len(missing) * stream.layout.n_images(presentation))
+        return map_trials(partial(_pack, presentation), stream, missing)
+
+    return cached(
+        _name(stream, presentation),
+        n,
+        (stream.layout.n_images(presentation), stream.canvas.height, stream.canvas.width, 3),
+        make,
+        f"Drawing {stream.task.name}, {stream.family.name}, {stream.split}",
+    )
+
+
+def n_cached(stream: TrialStream, presentation: Presentation) -> int:
+    return len(open_set(_path(_name(stream, presentation))) or ())
+
+
+def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> TrialCost:
+    """Draw a few of `n` trials, or just one if they are slow. Rendered ones have a known cost."""
+    if stream.seconds_an_image:
+        k = stream.layout.n_images(presentation)
+        return TrialCost(k * stream.seconds_an_image, _RENDERED_SHARE * k * stream.canvas.blank.size)
+    start, sizes = time.perf_counter(), []
+    for trial in stream.trials(range(min(_TIMED_TRIALS, 1 + n // 50))):
+        sizes.append(len(_pack(presentation, trial)[1]) + _INDEX_BYTES)
+        if time.perf_counter() - start > _TIMED_SECONDS:
+            break
+    return TrialCost((time.perf_counter() - start) / len(sizes), sum(sizes) / len(sizes))
+
+
+def sets_folder() -> Path:
+    return cache_folder() / "trials"
+
+
+def _name(stream: TrialStream, presentation: Presentation) -> str:
+    return f"{stream.key[:32]}-{presentation}"
+
+
+def _path(name: str) -> Path:
+    return sets_folder() / f"{name}{TRIALS}"
+
+
+def cached(
+    name: str,
+    n: int,
+    shape: Sequence[int],
+    make: Callable[[range], Iterable[tuple[int, bytes]]],
+    activity: str,
+) -> PackedTrials:
+    """Return `n` trials from the cache, after calling `make` for the indices that it lacks.
+
+    `activity` is a verb and then what the trials are, as in "Drawing sd, lines, test".
+    """
+    path = _path(name)
+    if (stored := open_set(path, n)) and len(stored) == n:
+        with suppress(OSError):
+            # `cogrel cache` takes this for the time of last use.
+            os.utime(path)
+        return stored
+    # Windows cannot replace a mapped file.
+    del stored
+    try:
+        with locked(path.with_suffix(LOCK), f"{activity}: another process is at it."):
+            # Another process may have made them while this one waited for the lock.
+            if (start := len(open_set(path) or ())) < n:
+                path.with_suffix(ABOUT).write_text(activity.partition(" ")[2], "utf-8", "replace")
+                journal = path.with_suffix(JOURNAL)
+                if (missing := range(mend_journal(journal, start), n)).start > start:
+                    say(f"{activity}: going on from trial {missing.start:,}.")
+                extend_journal(journal, missing.start, _with_progress(make(missing), activity, len(missing)))
+                kept = PackedTrials(path).packed() if start else ()
+                write_packed(path, shape, chain(kept, read_journal(journal, start)))
+                journal.unlink()
+            return PackedTrials(path, n)
+    except OSError as error:
+        raise StorageError(
+            f"{path.parent}: the stimulus cache cannot be written ({error.strerror or error}). "
+            "Free some space with `cogrel cache prune`, or set COGREL_CACHE to another folder."
+        ) from None
+
+
+def open_set(path: Path, n: int | None = None) -> PackedTrials | None:
+    """Return a set, unless its file is missing or cut short."""
+    try:
+        return PackedTrials(path, n)
+    except (OSError, ValueError):
+        return None
+
+
+def _pack(presentation: Presentation, trial: Trial) -> tuple[int, bytes]:
+    return trial.label, compress(trial.images(presentation))
+
+
+def _with_progress(
+    items: Iterable[tuple[int, bytes]], activity: str, total: int
+) -> Iterator[tuple[int, bytes]]:
+    with progress(activity, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

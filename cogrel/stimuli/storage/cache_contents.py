@@ -1,0 +1,86 @@
+"""Showing and pruning the cached sets of trials."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cogrel._support.console import size
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import PARTIAL
+from cogrel._support.locks import locked
+from cogrel.stimuli.storage.cache import ABOUT, JOURNAL, LOCK, TRIALS, cache_folder, open_set, sets_folder
+
+_COLUMNS = ["content", "n_trials", "whole", "bytes", "last_used", "file"]
+_DAY = 86_400
+_ABANDONED_AFTER_SECONDS = 600
+
+
+def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFrame:
+    """List the cached sets of trials, or delete them. A set is drawn again when it is next needed.
+
+    Parameters
+    ----------
+    prune
+        Delete them, except any that is being drawn, and list what was deleted.
+    older_than
+        Only the sets that have not been used for this many days.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each set's `content`, `n_trials`, `bytes`, `last_used` and `file`, and whether it is `whole`.
+    """
+    if older_than is not None and not older_than >= 0:
+        raise CogrelError(f"`older_than` is {older_than}. Give a number of days, 0 or more.")
+    now, rows = time.time(), []
+    names = {path.stem for suffix in (TRIALS, JOURNAL) for path in sets_folder().glob(f"[!.]*{suffix}")}
+    for name in sorted(names):
+        path = sets_folder() / f"{name}{TRIALS}"
+        with suppress(FileNotFoundError):
+            row = _describe(path)
+            unused = older_than is None or now - row["last_used"] >= older_than * _DAY
+            if unused and (not prune or _delete(path)):
+                rows.append(row)
+    for path in sets_folder().glob(f"{PARTIAL}*") if prune else ():
+        with suppress(FileNotFoundError):
+            if now - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                path.unlink()
+    table = pd.DataFrame(rows, columns=_COLUMNS).sort_values("last_used", ignore_index=True)
+    return table.assign(last_used=pd.to_datetime(table["last_used"].astype(int), unit="s", utc=True))
+
+
+def _describe(path: Path) -> dict[str, Any]:
+    journal, about, stored = path.with_suffix(JOURNAL), path.with_suffix(ABOUT), open_set(path)
+    files = [file.stat() for file in (path, journal) if file.exists()] or [path.stat()]
+    return {
+        "content": about.read_text("utf-8", "replace") if about.exists() else path.stem,
+        "n_trials": len(stored or ()),
+        "whole": stored is not None and not journal.exists(),
+        "bytes": sum(file.st_size for file in files),
+        "last_used": max(file.st_mtime for file in files),
+        "file": str(path),
+    }
+
+
+def _delete(path: Path) -> bool:
+    with locked(path.with_suffix(LOCK), wait=False) as ours:
+        for suffix in (TRIALS, JOURNAL, ABOUT) if ours else ():
+            path.with_suffix(suffix).unlink(missing_ok=True)
+    return ours
+
+
+def cache_text(table: pd.DataFrame, *, pruned: bool) -> str:
+    total = f"{len(table)} set(s), {size(table['bytes'].sum())}, in {cache_folder()}"
+    if pruned:
+        return f"Deleted {total}"
+    lines = [
+        f"{row.last_used:%Y-%m-%d}  {size(row.bytes):>8}  {row.n_trials:>9,}  {row.content}"
+        + ("" if row.whole else " (unfinished)")
+        for row in table.itertuples()
+    ]
+    return "\n".join(
+        [*([f"last used   {'size':>8}  {'trials':>9}  content"] if lines else []), *lines, total]
+    )

@@ -1,0 +1,5 @@
+"""Doing a study's work.
+
+`coordinator` asks `remaining_work` what is missing. That becomes `jobs`: drawing `shared_stimuli`, a
+pretraining, or a `single_run`. `local` or `slurm` performs them, and `job_records` keeps their state on disk.
+"""

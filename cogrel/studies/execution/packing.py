@@ -1,0 +1,82 @@
+"""Taking a step to another process, on this machine or on a node."""
+
+import importlib.abc
+import os
+import pickle
+import signal
+import sys
+import threading
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import cloudpickle
+
+from cogrel._support.errors import CogrelError
+from cogrel._support.plugins import USERS, module_name
+
+if TYPE_CHECKING:
+    from cogrel.studies.execution.jobs import Step
+
+
+class Packer(importlib.abc.Loader):
+    """Packs steps with their specs and the user's files as they are now, so that no edit reaches them."""
+
+    def __init__(self) -> None:
+        self._sources: dict[str, tuple[str, bytes]] = {}
+        for name, module in list(sys.modules.items()):
+            if name.startswith(USERS):
+                path = Path(module.__file__ or "")
+                if path.is_file() and module_name(path) == name:
+                    self._sources[name] = str(path), path.read_bytes()
+                else:
+                    cloudpickle.register_pickle_by_value(module)
+
+    def pack(self, step: "Step") -> bytes:
+        try:
+            whole = cloudpickle.dumps(step)
+        except Exception as error:  # Pickling runs the user's own code, which may raise anything.
+            raise CogrelError(
+                f"{step.title} cannot be sent to another process ({error}). Give the model as file.py:Name, "
+                "or use one local worker."
+            ) from error
+        return cloudpickle.dumps((str(Path.cwd()), sys.path, self._sources, whole))
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in self._sources else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__, source = self._sources[module.__name__]
+        exec(compile(source, module.__file__, "exec"), vars(module))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Step":
+        packer = cls()
+        folder, path, packer._sources, whole = pickle.loads(packed)
+        os.chdir(folder)
+        sys.path += [entry for entry in path if entry not in sys.path]
+        sys.meta_path.append(packer)
+        return pickle.loads(whole)
+
+
+def _stop_with_parent() -> None:
+    """The parent closes the pipe to stop this process, and so does its death."""
+    while os.read(0, 1):
+        pass
+    signal.raise_signal(signal.SIGINT)
+
+
+def _main(device: str, sharers: str, length: str) -> None:
+    packed = sys.stdin.buffer.read(int(length))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+        from cogrel.studies.execution.jobs import perform
+
+        perform(Packer.unpack(packed), device, sharers=int(sharers))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Pretraining the slot autoencoder."""

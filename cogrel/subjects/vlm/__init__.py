@@ -1,0 +1,1 @@
+"""Vision-language models, which are asked about each trial and never trained."""

@@ -1,0 +1,205 @@
+"""A model behind an OpenAI-compatible chat endpoint.
+
+OpenAI's own client is not used: it retries when the quota is spent, and takes a host, a key and account
+headers from variables that were meant for another server.
+"""
+
+import base64
+import io
+import os
+import random
+import re
+import threading
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+import requests
+from PIL import Image
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from cogrel._support.errors import CogrelError
+from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Turn
+from cogrel.subjects.vlm.options import VisionLanguageModel
+
+KEY_VARIABLE = "COGREL_API_KEY"
+_PATH = "/chat/completions"
+_FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 60, 600
+_GUESSED_SECONDS = 3
+
+
+class _Passing(Exception):
+    """A failure that waiting may cure."""
+
+    def __init__(self, cause: str, wait: float = 0) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+class Endpoint:
+    def __init__(self, model: VisionLanguageModel) -> None:
+        self._model, self._url, self._key = model, _chat_url(model.url or ""), _key(model.key_variable)
+        optional = {
+            "temperature": model.temperature,
+            "max_completion_tokens": model.max_tokens,
+            "reasoning_effort": model.reasoning_effort,
+        }
+        self._fields = {"model": model.name} | {k: v for k, v in optional.items() if v is not None}
+        self.identity: dict[str, Any] = {"url": self._url, **self._fields}
+        self.concurrency = model.concurrency
+        self._closed = threading.Event()
+
+    def seconds(self, prompt: Prompt) -> float:
+        # To measure it would cost the user money.
+        return _GUESSED_SECONDS / self.concurrency
+
+    def describe(self) -> dict[str, Any]:
+        return {"device": urlsplit(self._url).netloc}
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def reply(self, prompt: Prompt) -> Reply:
+        body = self._fields | {"messages": [_message(turn) for turn in prompt.turns]}
+        tries = 0
+        while True:
+            try:
+                return self._post(body)
+            except _Passing as failure:
+                backoff = min(_FIRST_WAIT * 2 ** min(tries, 20), _LONGEST_BACKOFF)
+                tries += 1
+                if failure.wait > _LONGEST_WAIT:
+                    problem = f"{failure}, and asks for a wait of {failure.wait / 60:.0f} minutes"
+                    raise self._error(problem, "Try again then.") from None
+                # Retry-After is the least wait, and jitter keeps the threads from returning together.
+                wait = failure.wait + backoff * random.SystemRandom().uniform(0.5, 1)
+                if tries > self._model.retries or self._closed.wait(wait):
+                    fix = "Check model.url and the server, or lower model.concurrency."
+                    raise self._error(f"{failure} (tried {tries} time(s))", fix) from None
+
+    def _post(self, body: dict[str, Any]) -> Reply:
+        try:
+            # A redirect would take the key to a host that the user did not name.
+            response = requests.post(
+                self._url, json=body, auth=self._sign, timeout=self._model.timeout, allow_redirects=False
+            )
+        except requests.exceptions.SSLError:
+            fix = "Check model.url, or name your lab's certificates in REQUESTS_CA_BUNDLE."
+            raise self._error("has no certificate that can be verified", fix) from None
+        except requests.Timeout:
+            raise _Passing(f"did not reply within model.timeout, {self._model.timeout:g} s") from None
+        except requests.RequestException:
+            raise _Passing("cannot be reached, or broke the connection") from None
+        if response.status_code != 200:
+            raise self._refusal(response)
+        try:
+            completion = response.json()
+            choice = completion["choices"][0]
+            message, reason = choice["message"], choice.get("finish_reason")
+            text = message.get("content") or message.get("refusal") or ""
+            if isinstance(text, list):
+                text = "".join(part["text"] for part in text if part["type"] == "text")
+            if reason == "error":
+                raise _Passing("failed while it wrote its reply")
+            return Reply(
+                text=self._printable(text),
+                finished=reason not in ("length", "content_filter"),
+                served_by=self._printable(completion.get("model") or ""),
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            # This is the server's fault and not the model's answer, so it must not be scored.
+            raise _Passing(f"sent something other than a chat completion{self._quote(response)}") from None
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        # As `auth`, and not as a header, which a .netrc file would replace.
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
+        return request
+
+    def _refusal(self, response: requests.Response) -> Exception:
+        status = response.status_code
+        problem = f"answered {status}{self._quote(response)}"
+        if status == 402 or (status == 429 and "insufficient_quota" in response.text):
+            return self._error(problem, "Its quota is spent. Add credit, or raise the account's limit.")
+        if status in (408, 429) or status >= 500:
+            with suppress(InvalidHeader, ValueError, OverflowError):
+                return _Passing(problem, _seconds_to_wait(response.headers.get("Retry-After", "0")))
+            return _Passing(problem)
+        if status in (401, 403):
+            state = "Check the key in" if self._key else "No key was sent. Put it in"
+            name = self._model.key_variable or KEY_VARIABLE
+            return self._error(problem, f"{state} the environment variable {name}.")
+        if 300 <= status < 400:
+            return self._error(problem, "Redirects are not followed. Give the final address as model.url.")
+        return self._error(
+            problem,
+            f"Check that model.url is right (most end in /v1), and that '{self._model.name}' is a model "
+            "there that takes images. Some models need model.temperature=null.",
+        )
+
+    def _quote(self, response: requests.Response) -> str:
+        text = response.text
+        with suppress(ValueError, LookupError, TypeError):
+            text = str(response.json()["error"]["message"])
+        text = "".join(filter(str.isprintable, " ".join(self._printable(text).split())))[:300]
+        return f' ("{text}")' if text else ""
+
+    def _printable(self, text: str) -> str:
+        """Some servers repeat the key, and JSON can hold half of a character."""
+        return (text.replace(self._key, "[key]") if self._key else text).encode(errors="replace").decode()
+
+    def _error(self, problem: str, fix: str) -> CogrelError:
+        return CogrelError(
+            f"{self._url}: {problem}. {fix} The replies so far are kept, and will not be asked for again."
+        )
+
+
+def _seconds_to_wait(header: str) -> float:
+    return float(header) if re.fullmatch(r"\d+\.\d+", header) else Retry().parse_retry_after(header)
+
+
+def _chat_url(url: str) -> str:
+    # No message repeats the address, which may hold a secret.
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise CogrelError("The setting model.url is not an address such as http://localhost:8000/v1.")
+    if "@" in parts.netloc or set(parse_qs(parts.query, keep_blank_values=True)) - {"api-version"}:
+        raise CogrelError(
+            "The setting model.url is stored with the results, so it may hold no password, and no query but "
+            f"api-version. Put the key in the environment variable {KEY_VARIABLE}."
+        )
+    return parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH, fragment="").geturl()
+
+
+def _key(variable: str | None) -> str:
+    key = os.environ.get(variable or KEY_VARIABLE, "").strip()
+    if variable and not key:
+        # The value is not repeated, since it may be the key itself.
+        raise CogrelError(
+            "The environment variable that model.key_variable names is not set. Export the key in it, "
+            "and give the variable's name without a $, as in model.key_variable=OPENAI_API_KEY."
+        )
+    if not re.fullmatch(r"[!-~]*", key):
+        raise CogrelError(
+            f"The key in {variable or KEY_VARIABLE} holds a space or an unusual character. Copy it again."
+        )
+    return key
+
+
+def _message(turn: Turn) -> dict[str, Any]:
+    # Not every server takes a list of parts from the assistant.
+    content = turn.parts[0] if turn.role == "assistant" else [_part(part) for part in turn.parts]
+    return {"role": turn.role, "content": content}
+
+
+def _part(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    Image.fromarray(part).save(file := io.BytesIO(), "PNG")
+    data = base64.b64encode(file.getvalue()).decode()
+    return {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}

@@ -1,0 +1,97 @@
+"""The prompts of one test: the task's question, the order of its answers, and any examples."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
+from cogrel.protocols.conditions import Condition
+from cogrel.specs.library import Document
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.trial import Trial
+from cogrel.studies.plan import Run
+from cogrel.subjects.vlm.messages import Prompt, Turn, question_turn, spoken, wording
+from cogrel.subjects.vlm.reading import words
+
+
+class Prompts:
+    """One prompt for each trial of a condition, or for its first `n`."""
+
+    def __init__(self, run: Run, condition: Condition, n_examples: int, n: int | None = None) -> None:
+        if condition.presentation not in (None, "scene"):
+            raise CogrelError(
+                f"{run.design.architecture.name} is shown whole scenes, but the folder '{condition.name}' "
+                f"holds '{condition.presentation}'. Use `cogrel generate --presentation scene`."
+            )
+        self.answers = condition.answers
+        self.question = _question(condition.stream.task if condition.stream else run.protocol.task)
+        self._examples, families = _examples(run, condition.stage, n_examples)
+        shows_all = len(families) == len(run.protocol.families)
+        self.trained = condition.trained and (shows_all or condition.family in families)
+        """Whether examples come from the condition's own family."""
+        self._trials = condition.trials(condition.size or n or run.design.test_size(condition), "scene")
+        self.labels = np.array(self._trials.labels)
+        self.offered = counterbalanced(self.labels.tolist(), self.answers, run.seed)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: int) -> Prompt:
+        text, (images,) = wording(self.question, self.offered[index]), self._trials.images([index])
+        return Prompt([*self._examples, question_turn(text, images, self.answers)], self.answers)
+
+
+def counterbalanced(labels: Sequence[int], answers: Sequence[str], seed: int) -> list[tuple[str, ...]]:
+    """Return the order in which each trial offers the answers.
+
+    The trials of each label go through the rows of one Latin square after another, so in any prefix each
+    answer has stood in each place equally often, to within one trial a label.
+    """
+    n, orders = len(answers), []
+    seen: Counter[int] = Counter()
+    for label in labels:
+        square, row = divmod(seen[label], n)
+        seen[label] += 1
+        names = sorted(answers, key=lambda answer: digest([seed, square, answer]))
+        orders.append(tuple(names[row:] + names[:row]))
+    return orders
+
+
+def _question(task: Document[TaskSpec]) -> str:
+    if not task.spec.question.strip():
+        raise task.at("question").error(
+            f"{task.name} has no question to put to a vision-language model. Add a line such as "
+            "`question: Are the two shapes the same or different?`"
+        )
+    names = [words(answer) for answer in task.spec.answer_names]
+    if not all(names) or len(set(names)) < len(names):
+        raise task.at("answers").error(
+            "A reply could not tell these answers apart without their case and punctuation. Use plain words."
+        )
+    return task.spec.question.strip()
+
+
+def _examples(run: Run, stage: str, n: int) -> tuple[list[Turn], set[str]]:
+    """Return solved training trials as a conversation, with the names of their families."""
+    task, answers = run.protocol.task, run.protocol.task.spec.answer_names
+    n_blocks, extra = divmod(n, len(answers))
+    if extra:
+        raise CogrelError(
+            f"The setting model.examples is {n}. It must be a multiple of {len(answers)}, so that each "
+            f"answer of {task.name} is shown equally often."
+        )
+    streams = next(each.train for each in run.protocol.stages if each.name == stage)
+    trials: list[Trial] = []
+    for block in range(n_blocks):
+        # Each block of a stream holds every answer once, and no two seeds take the same one.
+        start = (run.seed * n_blocks + block) * len(answers)
+        trials += streams[block % len(streams)].trials(range(start, start + len(answers)))
+    trials.sort(key=lambda trial: digest([run.seed, trial.id]))
+    turns = []
+    orders = counterbalanced([trial.label for trial in trials], answers, run.seed)
+    for trial, offered in zip(trials, orders, strict=True):
+        turns.append(question_turn(wording(_question(task), offered), trial.images(), answers))
+        turns.append(Turn("assistant", [spoken(trial.answer)]))
+    return turns, {stream.family.name for stream in streams[:n_blocks]}

@@ -1,0 +1,46 @@
+"""From a reply to a response. Where there is any doubt, there is no response."""
+
+import re
+from collections.abc import Sequence
+
+from cogrel.subjects.vlm.messages import Reply, spoken
+
+_THOUGHTS = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n|,? because\b")
+_THINGS = r"(?:one|shape|object|image|group|pair|side)s?"
+_BEFORE = (
+    r"(?:(?:the |my )?(?:final |correct )?answer(?: is)? )?"
+    rf"(?:(?:it|they|(?:the|these) (?:two )?{_THINGS}) (?:is|are|s|re) )?(?:(?:on )?the )?"
+)
+
+
+def read_reply(reply: Reply, answers: Sequence[str], min_probability: float) -> int | None:
+    """Return the label of the answer that was given, if one was."""
+    if reply.probabilities is None:
+        return read_text(reply.text, answers) if reply.finished else None
+    shares = list(reply.probabilities)
+    # Written so that probabilities which are not numbers fail too.
+    if not sum(shares) >= min_probability or shares.count(max(shares)) > 1:
+        return None
+    return shares.index(max(shares))
+
+
+def read_text(text: str, answers: Sequence[str]) -> int | None:
+    """Accept a text that names one answer only, in a sentence that says nothing else.
+
+    To find the word is not enough: "not the same" and "the left one differs" both mean the other answer.
+    """
+    text, names = _THOUGHTS.sub("", text), [words(answer) for answer in answers]
+    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    named = set(re.findall(rf"(?<!\S)(?:{longest_first})(?!\S)", words(text)))
+    if len(named) != 1:
+        return None
+    name = named.pop()
+    plain = re.compile(rf"{_BEFORE}{re.escape(name)}(?: {_THINGS})?")
+    stated = any(plain.fullmatch(words(part)) for part in _SENTENCES.split(text) if "?" not in part)
+    return names.index(name) if stated else None
+
+
+def words(text: str) -> str:
+    """Drop case, punctuation and Markdown."""
+    return " ".join(re.findall(r"[^\W_]+", spoken(text).casefold()))

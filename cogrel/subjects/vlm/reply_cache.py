@@ -1,0 +1,74 @@
+"""Getting each reply once. A reply is named by the model and all that it was shown."""
+
+import dataclasses
+import hashlib
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from cogrel._support.console import progress
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest, read_record, write_json
+from cogrel.stimuli.storage.cache import cache_folder
+from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Respondent
+from cogrel.subjects.vlm.prompts import Prompts
+
+_FORMAT, _FORMAT_VERSION = "cogrel-reply", 1
+
+
+def reply_file(respondent: Respondent, prompt: Prompt) -> Path:
+    turns = [[role, [*map(_content, parts)]] for role, parts in prompt.turns]
+    key = digest([_FORMAT_VERSION, respondent.identity, turns, prompt.answers])
+    return cache_folder() / "replies" / key[:2] / f"{key[2:40]}.json"
+
+
+def _content(part: Part) -> object:
+    return part if isinstance(part, str) else [part.shape, hashlib.sha256(part.tobytes()).hexdigest()]
+
+
+def stored_reply(path: Path) -> Reply | None:
+    try:
+        return Reply(**read_record(path, _FORMAT, _FORMAT_VERSION)["reply"])
+    except (OSError, CogrelError, KeyError, TypeError):
+        return None
+
+
+def collect_replies(respondent: Respondent, prompts: Prompts, activity: str) -> list[Reply]:
+    """Return a reply to every prompt. Each is stored as it comes, so a failure loses none."""
+    paths = [reply_file(respondent, prompts[index]) for index in range(len(prompts))]
+    replies = {path: reply for path in paths if (reply := stored_reply(path))}
+    missing = [*{path: index for index, path in enumerate(paths) if path not in replies}.values()]
+    failures: list[BaseException] = []
+
+    def fetch(index: int) -> None:
+        path = paths[index]
+        try:
+            if not failures:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                replies[path] = reply = respondent.reply(prompts[index])
+                stamp = {"format": _FORMAT, "format_version": _FORMAT_VERSION}
+                write_json(path, stamp | {"reply": dataclasses.asdict(reply)})
+        except OSError as error:
+            fix = "Free some space, or set COGREL_CACHE to another folder."
+            failures.append(CogrelError(f"{path.parent}: cannot be written ({error.strerror}). {fix}"))
+        except Exception as error:
+            failures.append(error)
+
+    with progress(activity, len(missing)) as advance, ThreadPoolExecutor(respondent.concurrency) as pool:
+        # The first goes alone, so that a wrong key or name costs one request.
+        alone = missing[:1] if respondent.concurrency > 1 else missing
+        try:
+            for index in alone:
+                fetch(index)
+                advance(not failures)
+            for _ in as_completed([pool.submit(fetch, index) for index in missing[len(alone) :]]):
+                if failures:
+                    break
+                advance(1)
+            if failures:
+                raise failures[0]
+        except BaseException:
+            # Requests under way are paid for, so the pool waits for them, but for no others.
+            pool.shutdown(wait=False, cancel_futures=True)
+            respondent.close()
+            raise
+    return [replies[path] for path in paths]

@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+import cogrel
+from cogrel.specs.library import load
+from cogrel.specs.study import StudySpec
+from cogrel.studies.execution import job_records
+from cogrel.studies.execution.local import worker_devices
+
+
+def test_there_is_a_worker_for_each_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert worker_devices("auto", None) == ["cuda:0", "cuda:1"]
+    assert worker_devices("cuda", 3) == ["cuda:0", "cuda:1", "cuda:0"]
+    assert worker_devices("cuda:1", None) == ["cuda:1"]
+    assert worker_devices("cpu", None) == ["cpu"]
+
+
+@pytest.mark.slow
+def test_workers_give_the_same_results_and_a_killed_one_stops_no_other(with_plugin, shell, outcome):
+    Path("orders").write_text("os.kill(os.getpid(), signal.SIGKILL)")
+    assert "ended by signal 9" in shell(f"{with_plugin} --workers 2 --out workers", 2).stderr
+    assert sorted(cogrel.status("workers")["state"]) == ["done", "failed"]
+    assert "Resuming after epoch 1" in shell(f"{with_plugin} --out workers").stderr
+    shell(f"{with_plugin} --out here")
+    assert outcome("workers", sorted) == outcome("here", sorted)
+
+
+@pytest.mark.parametrize(
+    ("written", "minutes"), [("90", 90), ("12h", 720), ("4:30:00", 270), ("2-06", 3240), ("1-00:05:00", 1445)]
+)
+def test_a_time_limit_is_read_as_slurm_reads_it(write, written, minutes):
+    slurm = load(
+        StudySpec, write("s.yaml", f"kind: study\nslurm:\n  time: {written}\n  memory: 8 gb")
+    ).spec.slurm
+    assert (slurm.time, slurm.memory) == (minutes, "8G")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("time: 4:00", "such as 12h"),
+        ("memory: 16", "with its unit"),
+        ('partition: "gpu\\nrm x"', "must be one line"),
+        ('options: {qos: "a\\nrm x"}', "must be one line"),
+        ("options: {array: 1-5}", "cogrel sets 'array' itself"),
+        ("partiton: gpu", "Did you mean 'partition'?"),
+    ],
+)
+def test_mistakes_in_the_slurm_section(write, shell, line, message):
+    said = shell("validate " + write("s.yaml", f"kind: study\nslurm:\n  {line}"), 2).stderr
+    assert "s.yaml:3" in said and message in said
+
+
+def test_slurm_is_never_faked(noisy, shell, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "There is no Slurm here" in shell(f"evaluate {noisy} --executor slurm --out out", 2).stderr
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("recorded", "queue", "state"),
+    [
+        ("running", {"7_0": "RUNNING"}, "running"),
+        ("running", {"7_0": "PENDING"}, "waiting"),
+        ("stopped", {"7_0": "PENDING"}, "waiting"),
+        ("stopped", {}, "stopped"),
+        ("running", {"7_1": "RUNNING"}, "failed"),
+        ("running", None, "running"),
+    ],
+)
+def test_a_jobs_state_is_its_record_checked_against_the_queue(recorded, queue, state):
+    assert job_records.state_of({"state": recorded, "slurm_job": "7_0"}, queue)[0] == state
