@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import cogrel
-from cogrel.audits import features, running
+from cogrel.audits import features, stream_audit
 from cogrel.audits.checks import check
 from cogrel.audits.scenes import Stimuli, scenes_of
 from cogrel.audits.structure import TaskStructure
@@ -19,7 +19,7 @@ from cogrel.stimuli.stream import TrialStream, open_stream
 
 @pytest.fixture
 def no_observers(monkeypatch):
-    monkeypatch.setattr(running, "observe", lambda stimuli: [])
+    monkeypatch.setattr(stream_audit, "observe", lambda stimuli: [])
 
 
 def stimuli_of(task, family, n):
@@ -173,7 +173,7 @@ def test_a_hold_out_that_leaks_is_a_fault(items, problems, words):
     whole = open_stream("art/sd", "art/icons")
     share = Share(of=6, items=items, problems=problems, withheld=True, run_seed=0)
     test, train = (TrialStream(whole.task, whole.family, split=s, items=share) for s in ("test", "train"))
-    rows = running.audit_stream(test, running.Training([train]), 40, {})
+    rows = stream_audit.audit_stream(test, stream_audit.Training([train]), 40, {})
     assert any(words in row["finding"] and not row["declared"] for row in rows)
 
 
