@@ -16,6 +16,9 @@ import numpy as np
 
 from cogrel.results import runs
 from cogrel.results.provenance import library_versions
+from cogrel.results.records import (
+    stamp,
+)
 from cogrel.results.responses import write_responses
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load
@@ -64,14 +67,14 @@ def add_runs(out: Path, seeds: range) -> None:
         shared = {"changed": {}, "versions": library_versions()}
         tests = {}
         for name, family in families.items():
-            record = runs.stamp("test") | shared | {"source": {"task": spec, "family": family}}
+            record = stamp("test") | shared | {"source": {"task": spec, "family": family}}
             record |= dict.fromkeys(["condition", "family", "test_key", "test_stimuli_key"], name)
             record |= {"condition_task": task, "trained": name == "original", "stage": "", "chance": 0.5}
             record |= {"training_items": None, "preference": None, "n_nonresponses": 0}
             tests[name] = json.dumps(record | {"n_trials": n, "n_as_labelled": n // 2}, indent=2)
         for model, seed in product(range(7), seeds):
             folder = out / "runs" / f"model-{model}_premack_{task}_seed{seed}"
-            record = runs.stamp("run") | shared | {"specs": {"suite": SUITE.resolved(), "task": spec}}
+            record = stamp("run") | shared | {"specs": {"suite": SUITE.resolved(), "task": spec}}
             record |= {"subject": f"model-{model}", "kind": "network", "suite": "premack", "task": task}
             record |= {"seed": seed, "scale": "paper", "design_key": "", "training_stimuli_key": ""}
             for name, text in tests.items():

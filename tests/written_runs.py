@@ -8,6 +8,9 @@ import pandas as pd
 
 from cogrel._support.files import digest, write_json
 from cogrel.results import runs
+from cogrel.results.records import (
+    stamp,
+)
 from cogrel.results.responses import write_responses
 from cogrel.stimuli.stream import open_stream
 
@@ -52,7 +55,7 @@ def write_run(folder, model, conditions, *, seed=0, task="sd", suite="premack", 
         "versions": {"cogrel": "0.1.0"},
         "training": {"device": "CPU"},
     }
-    write_json(run / runs.RUN, runs.stamp("run") | record | changes)
+    write_json(run / runs.RUN, stamp("run") | record | changes)
     if curve:
         seen = 1000 * np.arange(1, len(curve) + 1)
         columns = {"trials_seen": seen, "train_accuracy": curve, "validation_accuracy": curve}
@@ -80,7 +83,7 @@ def write_run(folder, model, conditions, *, seed=0, task="sd", suite="premack", 
             else {"folder": f"pictures/{name}"},
             "versions": {"cogrel": "0.1.0"},
         }
-        write_json(place / runs.TEST, runs.stamp("test") | test | extra)
+        write_json(place / runs.TEST, stamp("test") | test | extra)
         labels = np.arange(n) % 2
         write_responses(
             place / runs.RESPONSES,

@@ -10,11 +10,16 @@ import pandas as pd
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import atomic, slug, write_json
+from cogrel._support.files import atomic, slug
 from cogrel._support.tables import read_table, write_table
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.sessions import Session, read_sessions
 from cogrel.results import participants, runs
+from cogrel.results.records import (
+    ParticipantRecord,
+    PracticeRecord,
+    TestRecord,
+)
 from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.results.selection import current_cells
 
@@ -44,10 +49,10 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
     _check_stimuli(experiment, results)
     stored = participants.all_participants(results)
     # What was imported before is read again, so that an older, shorter file can take nothing away.
-    earlier = [own.folder / _SESSION for own in stored if own.record["experiment"] == experiment.key]
+    earlier = [own.folder / _SESSION for own in stored if own.experiment == experiment.key]
     given = read_sessions(files, experiment)
     merged = read_sessions(filter(Path.is_file, earlier), experiment)
-    spellings = {own.record["group"].casefold(): own.record["group"] for own in stored}
+    spellings = {own.group.casefold(): own.group for own in stored}
     for name, session in given.items():
         # Groups are typed by hand for each participant, so "Adults" is "adults".
         group = spellings.setdefault(session.start.group.casefold(), session.start.group)
@@ -75,10 +80,8 @@ def _check_stimuli(experiment: Experiment, results: Path) -> None:
     if not (results / runs.MARKER).exists():
         return
     met: dict[Any, dict[str, str]] = defaultdict(dict)
-    for cell in (*current_cells(results), *participants.participant_cells(results)):
-        met[cell.values(["suite", "task", "condition"])][cell.test.record["test_stimuli_key"]] = (
-            cell.run.record["subject"]
-        )
+    for who, test in current_cells(results) + participants.participant_cells(results):
+        met[who.suite, who.task, test.condition][test.test_stimuli_key] = who.subject
     for part in experiment.parts:
         for condition in part["conditions"]:
             others, key = (
@@ -95,9 +98,11 @@ def _check_stimuli(experiment: Experiment, results: Path) -> None:
                 )
 
 
-def _check_people(experiment: Experiment, sessions: Sequence[Session], stored: Sequence[runs.Stored]) -> None:
+def _check_people(
+    experiment: Experiment, sessions: Sequence[Session], stored: Sequence[ParticipantRecord]
+) -> None:
     """Refuse a code that would stand for two sessions of one task, or for members of two groups."""
-    records = [own.record for own in stored]
+    records = [own.model_dump(include={"subject", "session", "group", "suite", "task"}) for own in stored]
     for session in sessions:
         start, parts = session.start, {part for part, _ in session.responses}
         own = [
@@ -146,17 +151,17 @@ def _store(
     number: int,
     trials: pd.DataFrame,
     results: Path,
-    stored: Sequence[runs.Stored],
+    stored: Sequence[ParticipantRecord],
 ) -> None:
     part, start = experiment.parts[number], session.start
     folder = participants.participant_folder(results, start.subject, part["suite"], part["task"])
-    for old in stored if not folder.exists() else ():
+    for old in stored:
         # A code that was corrected in the data takes the old one's place.
-        if (old.record["session"], old.record["suite"], old.record["task"]) == (
+        if (old.session, old.suite, old.task) == (
             start.session,
             part["suite"],
             part["task"],
-        ):
+        ) and not folder.exists():
             old.folder.rename(folder)
     own = {key: response for key, response in session.responses.items() if response.part == number}
     lines = Session(start, own).text().encode()
@@ -173,20 +178,19 @@ def _store(
         if ids:
             place = folder / "tests" / f"{slug(condition['condition'])}_{condition['test_stimuli_key'][:10]}"
             _store_test(place, condition, part["answers"], test.loc[ids])
-    record = runs.stamp(participants.KIND) | {
-        "subject": start.subject,
-        "kind": participants.KIND,
+    ParticipantRecord(
+        folder=folder,
+        subject=start.subject,
+        kind=ParticipantRecord.KIND,
         **start.model_dump(exclude={"format", "format_version"}),
-        **{key: part[key] for key in ("suite", "task")},
-        "procedure": experiment.record["procedure"],
-        "practice": _practice(experiment, part, trials[trials["phase"] == "practice"]),
-        "n_trials": len(test),
-        "n_planned": len(part["test"]),
-        "median_rt": _median_rt(test),
-        "specs": part["specs"],
-        "versions": experiment.record["versions"],
-    }
-    write_json(folder / participants.RECORD, record)
+        **{key: part[key] for key in ("suite", "task", "specs")},
+        procedure=experiment.record["procedure"],
+        practice=_practice(experiment, part, trials[trials["phase"] == "practice"]),
+        n_trials=len(test),
+        n_planned=len(part["test"]),
+        median_rt=_median_rt(test),
+        versions=experiment.record["versions"],
+    ).write()
     # Last, so that an import that was interrupted is done again.
     with atomic(folder / _SESSION) as partial:
         partial.write_bytes(lines)
@@ -202,13 +206,14 @@ def _store_test(folder: Path, condition: dict[str, Any], answers: list[str], tri
             responses=trials["response"].to_numpy(),
             probabilities=np.full((len(trials), len(answers)), np.nan, np.float32),
         )
-    counts = {
-        "n_trials": len(trials),
-        "n_as_labelled": int(trials["correct"].sum()),
-        "n_nonresponses": int((trials["response"] == NO_RESPONSE).sum()),
-        "median_rt": _median_rt(trials),
-    }
-    write_json(folder / runs.TEST, runs.stamp("test") | condition | counts)
+    TestRecord(
+        folder=folder,
+        **condition,
+        n_trials=len(trials),
+        n_as_labelled=int(trials["correct"].sum()),
+        n_nonresponses=int((trials["response"] == NO_RESPONSE).sum()),
+        median_rt=_median_rt(trials),
+    ).write()
 
 
 def _median_rt(trials: pd.DataFrame) -> float | None:
@@ -216,9 +221,9 @@ def _median_rt(trials: pd.DataFrame) -> float | None:
     return float(times.median()) if len(times) else None
 
 
-def _practice(experiment: Experiment, part: dict[str, Any], trials: pd.DataFrame) -> dict[str, Any]:
+def _practice(experiment: Experiment, part: dict[str, Any], trials: pd.DataFrame) -> PracticeRecord:
     size = experiment.record["procedure"]["practice"]
     block = {trial["id"]: index // size for index, trial in enumerate(part["practice"])}
     right = trials.groupby(trials["id"].map(block))["correct"].sum()
     passed = bool((right >= experiment.record["needed"]).any()) if size else None
-    return {"n_trials": len(trials), "n_correct": int(trials["correct"].sum()), "passed": passed}
+    return PracticeRecord(n_trials=len(trials), n_correct=int(trials["correct"].sum()), passed=passed)

@@ -26,14 +26,16 @@ class Card:
     description: str
     source: str
     """`module:Class`."""
-    kind: Literal["network", "vlm"] = "network"
-    """A network is trained and then tested. A vision-language model is only asked."""
+    subject: str = "cogrel.subjects.supervised:SupervisedNetwork"
+    """The `Subject` that learns and responds with it, as `module:Class`."""
     version: int = 1
-    """Raise this whenever the same settings would train another network: it outdates stored runs."""
+    """Raise this whenever the same settings would give another network, so that stored runs are redone."""
     argument: str | None = None
     """For names such as `timm:NAME`: the constructor option that takes what follows the colon."""
     head: str | None = None
     """The final layer, if what precedes it can serve as a frozen backbone."""
+    gives_features: bool = False
+    """Whether it has no final layer, so that it is always a backbone."""
     extends: str | None = None
     """A card whose settings apply first."""
     recipe: Mapping[str, Any] = field(default_factory=dict)

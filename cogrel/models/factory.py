@@ -59,7 +59,7 @@ class Architecture:
 
     @property
     def can_be_backbone(self) -> bool:
-        return self.built_in_name is None or bool(self.card.head or self.card.argument)
+        return self.built_in_name is None or bool(self.card.head) or self.card.gives_features
 
     def build(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         """Construct the model with fresh or pretrained weights, as `options` say."""

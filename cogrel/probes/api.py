@@ -14,7 +14,7 @@ from cogrel._support.lists import as_list
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
-from cogrel.probes.choosing import Models, choose_runs, named_models, only_networks
+from cogrel.probes.choosing import Models, choose_runs, named_models, with_weights
 from cogrel.probes.drawing import caveats
 from cogrel.probes.probed_run import ProbedRun, Unsuitable
 from cogrel.probes.severe import curves
@@ -124,7 +124,7 @@ def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], devi
     Each folder comes with its model, which may be None if it is built in.
     """
     target = choose_device(device)
-    trained = {run.folder for run in only_networks([read_run(folder) for folder in runs])}
+    trained = {run.folder for run in with_weights([read_run(folder) for folder in runs])}
     for name in names if trained else ():
         subjects = [
             ProbedRun(read_run(path), target, model) for path, model in runs.items() if path in trained
@@ -191,7 +191,7 @@ def _run(
         if reuse and path.is_file():
             found.append(read_probe(path))
             continue
-        say(f"[{total - len(subjects)}/{total}] {name}: {subject.title}")
+        say(f"[{total - len(subjects)}/{total}] {name}: {subject.run.title}")
         try:
             with fast_arithmetic():
                 data = chosen.measure(subject, **options).assign_attrs(probe=name, **subject.labels())

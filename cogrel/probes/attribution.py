@@ -96,7 +96,7 @@ def _one_trial(subject: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset
         if "require grad" not in str(error) and "not have been used in the graph" not in str(error):
             raise
         raise Unsuitable(
-            f"{subject.title}: no gradient reaches its input. "
+            f"{subject.run.title}: no gradient reaches its input. "
             "In a model of your own, remove `detach` or `no_grad` from its forward."
         ) from None
 

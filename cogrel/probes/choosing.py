@@ -10,7 +10,10 @@ from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.probes.centring import VERSIONS
 from cogrel.results import runs
-from cogrel.results.selection import current_cells
+from cogrel.results.records import (
+    RunRecord,
+)
+from cogrel.results.selection import current_cells, current_runs
 from cogrel.specs.library import Reference, spec_name
 
 Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
@@ -23,10 +26,10 @@ def named_models(models: Models) -> list[tuple[str | None, ModelLike]]:
 
 def choose_runs(
     folder: Path, models: Models, tasks: Sequence[Reference], seed: int | None
-) -> list[tuple[runs.Stored, ModelLike | None]]:
+) -> list[tuple[RunRecord, ModelLike | None]]:
     """Return the current runs that match, each with the user's own model if it was given."""
-    found = _current_runs(folder)
-    subjects = list(dict.fromkeys(run.record["subject"] for run in found))
+    found = _runs_in(folder)
+    subjects = list(dict.fromkeys(run.subject for run in found))
     given: dict[str, ModelLike | None] = {}
     for own_name, model in named_models(models):
         # A name that was made up for a run only chooses it; any other also says where the code is.
@@ -35,34 +38,29 @@ def choose_runs(
         if not (matches := _matches(name, subjects)):
             raise CogrelError(f"{folder}: has no model '{name}'. {suggest(name, subjects)}")
         given |= dict.fromkeys(matches, None if made_up else model)
-    found = [run for run in found if not given or run.record["subject"] in given]
+    found = [run for run in found if not given or run.subject in given]
     task_names = [spec_name(task) for task in tasks]
     for key, wanted in (("task", task_names), ("seed", [] if seed is None else [seed])):
-        present = list(dict.fromkeys(run.record[key] for run in found))
+        present = list(dict.fromkeys(getattr(run, key) for run in found))
         if absent := [value for value in wanted if value not in present]:
             raise CogrelError(
                 f"{folder}: has no {key} '{absent[0]}'. {suggest(absent[0], map(str, present))}"
             )
-        found = [run for run in found if not wanted or run.record[key] in wanted]
-    if not (found := only_networks(found)):
+        found = [run for run in found if not wanted or getattr(run, key) in wanted]
+    if not (found := with_weights(found)):
         raise CogrelError(f"{folder}: {_NO_NETWORKS}")
-    return [
-        (run, None if run.record["model"]["built_in"] else given.get(run.record["subject"])) for run in found
-    ]
+    return [(run, None if run.model.built_in else given.get(run.subject)) for run in found]
 
 
-def only_networks(found: Sequence[runs.Stored]) -> list[runs.Stored]:
-    """Leave out the subjects that were asked and not trained, and say so."""
-    for name in dict.fromkeys(run.record["subject"] for run in found if run.record["kind"] != "network"):
+def with_weights(found: Sequence[RunRecord]) -> list[RunRecord]:
+    """Leave out the runs that stored no weights, and say so."""
+    for name in dict.fromkeys(run.subject for run in found if not run.has_weights):
         say(f"{name} is not probed: it was only asked questions, and a probe needs a network's weights.")
-    return [run for run in found if run.record["kind"] == "network"]
+    return [run for run in found if run.has_weights]
 
 
-def _current_runs(folder: Path) -> list[runs.Stored]:
-    if (folder / runs.RUN).is_file():
-        found = [runs.read_run(folder)]
-    else:
-        found = list({cell.run.folder: cell.run for cell in current_cells(folder)}.values())
+def _runs_in(folder: Path) -> list[RunRecord]:
+    found = [runs.read_run(folder)] if (folder / runs.RUN).is_file() else current_runs(current_cells(folder))
     if not found:
         raise CogrelError(f"{folder}: {_NO_NETWORKS}")
     return found

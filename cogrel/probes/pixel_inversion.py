@@ -74,14 +74,16 @@ def measure(subject: ProbedRun, trials: int = 100) -> xr.Dataset:
     scene, design = not presentation.endswith("objects"), TaskStructure(subject.streams[0].task)
     if not scene and (design.other_checks or design.poses_copies):
         raise Unsuitable(
-            f"{subject.title}: this model would be shown images of noise, which have no position, size or "
-            "angle, and those decide this task. Try `cogrel probe severe`."
+            f"{subject.run.title}: this model would be shown images of noise, which have no position, "
+            "size or angle, and those decide this task. Try `cogrel probe severe`."
         )
     # Every answer has its share of any stretch of trials, so this many suffice if one answer has copies.
     candidates, rng = subject.trials(len(answers) * (trials + len(subject.streams))), np.random.default_rng(0)
     found = ((pair, base.trial.label) for base in candidates if (pair := _pair(base, presentation, rng)))
     if not (chosen := list(islice(found, trials))):
-        raise Unsuitable(f"{subject.title}: no trial holds two copies of an object. Use a task with `same`.")
+        raise Unsuitable(
+            f"{subject.run.title}: no trial holds two copies of an object. Use a task with `same`."
+        )
     pairs, labels = [pair for pair, _ in chosen], np.array([label for _, label in chosen])
     counts = [count for count in COUNTS if count <= min(len(pair.order) for pair in pairs)]
     probability = []

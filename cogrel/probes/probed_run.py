@@ -14,7 +14,10 @@ from cogrel.models.factory import ModelLike
 from cogrel.models.network import Network
 from cogrel.models.recipe import Recipe
 from cogrel.results import runs
-from cogrel.results.store import describe_settings
+from cogrel.results.records import (
+    RunRecord,
+    describe_settings,
+)
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.suite import SuiteSpec
@@ -67,23 +70,20 @@ class ProbedRun:
 
     def __init__(
         self,
-        run: runs.Stored,
+        run: RunRecord,
         device: torch.device,
         model: ModelLike | None = None,
         families: Sequence[Reference] = (),
     ) -> None:
         self.run, self.device, self._model, self._families = run, device, model, families
-        record = run.record
-        self.title = f"{record['subject']} on {record['task']} ({record['suite']}), seed {record['seed']}"
 
     def labels(self) -> dict[str, Any]:
         """Return what identifies the run in a dataset."""
-        record = self.run.record
         return {
             "run": self.run.folder.name,
-            "model": record["subject"],
-            **{key: record[key] for key in ("suite", "task", "seed", "scale")},
-            "settings": describe_settings(record["changed"]),
+            "model": self.run.subject,
+            **self.run.model_dump(include={"suite", "task", "seed", "scale"}),
+            "settings": describe_settings(self.run.changed),
         }
 
     def curve(self) -> pd.DataFrame:
@@ -96,17 +96,16 @@ class ProbedRun:
 
     def require_model(self) -> None:
         """Fail if the run's model is a user's own and was not given: a folder never makes code run."""
-        record = self.run.record
-        if self._model is None and not record["model"]["built_in"]:
+        if self._model is None and not self.run.model.built_in:
             raise CogrelError(
-                f"{self.run.folder}: trained a model of your own, {record['subject']}. Give it as you did to "
+                f"{self.run.folder}: trained a model of your own, {self.run.subject}. Give it as you did to "
                 "`evaluate` (--model FILE.py:Name, or `models=`), or choose other runs with --model."
             )
 
     @cached_property
     def network(self) -> Network:
         network = cast(Network, load_model(self.run.folder, self._model))
-        network.presentation = self.run.record["model"]["presentation"]
+        network.presentation = self.run.model.presentation
         to_device(network, self.device)
         return network
 
@@ -116,19 +115,18 @@ class ProbedRun:
 
         With a `hold_out`, a family that was trained on gives the trials that this run withheld.
         """
-        record, path = self.run.record, self.run.folder / runs.RUN
-        if record["versions"]["generator"] != GENERATOR_VERSION:
+        specs, path = self.run.specs, self.run.folder / runs.RUN
+        if self.run.versions["generator"] != GENERATOR_VERSION:
             raise CogrelError(
                 f"{self.run.folder}: was trained on stimuli that this cogrel draws otherwise. "
-                f"Probe it with cogrel {record['versions']['cogrel']}, or train it again."
+                f"Probe it with cogrel {self.run.versions['cogrel']}, or train it again."
             )
-        specs = record["specs"]
-        task = load_stored(TaskSpec, record["task"], specs["task"], path)
-        suite = load_stored(SuiteSpec, record["suite"], specs["suite"], path).spec
-        trained = [load_stored(FamilySpec, name, spec, path) for name, spec in specs["families"].items()]
+        task = load_stored(TaskSpec, self.run.task, specs.task, path)
+        suite = load_stored(SuiteSpec, self.run.suite, specs.suite, path).spec
+        trained = [load_stored(FamilySpec, name, spec, path) for name, spec in specs.families.items()]
         asked = [load(FamilySpec, family) for family in self._families] or trained
         streams = [TrialStream(task, family, seed=suite.stimulus_seed) for family in asked]
-        if not (share := Share.of_suite(suite, withheld=True, run_seed=record["seed"])):
+        if not (share := Share.of_suite(suite, withheld=True, run_seed=self.run.seed)):
             return streams
         known = {TrialStream(task, family, seed=suite.stimulus_seed).key for family in trained}
         return [
@@ -140,7 +138,7 @@ class ProbedRun:
         """Object to a task whose images are path-traced."""
         if self.streams[0].task.spec.camera:
             raise Unsuitable(
-                f"{self.title}: this probe changes ink on a plain background, and a camera's images have "
+                f"{self.run.title}: this probe changes ink on a plain background, and a camera's images have "
                 "neither. Try `cogrel probe attribution`, or the same rule without a camera."
             )
 
@@ -152,12 +150,12 @@ class ProbedRun:
 
     @cached_property
     def _stepper(self) -> Stepper:
-        return Stepper(self.network, Recipe(**self.run.record["recipe"]), self.device)
+        return Stepper(self.network, Recipe(**self.run.recipe), self.device)
 
     def respond(self, images: Sequence[Images]) -> Scores:
         """Show trials through the test loop. A noisy model draws the same noise on every call."""
         feed = PixelFeed(self.network, [_Shown(images)], self.device)
-        with seeded(self.device, self.run.record["seed"], "probe"):
+        with seeded(self.device, self.run.seed, "probe"):
             return score(self._stepper, feed, lambda _: None)
 
 

@@ -19,7 +19,7 @@ def measure(subject: ProbedRun) -> xr.Dataset:
     curve = subject.curve()
     columns = [column for column in curve if column.startswith(COLUMN)]
     if not columns:
-        raise Unsuitable(f"{subject.title} has no record of its weights' drift. Train it again.")
+        raise Unsuitable(f"{subject.run.title} has no record of its weights' drift. Train it again.")
     data = xr.Dataset(
         {
             "cosine": (("epoch", "part"), curve[columns].to_numpy(float)),

@@ -20,8 +20,8 @@ from cogrel.stimuli.storage.folder import ImageFolder
 from cogrel.stimuli.stream import TrialStream
 
 
-class Stage(NamedTuple):
-    """One stream of each split for each training family. A suite without stages has one, with no name."""
+class TrainingStage(NamedTuple):
+    """The training and validation streams of each family. A suite without stages has one, with no name."""
 
     name: str
     items: Items | None
@@ -91,7 +91,7 @@ class Protocol:
             drawn = [self._condition(entry, stage) for entry in tests]
             tested = {condition.key for condition in drawn}
             extra = [c for entry in baselines if (c := self._condition(entry, stage)).key not in tested]
-            self.conditions += [_after(stage, condition) for condition in (*extra, *drawn, *read)]
+            self.conditions += [_tested_after(stage, condition) for condition in (*extra, *drawn, *read)]
         fix = "Rename a file, or name a folder with NAME=DIR."
         require_distinct("test conditions", (condition.name for condition in self.conditions), fix)
 
@@ -121,13 +121,13 @@ class Protocol:
     def _share(self, *, withheld: bool) -> Share | None:
         return Share.of_suite(self.suite.spec, withheld=withheld, run_seed=self._run_seed)
 
-    def _stage(self, name: str, items: Items | None) -> Stage:
+    def _stage(self, name: str, items: Items | None) -> TrainingStage:
         known = items or self._share(withheld=False)
         train, validation = (
             [self._stream(self.task, family, split, known) for family in self.families]
             for split in ("train", "validation")
         )
-        return Stage(name, items, train, validation)
+        return TrainingStage(name, items, train, validation)
 
     def _stream(
         self, task: Document[TaskSpec], family: Document[FamilySpec], split: str, items: Items | Share | None
@@ -137,7 +137,7 @@ class Protocol:
         list(stream.trials(range(len(stream.answers))))
         return stream
 
-    def _condition(self, entry: Entry, stage: Stage) -> Condition:
+    def _condition(self, entry: Entry, stage: TrainingStage) -> Condition:
         spec: ConditionSpec = entry.value
         task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
         family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
@@ -178,7 +178,7 @@ class Protocol:
             )
 
 
-def _after(stage: Stage, condition: Condition) -> Condition:
+def _tested_after(stage: TrainingStage, condition: Condition) -> Condition:
     if stage.items is None:
         return condition
     name = f"{stage.name}/{condition.name}"

@@ -1,8 +1,8 @@
-"""What was asked for: a study file, with any arguments laid over it."""
+"""What the user asked for: a study file, overridden by any arguments."""
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, get_type_hints
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.models.catalogue import OPTION
 from cogrel.models.recipe import Recipe
 from cogrel.specs.base import explain, parse
@@ -43,7 +44,7 @@ class Request:
 
     def __init__(self, study: Reference | None, arguments: Mapping[str, Any]) -> None:
         self._document = load(StudySpec, study) if study is not None else None
-        self._given = {key: value for key, value in arguments.items() if value is not None and value != ()}
+        self._given = {key: value for key, value in arguments.items() if not _is_empty(value)}
         scalars = {key: self._given[key] for key in ("seeds", "scale") if key in self._given}
         written = self._document.spec.model_dump() if self._document else {"kind": "study"}
         self.spec = parse(StudySpec, written | scalars)
@@ -55,12 +56,11 @@ class Request:
                 raise origin.error(f"'{name}' is not among the models. {suggest(name, self.spec.models)}")
 
     def entries(self, key: str) -> list[Entry]:
-        if given := self._given.get(key):
-            several = isinstance(given, list | tuple)
-            return [
-                v if isinstance(v, Entry) else Entry(os.fspath(v) if isinstance(v, os.PathLike) else v)
-                for v in (given if several else [given])
-            ]
+        """Return the items of a list such as "models" or "tasks"."""
+        if key in self._given:
+            # Kept as a list, since an iterator can be read only once.
+            given = self._given[key] = as_list(self._given[key])
+            return [v if isinstance(v, Entry) else Entry(_as_text(v)) for v in given]
         values: Sequence[str] = getattr(self.spec, key)
         return [
             Entry(value, self._document.at(key, k) if self._document else None)
@@ -152,6 +152,14 @@ class Pretraining(NamedTuple):
         return not self.spec.for_suites or suite in map(spec_name, self.spec.for_suites)
 
 
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, Sized) and len(value) == 0)
+
+
+def _as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def flat_settings(settings: Mapping[str, Any], at: Any = None, section: str = "settings") -> dict[str, Entry]:
     """Return settings under dotted keys, whether they were written so or as `model: {...}`."""
     flat = {}
@@ -166,7 +174,7 @@ def flat_settings(settings: Mapping[str, Any], at: Any = None, section: str = "s
 
 def typed_setting(key: str, entry: Entry, annotation: Any) -> Any:
     """Return a setting's value in its declared type. One item will do for a list."""
-    value = os.fspath(entry.value) if isinstance(entry.value, os.PathLike) else entry.value
+    value = _as_text(entry.value)
     try:
         adapter = TypeAdapter(annotation, config={"allow_inf_nan": False})
         try:
@@ -183,11 +191,11 @@ def typed_setting(key: str, entry: Entry, annotation: Any) -> Any:
         raise entry.error(str(error)) from None
     except PydanticUserError:
         pass  # A user's own type, which only their constructor can judge.
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    return _as_text(value)
 
 
 def check_training_settings(settings: Mapping[str, Entry]) -> None:
-    """Check all but models' own options, which need torch."""
+    """Check every setting except models' own options, since checking those would load torch."""
     for written, entry in settings.items():
         if not (key := written.rpartition("/")[2]).startswith(OPTION):
             if key not in RECIPE_TYPES:

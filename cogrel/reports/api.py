@@ -16,7 +16,11 @@ from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats.source import model_results, simulated_note
 from cogrel.reports import audits, curves, page, provenance, sections, stimuli
 from cogrel.results.participants import participant_cells
-from cogrel.results.selection import current_cells
+from cogrel.results.records import (
+    Tested,
+    TestRecord,
+)
+from cogrel.results.selection import current_cells, current_runs
 
 Scope = Literal["training", "all", "none"]
 REPORT = "report.html"
@@ -49,21 +53,21 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
         folder=folder, results=None if results is None else prepare(results), people=people
     )
     compared, drawn = findings(comparison), draw(comparison, figures)
-    everyone = [*cells, *participant_cells(folder)]
+    everyone: list[tuple[Tested, TestRecord]] = [*cells, *participant_cells(folder)]
     parts = {
         "Stimuli": stimuli.section(everyone, figures),
         "Audit": audits.section(folder, everyone, audit),
         "Accuracy": [] if results is None else sections.accuracy(results, cells, figures),
         "Participants": sections.participants(people, compared, drawn),
-        "Learning curves": [] if results is None else curves.section(folder, results, figures),
+        "Learning curves": [] if results is None else curves.section(folder, results, cells, figures),
         "Published figures": [] if results is None else sections.published(compared, drawn),
         "Statistics": sections.statistics(folder),
         "Probes": [] if results is None else sections.probes(folder, cells),
         "Animals and children": sections.species(compared, drawn),
         "Provenance": provenance.section(cells, people.stored),
-        "Citations": sections.citations(everyone, compared),
+        "Citations": sections.citations(current_runs(cells), people, compared),
     }
-    warnings = simulated_note(own.record["subject"] for own in people.stored if own.record["simulated"])
+    warnings = simulated_note(own.subject for own in people.stored if own.simulated)
     warnings += [] if results is None else caveats(summarise(results))
     shown = {name: blocks for name, blocks in parts.items() if blocks}
     html = page.render(folder.resolve().name, sections.overview(results, people), warnings, shown)

@@ -15,7 +15,10 @@ from cogrel._support.files import digest, read_record, slug, write_json
 from cogrel.audits.findings import percent, sentence
 from cogrel.reports.page import Block, Grid, Text, heading, warning
 from cogrel.reports.stimuli import Stimuli, stimuli_of
-from cogrel.results.selection import Cell
+from cogrel.results.records import (
+    Tested,
+    TestRecord,
+)
 
 _FORMAT = "cogrel-audit"
 # Half of the most that `cogrel audit` reads, so that a report on many families stays quick.
@@ -23,7 +26,7 @@ _TRIALS = 2000
 Findings = list[dict[str, Any]]
 
 
-def section(folder: Path, cells: Sequence[Cell], scope: str) -> list[Block]:
+def section(folder: Path, cells: Sequence[tuple[Tested, TestRecord]], scope: str) -> list[Block]:
     if scope == "none":
         return [Text("The stimuli were not audited for this report.")]
     every = stimuli_of(cells)
@@ -38,7 +41,7 @@ def section(folder: Path, cells: Sequence[Cell], scope: str) -> list[Block]:
         blocks.append(
             Text(f"Only training stimuli were audited. `cogrel report --audit all` adds the other {left}.")
         )
-    if any("folder" in cell.test.record["source"] for cell in cells):
+    if any("folder" in test.source for _, test in cells):
         blocks.append(Text("Folders of images were not audited. Use `cogrel audit --folder`."))
     for stimuli in chosen:
         blocks.append(heading(stimuli.title))

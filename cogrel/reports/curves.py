@@ -1,6 +1,7 @@
 """Learning curves: one line for each run, since a mean would hide the runs that never learned."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.reports.page import Block, Text, picture
+from cogrel.results.selection import Cell
 
 _COLUMNS = 3
 _KEY: dict[str, Any] = {"validation": ("-", "o"), "training": (":", "x"), "chance": ("--", "")}
 
 
-def section(folder: Path, results: pd.DataFrame, figures: Path) -> list[Block]:
+def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> list[Block]:
     blocks: list[Block] = []
     used: set[str] = set()
     subjects = results["subject"].unique().tolist()
@@ -30,10 +32,10 @@ def section(folder: Path, results: pd.DataFrame, figures: Path) -> list[Block]:
             if (found := [c for run in own["run"].unique() if (c := read_curve(folder, run)) is not None])
         }
         if not curves:
-            untrained = " Models that are only asked are not trained." * bool(
-                (rows["kind"] != "network").any()
-            )
-            blocks.append(Text(f"No learning curve was stored for {task} ({suite}).{untrained}"))
+            text = f"No learning curve was stored for {task} ({suite})."
+            if any(not run.has_weights for run, _ in cells if (run.suite, run.task) == (suite, task)):
+                text += " Models that are only asked are not trained."
+            blocks.append(Text(text))
             continue
         # The other caveats are about test intervals, which this figure lacks.
         notes = [note for note in caveats(summarise(rows)) if note.startswith(("Quick", "Changed"))]

@@ -16,7 +16,10 @@ from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
-from cogrel.results.selection import Cell
+from cogrel.results.records import (
+    RunRecord,
+)
+from cogrel.results.selection import Cell, current_runs
 
 _MOST_RUN_FIGURES = 12
 _PUEBLA = (
@@ -44,11 +47,8 @@ def overview(results: pd.DataFrame | None, people: Participants) -> str:
             f"{runs} run{'s' * (runs > 1)} of {names['subject']} on {names['task']} ({names['suite']})."
         )
     for simulated in (False, True):
-        if records := [own.record for own in people.stored if own.record["simulated"] == simulated]:
-            n, tasks = (
-                len({record["subject"] for record in records}),
-                listed((r["task"] for r in records), 12),
-            )
+        if records := [own for own in people.stored if own.simulated == simulated]:
+            n, tasks = len({own.subject for own in records}), listed((own.task for own in records), 12)
             sentences.append(f"{n} {'simulated ' * simulated}participant{'s' * (n > 1)} on {tasks}.")
     return " ".join(sentences)
 
@@ -88,9 +88,7 @@ def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> lis
 
 def _details(rows: pd.DataFrame, cells: Sequence[Cell]) -> list[Block]:
     """List non-responses, and what else the test of an asked model recorded, such as its side bias."""
-    recorded = {
-        (c.run.folder.name, c.test.record["condition"]): c.test.record.get("details") or {} for c in cells
-    }
+    recorded = {(run.folder.name, test.condition): test.details for run, test in cells}
     found = [
         {"model": row.subject, "seed": row.seed, "condition": row.condition, "trials": row.n_trials}
         | {"no_response": row.n_nonresponses}
@@ -152,10 +150,7 @@ def statistics(folder: Path) -> list[Block]:
 def probes(folder: Path, cells: Sequence[Cell]) -> list[Block]:
     """Show the probes across runs, and each run's own where no probe of that name spans the runs."""
     blocks: list[Block] = []
-    runs = {cell.run.folder: cell.run.record for cell in cells}
-    titles = {
-        path: f": {r['subject']} on {r['task']} ({r['suite']}), seed {r['seed']}" for path, r in runs.items()
-    }
+    titles = {run.folder: f": {run.title}" for run in current_runs(cells)}
     across, room = set(), _MOST_RUN_FIGURES
     for place, title in {folder: "", **titles}.items():
         try:
@@ -191,9 +186,9 @@ def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
     ]
 
 
-def citations(cells: Sequence[Cell], compared: Statistics) -> list[Block]:
+def citations(runs: Sequence[RunRecord], people: Participants, compared: Statistics) -> list[Block]:
     quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
-    used = {cell.run.record["task"] for cell in cells} | {c.run.record.get("model_name", "") for c in cells}
+    used = {name for run in runs for name in (run.task, run.plain_name)} | {p.task for p in people.stored}
     blocks = [
         Text(f"For {what}: {paper}")
         for patterns, what, paper in _CREDITS

@@ -11,8 +11,11 @@ from cogrel._support.files import digest
 from cogrel._support.lists import listed
 from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
+from cogrel.results.records import (
+    Tested,
+    TestRecord,
+)
 from cogrel.results.runs import RUN
-from cogrel.results.selection import Cell
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored
 from cogrel.specs.suite import HoldOut
@@ -70,23 +73,21 @@ class Stimuli(NamedTuple):
         return stream
 
 
-def stimuli_of(cells: Sequence[Cell]) -> list[Stimuli]:
+def stimuli_of(cells: Sequence[tuple[Tested, TestRecord]]) -> list[Stimuli]:
     """List each task and family that was trained on or tested, once."""
     found: dict[str, Stimuli] = {}
     # Tests without stages come first, since only their keys can be checked.
-    for run, test in sorted(cells, key=lambda cell: bool(cell.test.record["stage"])):
-        specs, source, record = run.record["specs"], test.record["source"], run.folder / RUN
-        seed, hold_out = int(specs["suite"].get("stimulus_seed", 0)), specs["suite"].get("hold_out")
+    for run, test in sorted(cells, key=lambda cell: bool(cell[1].stage)):
+        specs, source, record = run.specs, test.source, run.folder / RUN
+        seed, hold_out = int(specs.suite.get("stimulus_seed", 0)), specs.suite.get("hold_out")
         share = Share(**dict(HoldOut(**hold_out)), withheld=True, run_seed=0) if hold_out else None
-        training = [(run.record["task"], name, specs["task"], own) for name, own in specs["families"].items()]
+        training = [(run.task, name, specs.task, own) for name, own in specs.families.items()]
         pairs = [(pair, "", share) for pair in training]
         if "folder" not in source:
-            tested = test.record["condition_task"], test.record["family"], source["task"], source["family"]
+            tested = test.condition_task, test.family, source["task"], source["family"]
             side = source.get("hold_out")
-            checkable = not test.record["stage"] and (not side or side["withheld"])
-            pairs.append(
-                (tested, test.record["test_stimuli_key"] if checkable else "", share if side else None)
-            )
+            checkable = not test.stage and (not side or side["withheld"])
+            pairs.append((tested, test.test_stimuli_key if checkable else "", share if side else None))
         for pair, pixels, held in pairs:
             before = found.get(key := digest([pair, seed, repr(held)]))
             trained = pair in training or bool(before and before.trained)
@@ -96,7 +97,7 @@ def stimuli_of(cells: Sequence[Cell]) -> list[Stimuli]:
     return list(found.values())
 
 
-def section(cells: Sequence[Cell], figures: Path) -> list[Block]:
+def section(cells: Sequence[tuple[Tested, TestRecord]], figures: Path) -> list[Block]:
     blocks: list[Block] = []
     sheets: dict[str, list[tuple[Stimuli, TrialStream]]] = defaultdict(list)
     for stimuli in stimuli_of(cells):
@@ -124,9 +125,9 @@ def section(cells: Sequence[Cell], figures: Path) -> list[Block]:
         if streams[0].task.spec.preference:
             caption += " It tests a preference, so the labels mark a choice and not a correct answer."
         blocks.append(picture(path, caption, figures.parent, scale=1))
-    if any(cell.test.record["stage"] for cell in cells):
+    if any(test.stage for _, test in cells):
         blocks.append(Text("Training in stages used a fixed set of such items in each stage."))
-    folders = {c.test.record["condition"]: c.test.record["source"].get("folder") for c in cells}
+    folders = {test.condition: test.source.get("folder") for _, test in cells}
     for name, folder in folders.items():
         if folder:
             blocks.append(Text(f"The condition {name} is a folder of images, {folder}, and is not shown."))

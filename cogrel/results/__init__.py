@@ -1,1 +1,1 @@
-"""Private: run folders and the xarray store built from them."""
+"""Private: run folders, their typed records, and the table and cube built from them."""

@@ -18,6 +18,11 @@ from cogrel._support.locks import locked
 from cogrel._support.tables import read_table, write_table
 from cogrel.results import runs
 from cogrel.results.participants import FOLDER, TRIALS, all_participants
+from cogrel.results.records import (
+    ParticipantRecord,
+    RunRecord,
+    Tested,
+)
 from cogrel.results.selection import current_cells
 from cogrel.results.store import load_results, say_outdated, write_summaries
 
@@ -49,7 +54,7 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
         raise CogrelError("There is nothing to merge. Name one or more results folders.")
     sources = {folder: runs.all_runs(folder) for folder in folders if folder.resolve() != target.resolve()}
     for folder, found in sources.items():
-        for stored in (*found, *all_participants(folder)):
+        for stored in found + all_participants(folder):
             _require_whole(stored)
     runs.create_results(target)
     wanted = {
@@ -76,10 +81,12 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
     return load_results(target) if current else xr.Dataset()
 
 
-def _require_whole(stored: runs.Stored) -> None:
+def _require_whole(stored: Tested) -> None:
     """A copy between machines may have been cut short."""
     files = [test.folder / runs.RESPONSES for test in runs.tests_of(stored)]
-    for path in files + [stored.folder / runs.WEIGHTS] * (stored.record["kind"] == "network"):
+    if isinstance(stored, RunRecord) and stored.has_weights:
+        files.append(stored.folder / runs.WEIGHTS)
+    for path in files:
         try:
             with h5py.File(path, locking=False) if path.suffix == ".nc" else safe_open(path, "numpy"):
                 pass
@@ -87,7 +94,7 @@ def _require_whole(stored: runs.Stored) -> None:
             raise CogrelError(f"{path}: is missing or cut short. Copy it again, and then merge.") from None
 
 
-def _merge_run(run: runs.Stored, results: Path) -> bool:
+def _merge_run(run: RunRecord, results: Path) -> bool:
     folder = results / "runs" / run.folder.name
     with locked(runs.lock_file(results, folder.name), f"Another process is working on {folder}."):
         if _copy(run.folder, folder):
@@ -95,18 +102,18 @@ def _merge_run(run: runs.Stored, results: Path) -> bool:
         if _differ(run.folder / runs.WEIGHTS, folder / runs.WEIGHTS):
             say(f"{run.folder}: was trained twice, and the weights differ. {folder} and its tests are kept.")
             return False
-        own = {test.folder.name: test.requested for test in runs.tests_of(runs.read_run(folder))}
+        own = {test.folder.name: test.requested_ns for test in runs.tests_of(runs.read_run(folder))}
         added = [_copy(probe, folder / "probes" / probe.name) for probe in run.folder.glob("probes/[!.]*")]
         for test in runs.tests_of(run):
             added.append(_copy(test.folder, folder / "tests" / test.folder.name))
-            if test.requested > own.get(test.folder.name, test.requested):
-                runs.mark_requested(folder / "tests" / test.folder.name, test.requested)
-            if test.requested > max(own.values(), default=0):
-                runs.mark_grid(folder, run.record["grid"])
+            if test.requested_ns > own.get(test.folder.name, test.requested_ns):
+                runs.mark_requested(folder / "tests" / test.folder.name, test.requested_ns)
+            if test.requested_ns > max(own.values(), default=0):
+                runs.mark_grid(folder, run.grid)
         return any(added)
 
 
-def _merge_participant(person: runs.Stored, source: Path, results: Path) -> bool:
+def _merge_participant(person: ParticipantRecord, source: Path, results: Path) -> bool:
     folder = results / person.folder.relative_to(source)
     if _copy(person.folder, folder):
         return True

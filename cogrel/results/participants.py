@@ -10,12 +10,16 @@ import xarray as xr
 
 from cogrel import __version__
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import digest, read_record, slug
-from cogrel.results.runs import FORMAT_VERSION, RESPONSES, Stored, tests_of
-from cogrel.results.selection import SHARE, Cell
+from cogrel._support.files import digest, slug
+from cogrel.results.records import (
+    FORMAT_VERSION,
+    ParticipantRecord,
+    TestRecord,
+)
+from cogrel.results.rows import SHARE, table_row
+from cogrel.results.runs import tests_of
 
-KIND = "participant"
-FOLDER, RECORD, TRIALS = "participants", "participant.json", "trials.csv"
+FOLDER, TRIALS = "participants", "trials.csv"
 _DIMENSIONS = ["participant", "suite", "task", "condition"]
 _NUMBERS = ["n_correct", "n_trials", "n_nonresponses", "accuracy", "chance", "trained", "median_rt"]
 
@@ -30,41 +34,18 @@ def participant_folder(results: Path, subject: str, suite: str, task: str) -> Pa
     return results / FOLDER / f"{slug(subject)}_{slug(suite)}_{slug(task)}_{key[:10]}"
 
 
-def all_participants(results: Path) -> list[Stored]:
-    found = []
-    for path in results.glob(f"{FOLDER}/[!.]*/{RECORD}"):
-        record = read_record(path, f"cogrel-{KIND}", FORMAT_VERSION)
-        found.append(Stored(path.parent, record, record["created_ns"]))
-    return sorted(found, key=lambda stored: (stored.record["subject"], stored.folder.name))
+def all_participants(results: Path) -> list[ParticipantRecord]:
+    found = [ParticipantRecord.read(path.parent) for path in results.glob(f"{FOLDER}/[!.]*/participant.json")]
+    return sorted(found, key=lambda person: (person.subject, person.folder.name))
 
 
-def participant_cells(results: Path) -> list[Cell]:
-    return [Cell(stored, test) for stored in all_participants(results) for test in tests_of(stored)]
-
-
-def participant_row(cell: Cell) -> dict[str, Any]:
-    """Describe one participant in one condition, with the keys of a run's row and a few more."""
-    person, test = cell.run.record, cell.test.record
-    return {
-        **{key: person[key] for key in ("subject", "kind", "suite", "task")},
-        **dict.fromkeys(("seed", "scale", "settings"), ""),
-        **cell.test_columns(),
-        "group": person["group"],
-        "age": np.nan if person["age"] is None else float(person["age"]),
-        "simulated": person["simulated"],
-        "passed_practice": person["practice"]["passed"],
-        "median_rt": np.nan if test["median_rt"] is None else test["median_rt"],
-    }
+def participant_cells(results: Path) -> list[tuple[ParticipantRecord, TestRecord]]:
+    return [(person, test) for person in all_participants(results) for test in tests_of(person)]
 
 
 def participant_rows(results: Path) -> list[dict[str, Any]]:
     """Return one row for each participant and condition."""
-    return [participant_row(cell) for cell in participant_cells(results)]
-
-
-def participant_responses(results: Path) -> list[tuple[dict[str, Any], Path]]:
-    """Return each row with its file of responses, which holds only the trials that were met."""
-    return [(participant_row(cell), cell.test.folder / RESPONSES) for cell in participant_cells(results)]
+    return [table_row(*cell) for cell in participant_cells(results)]
 
 
 def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from cogrel._support.errors import CogrelError
-from cogrel.results.runs import FORMAT_VERSION
+from cogrel.results.records import FORMAT_VERSION
 
 NO_RESPONSE = -1
 

@@ -1,43 +1,30 @@
 """Run folders, the source of truth. `docs/formats.md` describes their files."""
 
 import os
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, write_json
-
-FORMAT_VERSION = 1
-MARKER = "cogrel.json"
-RUN, TEST, WEIGHTS, CURVE, RESPONSES = (
-    "run.json",
-    "test.json",
-    "weights.safetensors",
-    "curve.csv",
-    "responses.nc",
+from cogrel.results.records import (
+    FORMAT_VERSION,
+    GridPoint,
+    Json,
+    RunRecord,
+    Tested,
+    TestRecord,
+    stamp,
 )
+
+MARKER, UNFINISHED = "cogrel.json", "unfinished"
+RUN, TEST = "run.json", "test.json"
+WEIGHTS, CURVE, RESPONSES = "weights.safetensors", "curve.csv", "responses.nc"
 PRETRAINING, SEGMENTATION = "pretraining", "segmentation.csv"
 """The folder of a study's pretrainings, and the file that each writes last."""
 _REQUESTED, _GRID = "requested.txt", "grid.json"
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A finished run, or one of its tests."""
-
-    folder: Path
-    record: dict[str, Any]
-    requested: int
-    """When `evaluate` last asked for it, in nanoseconds."""
-
-
-def stamp(kind: str) -> dict[str, Any]:
-    """Return the first keys of a record."""
-    return {"format": f"cogrel-{kind}", "format_version": FORMAT_VERSION, "created_ns": time.time_ns()}
+R = TypeVar("R", RunRecord, TestRecord)
 
 
 def weights_file(run: Path, stage: str = "") -> Path:
@@ -47,15 +34,6 @@ def weights_file(run: Path, stage: str = "") -> Path:
 
 def lock_file(results: Path, name: str) -> Path:
     return results / ".locks" / name
-
-
-def describe_settings(settings: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key}={value}" for key, value in sorted(settings.items()))
-
-
-def swept_name(model: str, swept: Mapping[str, Any]) -> str:
-    """Name a model at one point of a grid, so that nothing pools it with the other points."""
-    return f"{model} [{describe_settings(swept)}]" if swept else model
 
 
 def claim_results(folder: Path) -> None:
@@ -71,27 +49,24 @@ def create_results(folder: Path) -> None:
 
 
 def mark_requested(folder: Path, nanoseconds: int) -> None:
-    """Note when a test was asked for. The latest, with its run, is the current one of its cell."""
+    """Note when a test was last asked for, which is how `selection` finds the current ones."""
     with atomic(folder / _REQUESTED) as partial:
         partial.write_text(f"{nanoseconds}\n")
 
 
-def mark_grid(folder: Path, grid: Mapping[str, Any] | None) -> None:
+def mark_grid(folder: Path, grid: GridPoint | None) -> None:
     """Note the grid in which a run is asked for now. One run may serve several grids, and none."""
-    if read_run(folder).record["grid"] != grid:
-        write_json(folder / _GRID, stamp("grid") | {"grid": grid})
+    if read_run(folder).grid != grid:
+        write_json(folder / _GRID, stamp("grid") | {"grid": grid and grid.model_dump()})
 
 
-def read_run(folder: Path) -> Stored:
-    """Its record gains `model_name`, the plain name, and its `subject` names its point of a grid."""
+def read_run(folder: Path) -> RunRecord:
+    """Read a run, with the grid in which it was last asked for."""
     if not (folder / RUN).is_file():
         raise CogrelError(f"{folder}: is not a run folder. Runs are the folders in RESULTS/runs.")
-    run = _read(folder, RUN, "run")
-    latest = read_record(folder / _GRID, "cogrel-grid", FORMAT_VERSION) if (folder / _GRID).exists() else None
-    grid, name = (latest or run.record).get("grid"), run.record["subject"]
-    swept, key = (grid["swept"], grid["key"]) if grid else ({}, run.record.get("design_key"))
-    run.record.update(grid=grid, swept=swept, grid_key=key, model_name=name, subject=swept_name(name, swept))
-    return run
+    if (folder / _GRID).exists():
+        return RunRecord.read(folder, grid=read_record(folder / _GRID, "cogrel-grid", FORMAT_VERSION)["grid"])
+    return RunRecord.read(folder)
 
 
 def require_results(results: Path) -> None:
@@ -100,17 +75,18 @@ def require_results(results: Path) -> None:
     claim_results(results)
 
 
-def all_runs(results: Path) -> list[Stored]:
+def all_runs(results: Path) -> list[RunRecord]:
     require_results(results)
     return _in_order(map(read_run, _holding(results / "runs", RUN)))
 
 
-def tests_of(run: Stored, *, brief: bool = False) -> list[Stored]:
+def tests_of(who: Tested, *, brief: bool = False) -> list[TestRecord]:
     """With `brief`, records lose their specs and versions, which are most of their size."""
-    tests = _in_order(_read(folder, TEST, "test") for folder in _holding(run.folder / "tests", TEST))
-    for test in tests if brief else ():
-        test.record.update(source=None, versions=None)
-    return tests
+    left_out: Json = {"source": {}, "versions": {}} if brief else {}
+    return _in_order(
+        TestRecord.read(folder, marked_ns=_marked(folder), **left_out)
+        for folder in _holding(who.folder / "tests", TEST)
+    )
 
 
 def _holding(parent: Path, file: str) -> list[Path]:
@@ -119,18 +95,12 @@ def _holding(parent: Path, file: str) -> list[Path]:
     return [parent / n for n in names if n[0] != "." and os.access(f"{parent}/{n}/{file}", os.F_OK)]
 
 
-def _asked(record: Mapping[str, Any]) -> int:
-    return record.get("asked_ns", record["created_ns"])
-
-
-def _in_order(items: Iterator[Stored]) -> list[Stored]:
-    """Runs keep the order of their study, whichever of them finished first."""
-    return sorted(items, key=lambda item: (_asked(item.record), item.record["created_ns"], item.folder.name))
-
-
-def _read(folder: Path, file: str, kind: str) -> Stored:
-    record = read_record(f"{folder}{os.sep}{file}", f"cogrel-{kind}", FORMAT_VERSION)
-    requested = _asked(record)
+def _marked(folder: Path) -> int | None:
     with suppress(OSError, ValueError):
-        requested = int(read_bytes(f"{folder}/{_REQUESTED}"))
-    return Stored(folder, record, requested)
+        return int(read_bytes(f"{folder}/{_REQUESTED}"))
+    return None
+
+
+def _in_order(records: Iterable[R]) -> list[R]:
+    """Runs keep the order of their study, whichever of them finished first."""
+    return sorted(records, key=lambda r: (r.asked_ns or r.created_ns, r.created_ns, r.folder.name))

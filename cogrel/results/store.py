@@ -15,10 +15,14 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
-from cogrel.results.participants import participant_responses, participant_rows
+from cogrel.results.participants import participant_cells, participant_rows
+from cogrel.results.records import (
+    FORMAT_VERSION,
+)
 from cogrel.results.responses import read_responses, write_netcdf
-from cogrel.results.runs import FORMAT_VERSION, RESPONSES, all_runs, describe_settings, lock_file
-from cogrel.results.selection import SHARE, Cell, current_cells, current_of
+from cogrel.results.rows import SHARE, table_row
+from cogrel.results.runs import RESPONSES, all_runs, lock_file
+from cogrel.results.selection import Cell, current_cells, current_of
 
 DIMENSIONS = {"model": "subject", "suite": "suite", "task": "task", "condition": "condition", "seed": "seed"}
 """The cube's dimensions, each with its column in the table."""
@@ -26,26 +30,12 @@ _NUMBERS = ("n_correct", "n_trials", "n_nonresponses", "accuracy", "chance", "tr
 _TEXTS = ("scale", "settings")
 
 
-def _level(value: Any) -> Any:
-    return value if type(value) in (int, float) else str(value)
-
-
-def _row(cell: Cell) -> dict[str, Any]:
-    run, test = cell.run.record, cell.test.record
-    return {
-        **{key: run[key] for key in ("subject", "kind", "suite", "task", "seed", "scale")},
-        "settings": describe_settings(run["changed"] | test["changed"]),
-        **{key: _level(value) for key, value in run["swept"].items()},
-        **cell.test_columns(),
-    }
-
-
 def _plain_rows(cells: Iterable[Cell]) -> list[dict[str, Any]]:
-    return [_row(cell) | {"subject": cell.run.record["model_name"]} for cell in cells]
+    return [table_row(run, test) | {"subject": run.plain_name} for run, test in cells]
 
 
 def _swept(cells: Iterable[Cell]) -> list[str]:
-    return list(dict.fromkeys(key for cell in cells for key in cell.run.record["swept"]))
+    return list(dict.fromkeys(key for run, _ in cells if run.grid for key in run.grid.swept))
 
 
 def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
@@ -60,7 +50,7 @@ def _cells(folder: str | os.PathLike[str]) -> list[Cell]:
 
 def results_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """Return one row for each current run and condition. On a grid, `subject` also names the point."""
-    return pd.DataFrame([_row(cell) for cell in _cells(folder)])
+    return pd.DataFrame([table_row(*cell) for cell in _cells(folder)])
 
 
 def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
@@ -149,23 +139,24 @@ def load_responses(
         "small-cnn [learning_rate=0.001]", and each swept setting has a column.
     """
     asked = dict(zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True))
-    people, runs = participant_responses(Path(dir)), all_runs(Path(dir))
+    people, runs = participant_cells(Path(dir)), all_runs(Path(dir))
     for key in ("suite", "task"):
         # If there is none, all are kept, for the message to offer.
-        runs = [run for run in runs if asked[key] in (None, run.record[key])] or runs
+        runs = [run for run in runs if asked[key] in (None, getattr(run, key))] or runs
     cells = current_of(runs, brief=True)
-    rows = [(_row(c) | {"plain": c.run.record["model_name"]}, c.test.folder / RESPONSES) for c in cells]
-    if not (rows := rows + people):
+    rows = [(table_row(run, test) | {"plain": run.plain_name}, test) for run, test in cells]
+    rows += [(table_row(person, test), test) for person, test in people]
+    if not rows:
         raise _no_runs(dir)
     for dimension in ("suite", "task", "model", "condition", "seed"):
         wanted, column = asked[dimension], DIMENSIONS[dimension]
         found = dict.fromkeys(str(row[column]) for row, _ in rows)
         names = (column, "plain") if dimension == "model" else (column,)
-        if not (rows := [(row, file) for row, file in rows if wanted in (None, *map(row.get, names))]):
+        if not (rows := [(row, test) for row, test in rows if wanted in (None, *map(row.get, names))]):
             raise CogrelError(f"{dir}: has no {dimension} '{wanted}'. {suggest(wanted, found)}")
     frames, columns = [], DIMENSIONS | {key: key for key in (*_swept(cells), "run")}
-    for row, file in rows:
-        trials = read_responses(file)
+    for row, test in rows:
+        trials = read_responses(test.folder / RESPONSES)
         keys = {name: row[column] for name, column in columns.items() if column in row}
         frames.append(pd.DataFrame(keys, index=trials.index).join(trials))
     return pd.concat(frames, ignore_index=True)

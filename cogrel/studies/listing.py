@@ -1,4 +1,4 @@
-"""Everything that has a name, with its description. Loads no torch."""
+"""Listing the built-in tasks, families, models and so on. Loads no torch."""
 
 import inspect
 

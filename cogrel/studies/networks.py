@@ -14,8 +14,9 @@ from cogrel.protocols.request import flat_settings
 from cogrel.results import runs
 from cogrel.specs.library import Reference, load
 from cogrel.specs.task import TaskSpec
-from cogrel.studies.execution.single_run import restore
 from cogrel.studies.settings import resolve, share_out
+from cogrel.subjects.interface import make_subject
+from cogrel.subjects.supervised import restore
 
 
 def create_model(
@@ -39,18 +40,13 @@ def create_model(
         The model's own options: `steps=6` is `--set model.steps=6`.
     """
     architecture, info = find_architecture(name), task_info(load(TaskSpec, task))
-    if architecture.card.kind != "network":
-        raise CogrelError(
-            f"{architecture.name} is asked, not trained, so it has no network. Give it to `evaluate`."
-        )
     if pretrained and "pretrained" not in architecture.options:
         raise CogrelError(f"{architecture.name} has no pretrained weights. Leave `pretrained` out.")
     if pretrained is not None:
         options["pretrained"] = pretrained
     (changes,) = share_out(flat_settings({"model": options}), [architecture])
-    return architecture.build(
-        info, resolve(architecture, architecture.card.settings(info.name, "paper"), changes).options
-    )
+    settings = resolve(architecture, architecture.card.settings(info.name, "paper"), changes)
+    return make_subject(architecture, settings.recipe, settings.options).new_network(info)
 
 
 def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> nn.Module:
@@ -64,17 +60,14 @@ def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> n
         For a model of your own, what was given to `evaluate`. A run folder alone never makes code run.
     """
     stored = runs.read_run(Path(run))
-    if stored.record["kind"] != "network":
-        raise CogrelError(
-            f"{run}: is a run of {stored.record['subject']}, which was asked and has no stored weights."
-        )
-    described = stored.record["model"]
+    if not stored.has_weights:
+        raise CogrelError(f"{run}: is a run of {stored.subject}, which was asked and has no stored weights.")
     if model is not None:
         architecture = find_architecture(model)
-    elif described["built_in"]:
-        architecture = built_in_architecture(described["built_in"])
+    elif stored.model.built_in:
+        architecture = built_in_architecture(stored.model.built_in)
     else:
-        raise CogrelError(
-            f"{run}: trained a model of your own, {stored.record['subject']}. Pass it as `model`."
-        )
-    return restore(architecture, TaskInfo(**stored.record["task_info"]), described["options"], stored.folder)
+        raise CogrelError(f"{run}: trained a model of your own, {stored.subject}. Pass it as `model`.")
+    return restore(
+        architecture, TaskInfo(**stored.task_info), stored.model.options, runs.weights_file(stored.folder)
+    )

@@ -1,4 +1,4 @@
-"""The runs of a study, each named by all that decides its result."""
+"""The runs of a study. Each has a key: a hash of everything that decides its result."""
 
 import dataclasses
 import json
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, slug
@@ -17,9 +19,11 @@ from cogrel.models.slots.base import SlotModel
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Protocol, protocols, require_distinct
 from cogrel.protocols.request import Entry, Pretraining, Request, suite_settings
-from cogrel.results.runs import RUN, TEST, swept_name
+from cogrel.results.records import GridPoint, swept_name
+from cogrel.results.runs import RUN, TEST
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.settings import Settings, resolve, share_out
+from cogrel.subjects.interface import Assignment, Subject, make_subject
 
 _WEIGHTS = f"{OPTION}weights"
 
@@ -33,8 +37,7 @@ class Design:
     settings: Settings
     scale: Scale
     pretraining: PretrainingDesign | None = None
-    grid: dict[str, Any] | None = None
-    """On a grid: the values that are `swept`, and a `key` that all of its points share."""
+    grid: GridPoint | None = None
 
     @cached_property
     def key(self) -> str:
@@ -47,11 +50,14 @@ class Design:
 
     @property
     def subject(self) -> str:
-        return swept_name(self.architecture.name, self.grid["swept"] if self.grid else {})
+        return swept_name(self.architecture.name, self.grid)
 
     @property
     def title(self) -> str:
         return f"{self.subject} on {self.protocol.task.name} ({self.protocol.suite.name})"
+
+    def new_subject(self) -> Subject:
+        return make_subject(self.architecture, self.settings.recipe, self.settings.options)
 
     def value(self, key: str) -> Any:
         """Return a setting as it will be stored, whether it was given or not."""
@@ -78,7 +84,7 @@ class Run:
 
     @cached_property
     def protocol(self) -> Protocol:
-        """Its own stimuli. They have the keys of its design's."""
+        """Its design's protocol, with the items that this seed holds out."""
         return self.design.protocol.for_seed(self.seed)
 
     @cached_property
@@ -88,20 +94,42 @@ class Run:
         return self.results / "runs" / "_".join([*map(slug, names), f"seed{self.seed}", design.key[:10]])
 
     @property
-    def trained(self) -> bool:
+    def stored(self) -> bool:
+        """Whether its subject has finished learning. It may still lack tests."""
         return (self.folder / RUN).is_file()
 
     def test_folder(self, condition: Condition) -> Path:
         return self.folder / "tests" / f"{slug(condition.name)}_{self.design.test_key(condition)[:10]}"
 
     def lacking(self) -> list[Condition]:
-        """Return its design's conditions that it has not been tested in."""
+        """Return the conditions that it has not been tested in, with seed 0's trials."""
         return [c for c in self.design.protocol.conditions if not (self.test_folder(c) / TEST).is_file()]
 
     def untested(self) -> list[Condition]:
-        """The same, with its own trials, which take longer to set up."""
+        """Return the same conditions with its own trials, which take longer to set up."""
         names = {condition.name for condition in self.lacking()}
         return [c for c in self.protocol.conditions if c.name in names] if names else []
+
+    def done(self) -> bool:
+        return not self.lacking()
+
+    def awaited_pretraining(self) -> PretrainingDesign | None:
+        design = self.design.pretraining
+        return design if design and not self.stored and not design.done(self.results) else None
+
+    def assignment(self, device: torch.device, capacity: int | None = None) -> Assignment:
+        design = self.design
+        return Assignment(
+            title=design.title,
+            protocol=design.protocol,
+            seed=self.seed,
+            folder=self.folder,
+            stored=self.stored,
+            test_sizes={condition.name: design.test_size(condition) for condition in self.lacking()},
+            awaits_pretraining=bool(design.pretraining and not design.pretraining.done(self.results)),
+            device=device,
+            capacity=capacity,
+        )
 
 
 def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
@@ -129,9 +157,8 @@ def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
 
 
 def _replicates(design: Design, seeds: int) -> int:
-    """A model that is only asked is one subject, unless its seed picks examples or held-out items."""
-    varies = design.settings.options.get("examples") or design.protocol.suite.spec.hold_out
-    return seeds if design.architecture.card.kind == "network" or varies else 1
+    """If the seed changes neither the subject nor its held-out items, more runs would repeat the first."""
+    return seeds if design.new_subject().varies_with_seed() or design.protocol.suite.spec.hold_out else 1
 
 
 class _Designer:
@@ -148,15 +175,14 @@ class _Designer:
     ) -> list[Design]:
         """Return a design for each point that differs in a setting which this model takes."""
         plain = self._design(architecture, protocol, fixed)
-        swept = sorted(key for key, entry in points[0].items() if entry is not fixed.get(key))
-        if architecture.card.kind != "network":
-            swept = [key for key in swept if key.startswith(OPTION)]
+        subject = plain.new_subject()
+        swept = sorted(k for k, entry in points[0].items() if entry is not fixed.get(k) and subject.uses(k))
         if not swept:
             return [plain]
         designs = {}
         for changes in points:
             design = self._design(architecture, protocol, {**fixed, **{key: changes[key] for key in swept}})
-            grid = {"swept": {key: design.value(key) for key in swept}, "key": digest([plain.key, swept])}
+            grid = GridPoint(swept={key: design.value(key) for key in swept}, key=digest([plain.key, swept]))
             designs[design.key] = dataclasses.replace(design, grid=grid)
         return list(designs.values())
 
@@ -178,9 +204,9 @@ class _Designer:
         if declared.spec.weights:
             settings = resolve(architecture, defaults, {**changes, _WEIGHTS: declared.source})
             return dataclasses.replace(design, settings=settings)
-        return self._after(declared, design, defaults, changes)
+        return self._with_pretraining(declared, design, defaults, changes)
 
-    def _after(
+    def _with_pretraining(
         self, declared: Pretraining, design: Design, defaults: dict[str, Any], changes: Mapping[str, Entry]
     ) -> Design:
         """Give a slot model the encoder that the study will pretrain, and key it by that pretraining."""

@@ -21,7 +21,7 @@ _BACKBONE = Literal["frozen", "fine-tuned"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """All that a run is trained with."""
+    """A run's training recipe, and the options of its model."""
 
     recipe: Recipe
     options: dict[str, Any]
@@ -31,7 +31,7 @@ class Settings:
     """For an option that names a file which the study itself makes: the key of what makes it."""
 
     def content(self, *ignored: str) -> dict[str, Any]:
-        """What decides the trained weights. Defaults are left out, so that a new setting outdates nothing."""
+        """Return what goes into a run's key. Defaults are left out, so that a new setting changes no key."""
         defaults = dataclasses.asdict(Recipe())
         recipe = dataclasses.asdict(self.recipe)
         options = {key: self.keys.get(key) or _file_content(value) for key, value in self.options.items()}
@@ -49,7 +49,7 @@ def setting_types(architecture: Architecture) -> dict[str, Any]:
     for name, parameter in architecture.options.items():
         annotated = parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str)
         types[OPTION + name] = parameter.annotation if annotated else Any
-    if architecture.can_be_backbone and architecture.card.kind == "network":
+    if architecture.can_be_backbone:
         types.setdefault(f"{OPTION}backbone", _BACKBONE)
     return types
 

@@ -14,7 +14,7 @@ PREMACK = {
 }
 SD = PREMACK["sd"]
 CHOICE = TaskInfo(name="choice", n_answers=3, n_objects=5, image_per_choice=True)
-TINY = [name for name, card in cards().items() if card.kind == "network" and card.section("tiny", "")]
+TINY = [name for name, card in cards().items() if card.section("tiny", "")]
 
 
 def usual_task(name, task=SD):

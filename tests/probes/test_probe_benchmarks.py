@@ -35,14 +35,14 @@ def results(tmp_path_factory):
 
 
 def runs_of(results):
-    return sorted(map(read_run, Path(results, "runs").iterdir()), key=lambda run: run.record["seed"])
+    return sorted(map(read_run, Path(results, "runs").iterdir()), key=lambda run: run.seed)
 
 
 @pytest.mark.slow
 def test_a_run_is_shown_the_trials_that_it_withheld(results):
     for run in runs_of(results):
         shown = [trial for _, trial in ProbedRun(run, torch.device("cpu"), Linear).trials(3)]
-        expected = cogrel.trials("art/rmts", suite="art-m95", run_seed=run.record["seed"], n=3)
+        expected = cogrel.trials("art/rmts", suite="art-m95", run_seed=run.seed, n=3)
         assert [trial.id for trial in shown] == [trial.id for trial in expected]
 
 
@@ -118,6 +118,7 @@ def test_a_spatial_task_cannot_be_centred(tmp_path):
 def test_a_subject_without_weights_is_passed_over(results, tmp_path, capsys):
     source = runs_of(results)[0]
     record = json.loads((source.folder / "run.json").read_text())
+    del record["training"]
     (tmp_path / "run.json").write_text(json.dumps(record | {"kind": "vlm"}))
     with pytest.raises(cogrel.CogrelError, match="no trained networks"):
         cogrel.probe("weight-drift", tmp_path)

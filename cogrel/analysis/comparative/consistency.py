@@ -116,7 +116,7 @@ def consistency(folder: Path, models: Sequence[Score], groups: Sequence[Score]) 
     wanted = [members for members in sets.values() if people or len(members) > 1]
     if not wanted:
         return []
-    tests = {(c.run.folder.name, c.test.record["condition"]): c.test.folder for c in current_cells(folder)}
+    tests = {(c.run.folder.name, c.test.condition): c.test.folder for c in current_cells(folder)}
     rows = []
     with progress("Reading responses", sum(map(len, wanted))) as advance:
         for members in wanted:

@@ -19,13 +19,15 @@ from cogrel.analysis.comparative.scores import (
     Score,
     effective_trials,
     subjects_interval,
-    widest,
 )
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row
 from cogrel.analysis.stats.source import group_name, simulated_note
 from cogrel.results.participants import TRIALS, all_participants
-from cogrel.results.runs import Stored, tests_of
+from cogrel.results.records import (
+    ParticipantRecord,
+)
+from cogrel.results.runs import tests_of
 
 _ADULT = 18
 _SET = ["suite", "task", "condition_task", "measure", "who"]
@@ -62,7 +64,7 @@ def sheet(trials: pd.DataFrame, column: str = "value") -> pd.DataFrame:
 
 def score_of_trials(trials: pd.DataFrame, who: str, items: str) -> Score:
     """Score a group whose members all met the same trials, so that the trials are a sample too."""
-    by_subject, first = trials.groupby("subject")["value"], trials.iloc[0]
+    by_subject = trials.groupby("subject")["value"]
     values = by_subject.mean().to_numpy()
     intervals = [subjects_interval(values, effective_trials(by_subject.size()))]
     by_condition = trials.pivot_table("value", "condition", "subject")
@@ -70,19 +72,7 @@ def score_of_trials(trials: pd.DataFrame, who: str, items: str) -> Score:
         if len(table) > 1:
             found = crossed(table.to_numpy(float).T).columns("mean", 0, 1)
             intervals.append((found["low"], found["high"]))
-    low, high = widest(*intervals)
-    return Score(
-        who=who,
-        task=first["condition_task"],
-        items=items,
-        measure=first["measure"],
-        values=values,
-        n_trials=len(trials),
-        chance=float(first["chance"]),
-        low=low,
-        high=high,
-        rows=trials,
-    )
+    return Score.of_rows(trials, intervals, who=who, items=items, values=values, n_trials=len(trials))
 
 
 class Participants:
@@ -146,46 +136,46 @@ class Participants:
     def individual_rows(self) -> list[Row]:
         """List everyone, even those who stopped in practice."""
         rows = []
-        for stored in self.stored:
-            record, tests = stored.record, [test.record for test in tests_of(stored)]
-            scored, practice = [test for test in tests if not test["preference"]], record["practice"]
-            n, right = (sum(test[key] for test in scored) for key in ("n_trials", "n_as_labelled"))
+        for record in self.stored:
+            scored, practice = [test for test in tests_of(record) if not test.preference], record.practice
+            n, right = sum(test.n_trials for test in scored), sum(test.n_as_labelled for test in scored)
             rows.append(
                 {
-                    **{key: record[key] for key in ("suite", "task")},
-                    "participant": record["subject"],
-                    "group": record["group"],
-                    "age": math.nan if record["age"] is None else record["age"],
-                    "practice_trials": practice["n_trials"],
-                    "criterion": {True: "reached", False: "not reached", None: ""}[practice["passed"]],
-                    "finished": "yes" if record["n_trials"] == record["n_planned"] else "no",
+                    "suite": record.suite,
+                    "task": record.task,
+                    "participant": record.subject,
+                    "group": record.group,
+                    "age": math.nan if record.age is None else record.age,
+                    "practice_trials": practice.n_trials,
+                    "criterion": {True: "reached", False: "not reached", None: ""}[practice.passed],
+                    "finished": "yes" if record.n_trials == record.n_planned else "no",
                     "trials": n,
                     "correct": right,
-                    "no_response": sum(test["n_nonresponses"] for test in scored),
+                    "no_response": sum(test.n_nonresponses for test in scored),
                     "accuracy": right / n if n else math.nan,
-                    "median_rt_ms": record["median_rt"] or math.nan,
+                    "median_rt_ms": record.median_rt or math.nan,
                 }
             )
         return rows
 
     def notes(self) -> list[str]:
-        records = [stored.record for stored in self.stored]
-        notes = simulated_note(record["subject"] for record in records if record["simulated"])
-        tested = [record for record in records if record["n_trials"]]
+        records = self.stored
+        notes = simulated_note(record.subject for record in records if record.simulated)
+        tested = [record for record in records if record.n_trials]
         for text, named in {
-            "Stopped before the test, so they are in no score": [r for r in records if not r["n_trials"]],
+            "Stopped before the test, so they are in no score": [r for r in records if not r.n_trials],
             "Did not finish, and are scored on the trials they met": [
-                r for r in tested if r["n_trials"] < r["n_planned"]
+                r for r in tested if r.n_trials < r.n_planned
             ],
             "Did not reach the practice criterion, and are included": [
-                r for r in tested if r["practice"]["passed"] is False
+                r for r in tested if r.practice.passed is False
             ],
         }.items():
             if named:
-                notes.append(f"{text}: {listed(r['subject'] + ' on ' + r['task'] for r in named)}.")
+                notes.append(f"{text}: {listed(r.subject + ' on ' + r.task for r in named)}.")
         if len(self.trials) and (missed := (self.trials["response"] < 0).sum()):
             notes.append(f"{missed:,} of the participants' trials ran out of time, and count as wrong.")
-        procedures = {record["experiment"]: record["procedure"] for record in tested}
+        procedures = {record.experiment: record.procedure for record in tested}
         for who, trials in self.groups():
             used = pd.DataFrame([procedures[key] for key in trials["experiment"].unique()]).astype(str)
             if varied := [key for key in used if used[key].nunique() > 1 and key not in ("seed", "lists")]:
@@ -193,16 +183,14 @@ class Participants:
         return notes
 
 
-def _test_trials(stored: Stored) -> pd.DataFrame:
-    record, tests = stored.record, [test.record for test in tests_of(stored)]
+def _test_trials(record: ParticipantRecord) -> pd.DataFrame:
+    tests = tests_of(record)
     if not tests:
         return pd.DataFrame()
-    about = pd.DataFrame(tests)
-    about["measure"] = [
-        f"share of {test['preference'][0]}" if test["preference"] else ACCURACY for test in tests
-    ]
+    about = pd.DataFrame(map(dict, tests))
+    about["measure"] = [f"share of {test.preference[0]}" if test.preference else ACCURACY for test in tests]
     # One table is much quicker to read than a file for each condition.
-    table = read_table(path := stored.folder / TRIALS)
+    table = read_table(path := record.folder / TRIALS)
     try:
         table = table.loc[table["phase"] == "test", ["id", "response", "correct"]].astype(
             {"response": int, "correct": float}
@@ -217,9 +205,9 @@ def _test_trials(stored: Stored) -> pd.DataFrame:
         intact = False
     if not intact:
         raise CogrelError(f"{path}: has been changed. Delete its folder, and import the data again.")
-    keys = ("subject", "suite", "task", "group", "simulated", "experiment")
-    age = math.nan if record["age"] is None else record["age"]
-    return table.rename(columns={"correct": "value"}).assign(age=age, **{key: record[key] for key in keys})
+    keys = {"subject", "suite", "task", "group", "simulated", "experiment"}
+    age = math.nan if record.age is None else record.age
+    return table.rename(columns={"correct": "value"}).assign(age=age, **record.model_dump(include=keys))
 
 
 def _by_items(trials: pd.DataFrame, who: str) -> Sequence[Score]:

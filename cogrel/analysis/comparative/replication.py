@@ -21,9 +21,7 @@ _UNLIKE = {"clevr-art/rmts": "73% of the published problems have a 'different' s
 def replication(folder: Path, table: pd.DataFrame) -> list[Row]:
     """Return a row for each published accuracy that these results have a counterpart of."""
     # A user's own network may have been given a built-in model's name.
-    built_in = {
-        c.run.folder.name: c.run.record.get("model", {}).get("built_in") for c in current_cells(folder)
-    }
+    built_in = {run.folder.name: run.model.built_in for run, _ in current_cells(folder)}
     own_task = (table["task"] == table["condition_task"]) & (table["measure"] == ACCURACY)
     table = table[own_task & ~table["settings"].str.contains("train_families=")]
     runs = dict(iter(table.groupby([table["suite"], table["run"].map(built_in), "model"])))

@@ -58,7 +58,7 @@ class Match:
 
 def matches(folder: Path, models: Sequence[Score], people: Participants) -> list[Match]:
     """Pair each model's trained and held-out conditions with each group that met some of their trials."""
-    tests = {(c.run.folder.name, c.test.record["condition"]): c.test for c in current_cells(folder)}
+    tests = {(c.run.folder.name, c.test.condition): c.test for c in current_cells(folder)}
     keys, groups, found = set(people.trials["test_stimuli_key"]), list(people.groups()), []
     ids = people.trials["id"].unique()
     for model in (model for model in models if model.final):
@@ -69,7 +69,7 @@ def matches(folder: Path, models: Sequence[Score], people: Participants) -> list
         frames = [
             read_responses(test.folder / RESPONSES).loc[lambda t: t["id"].isin(ids)].assign(subject=run)
             for run, test in cells
-            if test.record["test_stimuli_key"] in keys
+            if test.test_stimuli_key in keys
         ]
         if not frames:
             continue

@@ -1,7 +1,9 @@
 """One score for each run or subject on a set of test trials, and the verdict that its interval allows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,17 @@ class Score:
     training_items: float = math.nan
     final: bool = True
     """Whether this is after the last stage of training."""
+
+    @classmethod
+    def of_rows(cls, rows: pd.DataFrame, intervals: Sequence[tuple[float, float]], **fields: Any) -> "Score":
+        """Make the score of rows that share a task. Its interval covers all of `intervals`."""
+        first, (low, high) = rows.iloc[0], widest(*intervals)
+        shared = {
+            "task": first["condition_task"],
+            "measure": first["measure"],
+            "chance": float(first["chance"]),
+        }
+        return cls(rows=rows, low=low, high=high, **shared, **fields)
 
     @property
     def mean(self) -> float:
@@ -109,23 +122,19 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
     values = complete.mean(axis=1)
     n_trials = effective_trials(rows.groupby("condition")["n_trials"].min())
     over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
-    low, high = widest(
+    intervals = (
         accuracy_interval(values.tolist(), n_trials),
         (over_runs["low"], over_runs["high"]),
         _t_interval(complete.mean(axis=0)),
     )
     first = rows.iloc[0]
-    return Score(
+    return Score.of_rows(
+        rows,
+        intervals,
         who=who,
-        task=first["condition_task"],
         items=items,
-        measure=first["measure"],
         values=values,
         n_trials=n_trials,
-        chance=float(first["chance"]),
-        low=low,
-        high=high,
-        rows=rows,
         scale=first["protocol"],
         training_items=float(first["training_items"]),
         final=bool(first["final"]),

@@ -22,7 +22,9 @@ _CHUNK = 256
 def measure(subject: ProbedRun, trials: int = 200) -> xr.Dataset:
     answers = subject.streams[0].answers
     if subject.streams[0].task.spec.preference:
-        raise Unsuitable(f"{subject.title}: a test of preference has no right answer. Probe another task.")
+        raise Unsuitable(
+            f"{subject.run.title}: a test of preference has no right answer. Probe another task."
+        )
     subject.require_drawn()
     bases = subject.trials(trials)
     labels = np.array([trial.label for _, trial in bases])

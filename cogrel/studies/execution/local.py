@@ -1,4 +1,4 @@
-"""Doing steps on this machine: in this process, or in one process for each GPU or share of the cores."""
+"""Doing jobs on this machine: in this process, or in one process for each GPU or share of the cores."""
 
 import os
 import signal
@@ -12,8 +12,11 @@ import loky
 import torch
 
 from cogrel._support.console import say
-from cogrel.studies.execution import job_records
-from cogrel.studies.execution.jobs import Step, perform, report
+from cogrel.studies.execution.job_records import (
+    read_job,
+    update_job,
+)
+from cogrel.studies.execution.jobs import Job, perform, report_failure
 from cogrel.studies.execution.packing import Packer
 from cogrel.training.device import choose_device
 
@@ -29,35 +32,35 @@ def worker_devices(device: str, workers: int | None) -> list[str]:
     return [f"cuda:{k % n_gpus}" for k in range(workers or n_gpus)]
 
 
-def run_here(steps: Sequence[Step], device: str) -> None:
-    """A step that another process has is left until last, so that two commands share a study's work."""
-    later: dict[str, Step] = {}
-    for step in steps:
-        if later.keys() & step.needs or not perform(step, device, wait=False, copy_log=True):
-            later[step.name] = step
+def run_here(jobs: Sequence[Job], device: str) -> None:
+    """A job that another process is doing is left until last, so that two commands share a study's work."""
+    later: dict[str, Job] = {}
+    for job in jobs:
+        if later.keys() & job.needs or not perform(job, device, wait=False, copy_log=True):
+            later[job.name] = job
         else:
-            report(step)
-    for step in later.values():
-        perform(step, device, copy_log=True)
-        report(step)
+            report_failure(job)
+    for job in later.values():
+        perform(job, device, copy_log=True)
+        report_failure(job)
 
 
-def run_in_processes(steps: Sequence[Step], devices: Sequence[str]) -> None:
-    """Each step gets a fresh process, so that a crash or the system's killer ends that step alone."""
+def run_in_processes(jobs: Sequence[Job], devices: Sequence[str]) -> None:
+    """Each job gets a fresh process, so that a crash or the system's killer ends that job alone."""
     packer = Packer()
     # Drawing uses every core by itself.
-    run_here([step for step in steps if step.labels["step"] == "stimuli"], "cpu")
-    waiting = {step.name: step for step in steps if step.labels["step"] != "stimuli"}
-    running: dict[int, tuple[Step, subprocess.Popen[bytes]]] = {}
+    run_here([job for job in jobs if job.label.step == "stimuli"], "cpu")
+    waiting = {job.name: job for job in jobs if job.label.step != "stimuli"}
+    running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}
     total = len(waiting)
     try:
         while waiting or running:
-            unfinished = waiting.keys() | {step.name for step, _ in running.values()}
-            ready = (step for step in list(waiting.values()) if unfinished.isdisjoint(step.needs))
-            for slot, step in zip([k for k in range(len(devices)) if k not in running], ready, strict=False):
-                packed = packer.pack(waiting.pop(step.name))
-                running[slot] = step, _start(step, devices, slot, len(packed))
-                say(f"[{total - len(waiting)}/{total}] {step.title}, on {devices[slot]}. Log: {step.log}")
+            unfinished = waiting.keys() | {job.name for job, _ in running.values()}
+            ready = (job for job in list(waiting.values()) if unfinished.isdisjoint(job.needs))
+            for slot, job in zip([k for k in range(len(devices)) if k not in running], ready, strict=False):
+                packed = packer.pack(waiting.pop(job.name))
+                running[slot] = job, _start(job, devices, slot, len(packed))
+                say(f"[{total - len(waiting)}/{total}] {job.title}, on {devices[slot]}. Log: {job.log}")
                 _send(running[slot][1], packed)
             time.sleep(_POLL_SECONDS)
             for slot in [slot for slot, (_, process) in running.items() if process.poll() is not None]:
@@ -69,11 +72,11 @@ def run_in_processes(steps: Sequence[Step], devices: Sequence[str]) -> None:
             process.wait()
 
 
-def _start(step: Step, devices: Sequence[str], slot: int, length: int) -> "subprocess.Popen[bytes]":
+def _start(job: Job, devices: Sequence[str], slot: int, length: int) -> "subprocess.Popen[bytes]":
     cores = str(max(1, loky.cpu_count() // len(devices)))
     command = [sys.executable, "-P", "-m", "cogrel.studies.execution.packing", devices[slot]]
-    step.log.parent.mkdir(exist_ok=True)
-    with step.log.open("ab") as log:
+    job.log.parent.mkdir(exist_ok=True)
+    with job.log.open("ab") as log:
         return subprocess.Popen(
             [*command, str(devices.count(devices[slot])), str(length)],
             stdin=subprocess.PIPE,
@@ -98,14 +101,15 @@ def _close(process: "subprocess.Popen[bytes]") -> None:
         process.stdin.close()
 
 
-def _ended(step: Step, process: "subprocess.Popen[bytes]") -> None:
+def _ended(job: Job, process: "subprocess.Popen[bytes]") -> None:
     _close(process)
-    job, code = job_records.read_job(step.results, step.name), process.returncode
-    if job and job["state"] != "failed" and not step.done():
+    record, code = read_job(job.results, job.name), process.returncode
+    if record and record.state != "failed" and not job.done():
         cause = f"Its process ended with status {code} before it was done."
         if code < 0:
             cause = f"Its process was ended by signal {-code} ({signal.strsignal(-code)})."
-            cause += " If memory ran out, use fewer workers or --set micro_batch." * (code == -9)
-        log = step.log.relative_to(step.results).as_posix()
-        job_records.update(step.results, step.name, state="failed", cause=cause, log=log)
-    report(step)
+        if code == -9:
+            cause += " If memory ran out, use fewer workers or --set micro_batch."
+        log = job.log.relative_to(job.results).as_posix()
+        update_job(job.results, job.name, state="failed", cause=cause, log=log)
+    report_failure(job)

@@ -1,4 +1,4 @@
-"""Taking a step to another process, on this machine or on a node."""
+"""Packing a job for another process or a Slurm node. Run as a program, this does one packed job."""
 
 import importlib.abc
 import os
@@ -18,11 +18,11 @@ from cogrel._support.errors import CogrelError
 from cogrel._support.plugins import USERS, module_name
 
 if TYPE_CHECKING:
-    from cogrel.studies.execution.jobs import Step
+    from cogrel.studies.execution.jobs import Job
 
 
 class Packer(importlib.abc.Loader):
-    """Packs steps with their specs and the user's files as they are now, so that no edit reaches them."""
+    """Pickles jobs with the user's Python files as they are now, so that later edits cannot change them."""
 
     def __init__(self) -> None:
         self._sources: dict[str, tuple[str, bytes]] = {}
@@ -34,12 +34,12 @@ class Packer(importlib.abc.Loader):
                 else:
                     cloudpickle.register_pickle_by_value(module)
 
-    def pack(self, step: "Step") -> bytes:
+    def pack(self, job: "Job") -> bytes:
         try:
-            whole = cloudpickle.dumps(step)
+            whole = cloudpickle.dumps(job)
         except Exception as error:  # Pickling runs the user's own code, which may raise anything.
             raise CogrelError(
-                f"{step.title} cannot be sent to another process ({error}). Give the model as file.py:Name, "
+                f"{job.title} cannot be sent to another process ({error}). Give the model as file.py:Name, "
                 "or use one local worker."
             ) from error
         return cloudpickle.dumps((str(Path.cwd()), sys.path, self._sources, whole))
@@ -52,7 +52,7 @@ class Packer(importlib.abc.Loader):
         exec(compile(source, module.__file__, "exec"), vars(module))
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Step":
+    def unpack(cls, packed: bytes) -> "Job":
         packer = cls()
         folder, path, packer._sources, whole = pickle.loads(packed)
         os.chdir(folder)

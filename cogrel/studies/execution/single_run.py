@@ -1,149 +1,109 @@
-"""Training and testing one run, and storing what comes of it."""
+"""Doing one run: its subject learns, responds in each condition, and the outcome is stored."""
 
 import dataclasses
 import shutil
-from itertools import groupby
+import time
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
+import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
-from cogrel._support.console import duration, progress, say
-from cogrel._support.errors import CogrelError
-from cogrel._support.files import atomic, remove_partials, write_json
+from cogrel._support.console import say
+from cogrel._support.files import atomic, remove_partials
 from cogrel._support.tables import write_table
-from cogrel.models.contract import TaskInfo
-from cogrel.models.factory import Architecture
-from cogrel.models.network import Network
 from cogrel.protocols.conditions import Condition
-from cogrel.results import runs
-from cogrel.stimuli.storage.cache import cached_trials
-from cogrel.stimuli.storage.jitter import training_trials
+from cogrel.results.provenance import library_versions
+from cogrel.results.records import Counts, RunRecord, StoredSpecs, TestRecord, TrainingRecord
+from cogrel.results.responses import NO_RESPONSE, write_responses
+from cogrel.results.runs import RESPONSES, UNFINISHED
+from cogrel.stimuli.stream import GENERATOR_VERSION
 from cogrel.studies.plan import Run
-from cogrel.studies.records import run_record, write_test
-from cogrel.training.batches import PixelFeed
-from cogrel.training.device import describe_device, seeded, to_device
-from cogrel.training.loop import Training
-from cogrel.training.step import Stepper
-from cogrel.training.testing import score
+from cogrel.subjects.interface import Responses, Subject
 
 
-def execute(run: Run, device: torch.device, capacity: int | None) -> None:
-    """Do whatever a run still lacks, with its lock held. `capacity` trials fit in memory."""
-    unfinished = run.results / "unfinished" / run.folder.name
-    design = run.design
+def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
+    """Do whatever a run still lacks. The caller holds its lock."""
+    assignment, unfinished = run.assignment(device, capacity), run.results / UNFINISHED / run.folder.name
+    # The run's folder is built here and then moved, so that it appears whole or not at all.
+    draft = unfinished / "run"
+    shutil.rmtree(draft, ignore_errors=True)
     remove_partials(run.folder / "tests")
-    if design.architecture.card.kind == "vlm":
-        from cogrel.subjects.vlm.subject import ask
-
-        return ask(run, device)
-    if not run.trained:
-        _train(run, device, capacity, unfinished)
-    shutil.rmtree(unfinished, ignore_errors=True)
-    for stage, conditions in groupby(run.untested(), lambda condition: condition.stage):
-        # Testing always starts from the stored weights, so it is the same now as on any later day.
-        network = restore(
-            design.architecture, design.protocol.info, design.settings.options, run.folder, stage
-        )
-        to_device(network, device)
-        for condition in conditions:
-            _test(run, Stepper(network, design.settings.recipe, device), condition)
+    with closing(run.design.new_subject()) as subject:
+        if not run.stored and (training := subject.learn(assignment, draft, unfinished)):
+            _store_run(run, subject, training, draft)
+        shutil.rmtree(unfinished, ignore_errors=True)
+        for condition in run.untested():
+            responses = subject.respond(assignment, condition)
+            # With no weights to keep, a run is stored only once it has responses.
+            if not run.stored:
+                _store_run(run, subject, None, draft)
+            _store_test(run, condition, responses)
+            if responses.remark is not None:
+                say(f"  {condition.name}: {responses.remark}")
 
 
-def restore(
-    architecture: Architecture, task: TaskInfo, options: dict[str, Any], folder: Path, stage: str = ""
-) -> Network:
-    """Rebuild a run's network with its final weights, or with those that it had after a stage."""
-    with seeded(torch.device("cpu"), "restore"):
-        network = architecture.rebuild(task, options)
-    path = runs.weights_file(folder, stage)
-    try:
-        network.model.load_state_dict(load_file(path))
-    except (OSError, SafetensorError):
-        raise CogrelError(f"{path}: is missing or damaged. Delete its run's folder to train again.") from None
-    except RuntimeError as error:
-        raise CogrelError(f"{path}: does not fit {architecture.name}. {error}") from None
-    return network.eval()
-
-
-def _train(run: Run, device: torch.device, capacity: int | None, unfinished: Path) -> None:
-    """Train in `unfinished`, where a checkpoint of each stage lets an interrupted run go on."""
-    design, protocol, recipe = run.design, run.protocol, run.design.settings.recipe
-    augment = protocol.task.spec.augment if recipe.augment else ()
-    with seeded(device, run.seed, "weights"):
-        network = design.architecture.build(protocol.info, design.settings.options)
-    to_device(network, device)
-    stepper, finished = Stepper(network, recipe, device, capacity), unfinished / "run"
-    shutil.rmtree(finished, ignore_errors=True)
-    curves: list[pd.DataFrame] = []
-    for number, stage in enumerate(protocol.stages):
-        if stage.name:
-            say(f"  stage {number + 1}/{len(protocol.stages)}: {stage.name}")
-        training = Training(
-            stepper,
-            [training_trials(s, recipe.train_size or 0, network.presentation, augment) for s in stage.train],
-            [cached_trials(s, recipe.validation_size or 0, network.presentation) for s in stage.validation],
-            seed=run.seed,
-            augment=augment,
-            checkpoint=unfinished / f"checkpoint-{number}.pt",
-        )
-        for epoch in training.epochs():
-            say(
-                f"  epoch {epoch['epoch']}/{recipe.epochs}: loss {epoch['train_loss']:.3f}, "
-                f"training {epoch['train_accuracy']:.1%}, "
-                f"validation {epoch['validation_accuracy']:.1%} ({duration(epoch['seconds'])})"
-            )
-        curve = pd.DataFrame(training.curve)
-        before = curves[-1].iloc[-1] if curves else {"epoch": 0, "trials_seen": 0}
-        curve = curve.assign(**{key: curve[key] + before[key] for key in ("epoch", "trials_seen")})
-        if stage.name:
-            curve.insert(0, "stage", stage.name)
-            _save_weights(network, runs.weights_file(finished, stage.name))
-        curves.append(curve)
-    record = run_record(run, _describe(network))
-    record["training"] = {
-        "epochs": int(curve["epoch"].iloc[-1]),
-        "kept_epoch": int(curve["epoch"].iloc[training.kept_epoch - 1]),
-        "micro_batch": stepper.micro_batch,
-        "device": describe_device(device),
+def _store_run(run: Run, subject: Subject, training: TrainingRecord | None, draft: Path) -> None:
+    design, protocol, description = run.design, run.design.protocol, subject.describe()
+    changed = {
+        key: value
+        for key, value in (protocol.changed | design.settings.changed).items()
+        if subject.uses(key) and key not in ("test_size", *description.unrecorded)
     }
-    _save_weights(network, runs.weights_file(finished))
-    write_table(pd.concat(curves), finished / runs.CURVE)
-    write_json(finished / runs.RUN, record)
-    run.folder.parent.mkdir(exist_ok=True)
-    finished.rename(run.folder)
-
-
-def _save_weights(network: Network, path: Path) -> None:
-    # Cloned, because safetensors refuses tied weights and other layouts than the default.
-    state = network.model.state_dict()
-    plain = {key: value.cpu().clone(memory_format=torch.contiguous_format) for key, value in state.items()}
-    with atomic(path) as file:
-        file.write_bytes(save(plain))
-
-
-def _describe(network: Network) -> dict[str, Any]:
-    return {
-        "weights_name": getattr(getattr(network.model, "backbone", None), "weights_name", None),
-        "presentation": network.presentation,
-        "preprocessing": dataclasses.asdict(network.preprocess.steps),
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
-    }
-
-
-def _test(run: Run, stepper: Stepper, condition: Condition) -> None:
-    network, n = stepper.network, run.design.test_size(condition)
-    feed = PixelFeed(network, [condition.trials(n, network.presentation)], stepper.device)
-    with seeded(stepper.device, run.seed, condition.key), progress(f"Testing {condition.name}", n) as advance:
-        scores = score(stepper, feed, advance)
-    write_test(
-        run,
-        condition,
-        labels=scores.labels,
-        responses=scores.responses,
-        probabilities=scores.probabilities,
-        extra={"device": describe_device(stepper.device)},
+    record = RunRecord(
+        folder=draft,
+        subject=design.architecture.name,
+        kind=subject.kind,
+        suite=protocol.suite.name,
+        task=protocol.task.name,
+        seed=run.seed,
+        scale=design.scale,
+        asked_ns=run.asked_ns or time.time_ns(),
+        grid=design.grid,
+        changed=changed,
+        design_key=design.key,
+        training_stimuli_key=protocol.key if subject.uses("train_families") else None,
+        recipe=description.recipe,
+        model=description.model,
+        task_info=dataclasses.asdict(protocol.info),
+        specs=StoredSpecs(**protocol.specs()),
+        versions=library_versions() | {"generator": GENERATOR_VERSION},
     )
+    if training:
+        record = record.model_copy(update={"training": training})
+    record.write()
+    run.folder.parent.mkdir(exist_ok=True)
+    draft.rename(run.folder)
+    shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+def _store_test(run: Run, condition: Condition, given: Responses) -> None:
+    design, n, as_labelled = run.design, len(given.labels), given.responses == given.labels
+    cases = condition.stream.cases(range(n)) if condition.stream else []
+    by_case = {case: as_labelled[np.equal(cases, case)] for case in sorted(set(cases) - {""})}
+    changed = {key: value for key, value in design.settings.changed.items() if key == "test_size"}
+    with atomic(run.test_folder(condition)) as folder:
+        TestRecord(
+            folder=folder,
+            asked_ns=run.asked_ns or time.time_ns(),
+            n_trials=n,
+            n_as_labelled=int(as_labelled.sum()),
+            n_nonresponses=int((given.responses == NO_RESPONSE).sum()),
+            cases={case: Counts(n_trials=len(own), n_as_labelled=own.sum()) for case, own in by_case.items()},
+            changed={} if condition.size else changed,
+            test_key=design.test_key(condition),
+            versions=library_versions(),
+            **{**condition.record(), **given.record},
+        ).write()
+        with atomic(folder / RESPONSES) as file:
+            write_responses(
+                file,
+                ids=[condition.trial_id(index) for index in range(n)],
+                answers=condition.answers,
+                labels=given.labels,
+                responses=given.responses,
+                probabilities=given.probabilities,
+                cases=cases,
+            )
+        for name, table in given.tables.items():
+            write_table(table, folder / name)

@@ -1,4 +1,4 @@
-"""Doing steps as Slurm job arrays, through submitit. A step's state is read from its own files."""
+"""Doing jobs as Slurm job arrays, through submitit. A job's state is read from its own files."""
 
 import os
 import re
@@ -15,10 +15,17 @@ from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel.results.store import write_summaries
 from cogrel.specs.study import SlurmSpec
-from cogrel.studies.execution import job_records
-from cogrel.studies.execution.jobs import Step, perform
+from cogrel.studies.execution.job_records import (
+    ALIVE,
+    SLURM_NAME,
+    STATES,
+    read_jobs,
+    slurm_queue,
+    state_of,
+    update_job,
+)
+from cogrel.studies.execution.jobs import Job, perform
 from cogrel.studies.execution.packing import Packer
-from cogrel.studies.execution.status import STATES
 
 FOLDER = "slurm"
 # Slurm's default limit is 1,001.
@@ -28,7 +35,7 @@ _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 2.0, 60.0
 
 
 class _Interrupted(BaseException):
-    """Slurm's signal, with its number. It is no failure of the step."""
+    """Slurm's signal, with its number. It is no failure of the job."""
 
 
 def require_slurm(results: Path) -> None:
@@ -44,35 +51,35 @@ def require_slurm(results: Path) -> None:
         raise CogrelError(f"{results.resolve()}: Slurm misreads a path with {found[0]!r}. Choose another.")
 
 
-def run_on_slurm(steps: Sequence[Step], in_hand: set[str], spec: SlurmSpec, device: str) -> None:
-    """Submit the steps that no live job has, and wait for all of them."""
-    results = steps[0].results
-    groups: dict[tuple[str, frozenset[str]], list[Step]] = {}
+def run_on_slurm(jobs: Sequence[Job], already_queued: set[str], spec: SlurmSpec, device: str) -> None:
+    """Submit the jobs that are not already queued or running, and wait for all of them."""
+    results = jobs[0].results
+    groups: dict[tuple[str, frozenset[str]], list[Job]] = {}
     # Runs wait for all stimuli and for their own pretraining, so that there are only a few arrays.
-    stimuli = {step.name for step in steps if step.labels["step"] == "stimuli"}
-    for step in steps:
-        if step.name not in in_hand:
-            groups.setdefault((step.labels["step"], frozenset(step.needs) - stimuli), []).append(step)
+    stimuli = {job.name for job in jobs if job.label.step == "stimuli"}
+    for job in jobs:
+        if job.name not in already_queued:
+            groups.setdefault((job.label.step, frozenset(job.needs) - stimuli), []).append(job)
     if groups and spec.setup:
         say("\n  ".join(["Each job starts with these set-up lines:", *spec.setup]))
     # A job that was given a GPU must not fall back to the CPU unnoticed.
     device = "cuda" if spec.gpus and device == "auto" else device
     for (kind, _), members in groups.items():
-        needs = sorted({name for step in members for name in step.needs})
+        needs = sorted({name for job in members for name in job.needs})
         for start in range(0, len(members), _ARRAY_SIZE):
             _submit(
                 members[start : start + _ARRAY_SIZE], _parameters(spec, kind, needs, results), spec, device
             )
     say(f"Ctrl-C stops only this watching. `cogrel status` or the same command shows how {results} is doing.")
-    _watch({step.name for step in steps}, results)
+    _watch({job.name for job in jobs}, results)
 
 
 def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path) -> dict[str, Any]:
     on_cpu = kind == "stimuli" and spec.cpu_partition
-    known, queue = job_records.read_jobs(results), job_records.slurm_queue() or {}
-    before = [job for name in needs if (job := known.get(name, {}).get("slurm_job", "")) in queue]
+    known, queue = read_jobs(results), slurm_queue() or {}
+    before = [known[name].slurm_job for name in needs if name in known and known[name].slurm_job in queue]
     return {
-        "job_name": job_records.JOB_NAME,
+        "job_name": SLURM_NAME,
         "partition": spec.cpu_partition if on_cpu else spec.partition,
         "account": spec.account,
         "time": spec.time,
@@ -81,7 +88,7 @@ def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path)
         "gres": f"gpu:{spec.gpus}" if spec.gpus and not on_cpu else None,
         "setup": list(spec.setup),
         "array_parallelism": spec.max_parallel,
-        # If a shared step fails, the runs that need it start and say so, rather than wait for ever.
+        # If a shared job fails, the runs that need it start and say so, rather than wait for ever.
         "dependency": f"afterany:{':'.join(before)}" if before else None,
         "signal_delay_s": min(_WARNING_SECONDS, 10 * spec.time),
         "stderr_to_stdout": True,
@@ -93,35 +100,35 @@ def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path)
     }
 
 
-def _submit(steps: Sequence[Step], parameters: dict[str, Any], spec: SlurmSpec, device: str) -> None:
+def _submit(jobs: Sequence[Job], parameters: dict[str, Any], spec: SlurmSpec, device: str) -> None:
     import submitit
 
-    results = steps[0].results
+    results = jobs[0].results
     executor = submitit.SlurmExecutor(results / FOLDER)
     executor.update_parameters(**parameters)
     packer = Packer()
-    calls = [(packer.pack(step), device, spec.max_requeues) for step in steps]
+    calls = [(packer.pack(job), device, spec.max_requeues) for job in jobs]
     try:
-        submitted = executor.map_array(_job, *zip(*calls, strict=True))
+        submitted = executor.map_array(_on_node, *zip(*calls, strict=True))
     except submitit.core.utils.FailedJobError as error:
         raise CogrelError(
             f"Slurm refused the jobs ({' '.join(str(error).split())}). Check the study's `slurm` section."
         ) from None
-    for step, job in zip(steps, submitted, strict=True):
-        job_records.update(results, step.name, slurm_job=job.job_id, log=f"{FOLDER}/{job.paths.stdout.name}")
-    what = f"{len(steps)} runs" if len(steps) > 1 else steps[0].title
+    for job, queued in zip(jobs, submitted, strict=True):
+        update_job(results, job.name, slurm_job=queued.job_id, log=f"{FOLDER}/{queued.paths.stdout.name}")
+    what = f"{len(jobs)} runs" if len(jobs) > 1 else jobs[0].title
     say(f"Submitted {what} as job {submitted[0].job_id.partition('_')[0]}.")
 
 
 def _watch(names: set[str], results: Path) -> None:
     pause, shown, ended_before = _FIRST_POLL_SECONDS, "", False
     while True:
-        queue = job_records.slurm_queue()
-        left = {name: job for name, job in job_records.read_jobs(results).items() if name in names}
-        counts = Counter(job_records.state_of(job, queue)[0] for job in left.values())
+        queue = slurm_queue()
+        left = {name: job for name, job in read_jobs(results).items() if name in names}
+        counts = Counter(state_of(job, queue)[0] for job in left.values())
         counts["done"] = len(names) - len(left)
         # A shared disk may show a job's last files a little after the job has gone, so look twice.
-        ended = not any(counts[state] for state in job_records.ALIVE)
+        ended = not any(counts[state] for state in ALIVE)
         if (line := ", ".join(f"{counts[s]} {s}" for s in STATES if counts[s])) != shown:
             say(f"{time.strftime('%a %H:%M')}  {(shown := line)}")
         if not left or (ended and ended_before):
@@ -130,7 +137,7 @@ def _watch(names: set[str], results: Path) -> None:
         pause, ended_before = min(_LONGEST_POLL_SECONDS, 1.05 * pause), ended
 
 
-def _job(packed: bytes, device: str, max_requeues: int) -> None:
+def _on_node(packed: bytes, device: str, max_requeues: int) -> None:
     """What a node runs. Training holds Slurm's signals back until it has saved; all else may stop at once."""
     import submitit
 
@@ -141,13 +148,13 @@ def _job(packed: bytes, device: str, max_requeues: int) -> None:
             signal.signal(each, signal.SIG_IGN)
         raise _Interrupted(number)
 
-    step = None
+    job = None
     try:
         for number in signals:
             signal.signal(number, interrupt)
-        perform(step := Packer.unpack(packed), device, slurm_job=job_id)
-        if step.labels["step"] == "run":
-            write_summaries(step.results)
+        perform(job := Packer.unpack(packed), device, slurm_job=job_id)
+        if job.label.step == "run":
+            write_summaries(job.results)
     except _Interrupted as stop:
         # SIGTERM is also what `scancel` sends, and a cancelled job must stay so.
         if stop.args[0] == signal.SIGTERM and not _preempted(job_id):
@@ -155,8 +162,8 @@ def _job(packed: bytes, device: str, max_requeues: int) -> None:
         elif int(os.environ.get("SLURM_RESTART_COUNT", 0)) >= max_requeues:
             cause = f"It was requeued {max_requeues} times. Give it more `time`, or raise `max_requeues`."
             say(cause)
-            if step:
-                job_records.update(step.results, step.name, state="failed", cause=cause)
+            if job:
+                update_job(job.results, job.name, state="failed", cause=cause)
         else:
             say("Saved. The job goes back to the queue.")
             subprocess.run(["scontrol", "requeue", job_id], timeout=60)

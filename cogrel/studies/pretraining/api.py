@@ -19,11 +19,11 @@ from cogrel.models.recipe import Scale
 from cogrel.models.slots.weights import load_slot_autoencoder, save_slot_weights
 from cogrel.protocols.request import Request
 from cogrel.results.provenance import library_versions
-from cogrel.results.runs import CURVE, FORMAT_VERSION, stamp
+from cogrel.results.records import FORMAT_VERSION, stamp
+from cogrel.results.runs import CURVE
 from cogrel.specs.library import Reference, References
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
-from cogrel.studies.execution.forecast import Forecaster, announce
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.pretraining.scores import score_slots
 from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device
@@ -126,18 +126,18 @@ def _claim(folder: Path, record: dict[str, Any]) -> None:
 
 
 def _train(design: PretrainingDesign, network: Network, folder: Path, device: torch.device) -> None:
-    recipe, cost = design.settings.recipe, Forecaster(device).pretraining(design).cost
-    n_train, n_validation = recipe.epoch_trials(recipe.train_size or 1), recipe.validation_size or 1
+    recipe = design.settings.recipe
+    measured: dict[str, Any] = {}
     training = Training(
-        Stepper(network, recipe, device, cost.capacity),
+        Stepper(network, recipe, device, design.forecast(device, measured).capacity),
         [training_trials(stream, n, "scene", design.augment) for stream, n in design.sets("train")],
         [cached_trials(stream, n, "scene") for stream, n in design.sets("validation")],
         seed=design.seed,
         augment=design.augment,
         checkpoint=folder / "checkpoint.pt",
     )
-    if (left := recipe.epochs - len(training.curve)) > 0:
-        announce("Pretraining", left * (cost.training * n_train + cost.testing * n_validation), cost, device)
+    if len(training.curve) < recipe.epochs:
+        design.forecast(device, measured, len(training.curve)).announce("Pretraining")
     for epoch in training.epochs():
         say(
             f"  epoch {epoch['epoch']}/{recipe.epochs}: squared error {epoch['train_loss']:.5f}, "

@@ -1,4 +1,4 @@
-"""All that decides a pretraining, which is known before it is done."""
+"""A pretraining's stimuli, settings and key, all of which are known before it runs."""
 
 import dataclasses
 import pkgutil
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from cogrel._support.files import digest, slug
 from cogrel.models.catalogue import OPTION, read_card
@@ -17,6 +19,8 @@ from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load
 from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.settings import resolve, share_out
+from cogrel.subjects.interface import Forecast, make_subject
+from cogrel.subjects.network_cost import measure_network, training_seconds
 
 SLOTS = "slots.safetensors"
 # A model must have the same as its pretraining. The number of slots may differ.
@@ -54,7 +58,7 @@ class PretrainingDesign:
         self.settings = resolve(self.architecture, defaults, share_out(changes, [self.architecture])[0])
 
     def key_from(self, origin: Any = None) -> str:
-        """Leaves out the epochs, so that more can be added. `origin` stands for imported weights."""
+        """Return a key that omits the epochs, so that more can be added. `origin` names imported weights."""
         origin = origin or [[stream.key for stream in self.streams["train"]], self.seed]
         return digest([origin, self.architecture.card.version, self.settings.content("epochs", "test_size")])
 
@@ -65,7 +69,7 @@ class PretrainingDesign:
 
     @property
     def augment(self) -> list[Any]:
-        """What all of its tasks allow."""
+        """The augmentations that all of its tasks allow."""
         tasks = [task.spec for task, _ in self.pairs]
         shared = [change for change in tasks[0].augment if all(change in task.augment for task in tasks)]
         return shared if self.settings.recipe.augment else []
@@ -79,6 +83,14 @@ class PretrainingDesign:
         """Return each stream of training or validation, with its share of the trials."""
         n = getattr(self.settings.recipe, f"{split}_size") or 1
         return [(stream, -(-n // len(self.pairs))) for stream in self.streams[split]]
+
+    def forecast(self, device: torch.device, measured: dict[str, Any], epochs_done: int = 0) -> Forecast:
+        recipe = self.settings.recipe
+        subject = make_subject(self.architecture, recipe, self.settings.options)
+        measurement = measure_network(subject, self.info, device, measured, load_weights=True)
+        training = training_seconds(measurement.cost, recipe, 1, recipe.epochs - epochs_done)
+        scoring = measurement.cost.testing * (recipe.test_size or 1) * len(self.pairs)
+        return measurement.forecast(training + scoring, trains=True, n_bytes=6 * measurement.weight_bytes)
 
     def folder(self, results: Path) -> Path:
         return results / PRETRAINING / f"{slug(self.suite)}_{self.key[:10]}"

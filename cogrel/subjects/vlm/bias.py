@@ -1,4 +1,4 @@
-"""What accuracy hides: a leaning toward one answer or toward the one offered first, and silence."""
+"""What accuracy hides: a bias toward one answer or toward the one offered first, and non-responses."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from cogrel.subjects.vlm.prompts import Prompts
 def describe_responses(
     prompts: Prompts, replies: Sequence[Reply], responses: NDArray[np.int64]
 ) -> tuple[dict[str, Any], str]:
-    """Return the details of a test, and the gist of them for the user. Shares are of the responses given."""
+    """Return the details of a test, and a summary for the user. Shares are of the responses given."""
     answers, given = prompts.answers, responses != NO_RESPONSE
     first = np.array([answers.index(order[0]) for order in prompts.offered])
     details: dict[str, Any] = {"prompt": wording(prompts.question, answers)}

@@ -21,7 +21,7 @@ from urllib3.util import Retry
 
 from cogrel._support.errors import CogrelError
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Turn
-from cogrel.subjects.vlm.options import VisionLanguageModel
+from cogrel.subjects.vlm.options import VlmOptions
 
 KEY_VARIABLE = "COGREL_API_KEY"
 _PATH = "/chat/completions"
@@ -29,7 +29,7 @@ _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 60, 600
 _GUESSED_SECONDS = 3
 
 
-class _Passing(Exception):
+class _TemporaryFailure(Exception):
     """A failure that waiting may cure."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
@@ -38,7 +38,7 @@ class _Passing(Exception):
 
 
 class Endpoint:
-    def __init__(self, model: VisionLanguageModel) -> None:
+    def __init__(self, model: VlmOptions) -> None:
         self._model, self._url, self._key = model, _chat_url(model.url or ""), _key(model.key_variable)
         optional = {
             "temperature": model.temperature,
@@ -66,7 +66,7 @@ class Endpoint:
         while True:
             try:
                 return self._post(body)
-            except _Passing as failure:
+            except _TemporaryFailure as failure:
                 backoff = min(_FIRST_WAIT * 2 ** min(tries, 20), _LONGEST_BACKOFF)
                 tries += 1
                 if failure.wait > _LONGEST_WAIT:
@@ -88,9 +88,11 @@ class Endpoint:
             fix = "Check model.url, or name your lab's certificates in REQUESTS_CA_BUNDLE."
             raise self._error("has no certificate that can be verified", fix) from None
         except requests.Timeout:
-            raise _Passing(f"did not reply within model.timeout, {self._model.timeout:g} s") from None
+            raise _TemporaryFailure(
+                f"did not reply within model.timeout, {self._model.timeout:g} s"
+            ) from None
         except requests.RequestException:
-            raise _Passing("cannot be reached, or broke the connection") from None
+            raise _TemporaryFailure("cannot be reached, or broke the connection") from None
         if response.status_code != 200:
             raise self._refusal(response)
         try:
@@ -101,7 +103,7 @@ class Endpoint:
             if isinstance(text, list):
                 text = "".join(part["text"] for part in text if part["type"] == "text")
             if reason == "error":
-                raise _Passing("failed while it wrote its reply")
+                raise _TemporaryFailure("failed while it wrote its reply")
             return Reply(
                 text=self._printable(text),
                 finished=reason not in ("length", "content_filter"),
@@ -109,7 +111,9 @@ class Endpoint:
             )
         except (ValueError, LookupError, TypeError, AttributeError):
             # This is the server's fault and not the model's answer, so it must not be scored.
-            raise _Passing(f"sent something other than a chat completion{self._quote(response)}") from None
+            raise _TemporaryFailure(
+                f"sent something other than a chat completion{self._quote(response)}"
+            ) from None
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         # As `auth`, and not as a header, which a .netrc file would replace.
@@ -124,8 +128,8 @@ class Endpoint:
             return self._error(problem, "Its quota is spent. Add credit, or raise the account's limit.")
         if status in (408, 429) or status >= 500:
             with suppress(InvalidHeader, ValueError, OverflowError):
-                return _Passing(problem, _seconds_to_wait(response.headers.get("Retry-After", "0")))
-            return _Passing(problem)
+                return _TemporaryFailure(problem, _seconds_to_wait(response.headers.get("Retry-After", "0")))
+            return _TemporaryFailure(problem)
         if status in (401, 403):
             state = "Check the key in" if self._key else "No key was sent. Put it in"
             name = self._model.key_variable or KEY_VARIABLE

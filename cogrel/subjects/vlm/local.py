@@ -17,7 +17,7 @@ from torch import Tensor
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, spoken
-from cogrel.subjects.vlm.options import VisionLanguageModel
+from cogrel.subjects.vlm.options import VlmOptions
 
 try:
     import transformers
@@ -38,7 +38,7 @@ _loaded: dict[str, Any] = {}
 class LocalModel:
     concurrency = 1
 
-    def __init__(self, model: VisionLanguageModel, device: torch.device) -> None:
+    def __init__(self, model: VlmOptions, device: torch.device) -> None:
         self._name, self._device = model.name, device
         folder = Path(model.name).expanduser()
         self._source = str(folder) if folder.is_dir() else model.name

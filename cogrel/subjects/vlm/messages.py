@@ -1,4 +1,4 @@
-"""What a vision-language model is shown, and what comes back, wherever it runs."""
+"""The prompts and replies of a vision-language model, whether it is local or behind an endpoint."""
 
 import re
 from collections.abc import Sequence
@@ -38,8 +38,10 @@ class Reply:
 
 
 class Respondent(Protocol):
+    """A local model or an endpoint."""
+
     identity: dict[str, Any]
-    """All but the prompt that decides a reply."""
+    """Everything that decides a reply, apart from the prompt."""
     concurrency: int
 
     def reply(self, prompt: Prompt) -> Reply:

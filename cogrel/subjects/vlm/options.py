@@ -1,13 +1,10 @@
-"""`vlm:NAME`: a vision-language model, which is asked about each trial and never trained."""
+"""The settings of a vision-language model, and their checks."""
 
 from dataclasses import dataclass, fields
 from typing import Literal
 
-import torch
-
 from cogrel._support.errors import CogrelError
 from cogrel.models.option_checks import at_least
-from cogrel.subjects.vlm.messages import Respondent
 
 _LOCAL = ("revision", "dtype", "split_images", "min_probability", "trust_remote_code")
 DELIVERY = ("key_variable", "concurrency", "retries", "timeout")
@@ -16,7 +13,7 @@ _ENDPOINT = ("temperature", "max_tokens", "reasoning_effort", *DELIVERY)
 
 
 @dataclass(frozen=True, kw_only=True)
-class VisionLanguageModel:
+class VlmOptions:
     """A model's name and options, which `docs/vlm.md` describes. With a `url` it is an endpoint's."""
 
     name: str
@@ -55,13 +52,3 @@ class VisionLanguageModel:
                     f"vlm:{self.name} {kind}, and model.{field.name} does not apply to it. "
                     f"Remove that setting, or give it to one model as MODEL/model.{field.name}."
                 )
-
-    def open(self, device: torch.device) -> Respondent:
-        """Check all that can be checked without loading weights or sending a request."""
-        if self.url:
-            from cogrel.subjects.vlm.endpoint import Endpoint
-
-            return Endpoint(self)
-        from cogrel.subjects.vlm.local import LocalModel
-
-        return LocalModel(self, device)

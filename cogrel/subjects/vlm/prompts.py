@@ -8,32 +8,27 @@ import numpy as np
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
 from cogrel.protocols.conditions import Condition
+from cogrel.protocols.protocol import Protocol
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.trial import Trial
-from cogrel.studies.plan import Run
 from cogrel.subjects.vlm.messages import Prompt, Turn, question_turn, spoken, wording
 from cogrel.subjects.vlm.reading import words
 
 
 class Prompts:
-    """One prompt for each trial of a condition, or for its first `n`."""
+    """One prompt for each of the first `n` trials of a condition."""
 
-    def __init__(self, run: Run, condition: Condition, n_examples: int, n: int | None = None) -> None:
-        if condition.presentation not in (None, "scene"):
-            raise CogrelError(
-                f"{run.design.architecture.name} is shown whole scenes, but the folder '{condition.name}' "
-                f"holds '{condition.presentation}'. Use `cogrel generate --presentation scene`."
-            )
+    def __init__(self, protocol: Protocol, seed: int, condition: Condition, n_examples: int, n: int) -> None:
         self.answers = condition.answers
-        self.question = _question(condition.stream.task if condition.stream else run.protocol.task)
-        self._examples, families = _examples(run, condition.stage, n_examples)
-        shows_all = len(families) == len(run.protocol.families)
+        self.question = _question(condition.stream.task if condition.stream else protocol.task)
+        self._examples, families = _examples(protocol, seed, condition.stage, n_examples)
+        shows_all = len(families) == len(protocol.families)
         self.trained = condition.trained and (shows_all or condition.family in families)
         """Whether examples come from the condition's own family."""
-        self._trials = condition.trials(condition.size or n or run.design.test_size(condition), "scene")
+        self._trials = condition.trials(n, "scene")
         self.labels = np.array(self._trials.labels)
-        self.offered = counterbalanced(self.labels.tolist(), self.answers, run.seed)
+        self.offered = counterbalanced(self.labels.tolist(), self.answers, seed)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -73,24 +68,24 @@ def _question(task: Document[TaskSpec]) -> str:
     return task.spec.question.strip()
 
 
-def _examples(run: Run, stage: str, n: int) -> tuple[list[Turn], set[str]]:
+def _examples(protocol: Protocol, seed: int, stage: str, n: int) -> tuple[list[Turn], set[str]]:
     """Return solved training trials as a conversation, with the names of their families."""
-    task, answers = run.protocol.task, run.protocol.task.spec.answer_names
+    task, answers = protocol.task, protocol.task.spec.answer_names
     n_blocks, extra = divmod(n, len(answers))
     if extra:
         raise CogrelError(
             f"The setting model.examples is {n}. It must be a multiple of {len(answers)}, so that each "
             f"answer of {task.name} is shown equally often."
         )
-    streams = next(each.train for each in run.protocol.stages if each.name == stage)
+    streams = next(each.train for each in protocol.stages if each.name == stage)
     trials: list[Trial] = []
     for block in range(n_blocks):
         # Each block of a stream holds every answer once, and no two seeds take the same one.
-        start = (run.seed * n_blocks + block) * len(answers)
+        start = (seed * n_blocks + block) * len(answers)
         trials += streams[block % len(streams)].trials(range(start, start + len(answers)))
-    trials.sort(key=lambda trial: digest([run.seed, trial.id]))
+    trials.sort(key=lambda trial: digest([seed, trial.id]))
     turns = []
-    orders = counterbalanced([trial.label for trial in trials], answers, run.seed)
+    orders = counterbalanced([trial.label for trial in trials], answers, seed)
     for trial, offered in zip(trials, orders, strict=True):
         turns.append(question_turn(wording(_question(task), offered), trial.images(), answers))
         turns.append(Turn("assistant", [spoken(trial.answer)]))

@@ -1,4 +1,4 @@
-"""From a reply to a response. Where there is any doubt, there is no response."""
+"""Reading a reply as one of the task's answers. A reply that is in any doubt counts as no response."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Getting each reply once. A reply is named by the model and all that it was shown."""
+"""Fetching replies, through a cache that is keyed by the model and the whole prompt."""
 
 import dataclasses
 import hashlib

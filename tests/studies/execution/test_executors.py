@@ -72,4 +72,5 @@ def test_slurm_is_never_faked(noisy, shell, monkeypatch):
     ],
 )
 def test_a_jobs_state_is_its_record_checked_against_the_queue(recorded, queue, state):
-    assert job_records.state_of({"state": recorded, "slurm_job": "7_0"}, queue)[0] == state
+    job = job_records.JobRecord.model_construct(state=recorded, slurm_job="7_0")
+    assert job_records.state_of(job, queue)[0] == state

@@ -8,7 +8,8 @@ from vlm_subjects import completion, stored_tests
 
 import cogrel
 from cogrel.subjects.vlm.messages import Prompt, Turn
-from cogrel.subjects.vlm.options import VisionLanguageModel
+from cogrel.subjects.vlm.options import VlmOptions
+from cogrel.subjects.vlm.subject import open_respondent
 
 ONE_BY_ONE = "--set model.concurrency=1"
 KEY = "sk-made-up-0123456789"
@@ -20,7 +21,7 @@ def error(status, message="", headers=None, **fields):
 
 
 def endpoint(url, **options):
-    return VisionLanguageModel(name="mock", url=url, **options).open(torch.device("cpu"))
+    return open_respondent(VlmOptions(name="mock", url=url, **options), torch.device("cpu"))
 
 
 def test_failures_of_the_server_are_retried_and_never_scored(ask, server):

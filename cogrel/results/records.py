@@ -1,0 +1,207 @@
+"""The JSON files of a results folder, as typed objects. `docs/formats.md` describes the folder.
+
+A field that was not set is not written, so each kind of subject stores only what applies to it.
+"""
+
+import os
+import time
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from cogrel._presentation import Presentation
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import read_record, write_json
+
+FORMAT_VERSION = 1
+Json = dict[str, Any]
+
+
+def stamp(kind: str) -> Json:
+    """Return the keys that every record starts with."""
+    return {"format": f"cogrel-{kind}", "format_version": FORMAT_VERSION, "created_ns": time.time_ns()}
+
+
+def describe_settings(settings: Json) -> str:
+    return "; ".join(f"{key}={value}" for key, value in sorted(settings.items()))
+
+
+def swept_name(model: str, grid: "GridPoint | None") -> str:
+    """Name a model at one point of a grid, so that nothing pools it with the other points."""
+    return f"{model} [{describe_settings(grid.swept)}]" if grid else model
+
+
+class Record(BaseModel, frozen=True):
+    """The file `KIND.json` of a folder."""
+
+    KIND: ClassVar[str]
+    folder: Path = Field(exclude=True)
+    created_ns: int = 0
+
+    @classmethod
+    def read(cls, folder: Path, **replaced: Any) -> Self:
+        # Joined as text, because pathlib is slow over thousands of files.
+        path = f"{folder}{os.sep}{cls.KIND}.json"
+        stored = read_record(path, f"cogrel-{cls.KIND}", FORMAT_VERSION)
+        try:
+            return cls.model_validate(stored | replaced | {"folder": folder})
+        except ValidationError as error:
+            key = error.errors()[0]["loc"][0]
+            raise CogrelError(
+                f"{path}: is damaged at '{key}'. Restore it, or move its folder away."
+            ) from None
+
+    def write(self) -> None:
+        content = self.model_dump(exclude_unset=True, by_alias=True)
+        write_json(self.folder / f"{self.KIND}.json", stamp(self.KIND) | content)
+
+
+class GridPoint(BaseModel, frozen=True):
+    swept: Json
+    """The value of each setting that the grid varies."""
+    key: str
+    """Shared by all points of the grid."""
+
+
+class ModelRecord(BaseModel, frozen=True):
+    built_in: str | None = None
+    """Its name in cogrel, or None for a user's own model."""
+    options: Json = {}
+    weights_name: str | None = None
+    presentation: Presentation = "scene"
+    preprocessing: Json = {}
+    parameters: int = 0
+    identity: Json = {}
+    """For a model whose weights are not stored: what tells its versions apart."""
+
+
+class TrainingRecord(BaseModel, frozen=True):
+    epochs: int = 0
+    kept_epoch: int = 0
+    micro_batch: int | None = None
+    device: str = ""
+
+
+class StoredSpecs(BaseModel, frozen=True):
+    """The resolved specs of the suite, the task and each training family."""
+
+    suite: Json = {}
+    task: Json = {}
+    families: dict[str, Json] = {}
+
+
+class RunRecord(Record, frozen=True):
+    """One subject on one task of a suite, with one seed."""
+
+    KIND = "run"
+    plain_name: str = Field(alias="subject")
+    kind: str
+    suite: str
+    task: str
+    seed: int
+    scale: str
+    asked_ns: int = 0
+    grid: GridPoint | None = None
+    changed: Json
+    """The settings that the user changed from their defaults."""
+    design_key: str
+    training_stimuli_key: str | None
+    """None if the subject was shown no training trials."""
+    recipe: Json = {}
+    model: ModelRecord = ModelRecord()
+    task_info: Json = {}
+    specs: StoredSpecs = StoredSpecs()
+    versions: Json = {}
+    training: TrainingRecord | None = None
+
+    @property
+    def subject(self) -> str:
+        """The model's name, with its point of any grid."""
+        return swept_name(self.plain_name, self.grid)
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject} on {self.task} ({self.suite}), seed {self.seed}"
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether it was trained here, so that its folder holds weights and a learning curve."""
+        return self.training is not None
+
+
+class Counts(BaseModel, frozen=True):
+    n_trials: int
+    n_as_labelled: int
+
+
+class TestRecord(Record, frozen=True, extra="allow"):
+    """The outcome of one run, or one participant, in one condition. A subject may add keys of its own."""
+
+    KIND = "test"
+    asked_ns: int = 0
+    marked_ns: int | None = Field(None, exclude=True)
+    """The time in its `requested.txt`, if it was asked for again."""
+    condition: str
+    condition_task: str
+    family: str
+    trained: bool
+    stage: str
+    training_items: int | None = None
+    preference: tuple[str, str] | None
+    chance: float
+    test_stimuli_key: str
+    source: Json = {}
+    """The specs of its `task` and `family`, with any `hold_out`; or else its `folder` of images."""
+    n_trials: int
+    n_as_labelled: int
+    """The number correct or, in a test of preference, the number of times the first choice was made."""
+    n_nonresponses: int
+    cases: dict[str, Counts] = {}
+    changed: Json = {}
+    test_key: str = ""
+    versions: Json = {}
+    device: str = ""
+    details: Json = {}
+    """What else the report should show, such as a bias toward one answer."""
+    median_rt: float | None = None
+
+    @property
+    def requested_ns(self) -> int:
+        """When `evaluate` last asked for it, which decides whether it is current."""
+        return self.marked_ns or self.asked_ns or self.created_ns
+
+
+class PracticeRecord(BaseModel, frozen=True):
+    n_trials: int
+    n_correct: int
+    passed: bool | None
+    """None if the experiment had no practice."""
+
+
+class ParticipantRecord(Record, frozen=True):
+    """One participant's session of one task."""
+
+    KIND = "participant"
+    subject: str
+    kind: str
+    session: str
+    experiment: str
+    code: str
+    group: str
+    age: float | None
+    list: int | None
+    simulated: bool
+    suite: str
+    task: str
+    procedure: Json
+    practice: PracticeRecord
+    n_trials: int
+    n_planned: int
+    median_rt: float | None
+    specs: StoredSpecs
+    versions: Json
+
+
+Tested = RunRecord | ParticipantRecord
+"""Either has a folder `tests`."""

@@ -1,0 +1,56 @@
+"""One row of `results.csv`: a run or a participant in one condition."""
+
+import math
+from typing import Any
+
+from cogrel.results.records import RunRecord, Tested, TestRecord, describe_settings
+
+SHARE = "share_"
+
+
+def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
+    row = {"subject": who.subject, "kind": who.kind, "suite": who.suite, "task": who.task}
+    outcome = _outcome(test, who.folder.name)
+    if isinstance(who, RunRecord):
+        settings = describe_settings(who.changed | test.changed)
+        swept = {key: _level(value) for key, value in who.grid.swept.items()} if who.grid else {}
+        return row | {"seed": who.seed, "scale": who.scale, "settings": settings} | swept | outcome
+    person = {
+        "group": who.group,
+        "age": math.nan if who.age is None else who.age,
+        "simulated": who.simulated,
+        "passed_practice": who.practice.passed,
+        "median_rt": math.nan if test.median_rt is None else test.median_rt,
+    }
+    return row | {"seed": "", "scale": "", "settings": ""} | outcome | person
+
+
+def _level(value: Any) -> Any:
+    return value if type(value) in (int, float) else str(value)
+
+
+def _outcome(test: TestRecord, run: str) -> dict[str, Any]:
+    n, n_as_labelled = test.n_trials, test.n_as_labelled
+    row = {
+        "condition": test.condition,
+        "condition_task": test.condition_task,
+        "family": test.family,
+        "trained": test.trained,
+        "stage": test.stage,
+        "training_items": test.training_items or math.nan,
+        "chance": test.chance,
+        "n_trials": n,
+        "n_correct": n_as_labelled,
+        "n_nonresponses": test.n_nonresponses,
+        "accuracy": n_as_labelled / n,
+        "run": run,
+        "preference": "",
+    }
+    if not test.preference:
+        return row | {
+            f"accuracy_{case}": own.n_as_labelled / own.n_trials for case, own in test.cases.items()
+        }
+    # No response is correct, so each choice's share stands in for accuracy.
+    first, second = test.preference
+    shares = {SHARE + first: n_as_labelled / n, SHARE + second: (n - n_as_labelled - test.n_nonresponses) / n}
+    return row | {"n_correct": math.nan, "accuracy": math.nan, "preference": first} | shares

@@ -1,0 +1,114 @@
+"""The time, memory and disk space that training and testing a network will take."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import torch
+
+from cogrel._presentation import Presentation
+from cogrel._support.console import duration
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
+from cogrel.models.contract import TaskInfo
+from cogrel.models.recipe import Recipe
+from cogrel.models.validation import check_behaviour
+from cogrel.subjects.interface import Assignment, Forecast, Subject
+from cogrel.training.cost import Cost, measure_cost
+from cogrel.training.device import describe_device, seeded, to_device
+from cogrel.training.step import Stepper
+
+# A network that learns from pixels can need this many trials, though MTS takes far fewer.
+_TRIALS_TO_LEARN = 200_000
+_PATIENCE_SECONDS = 2 * 3600
+# A file of responses, as `benchmarks/results.py` measures it.
+_BYTES_A_TEST, _BYTES_A_RESPONSE = 25_000, 10
+
+
+class Measurement(NamedTuple):
+    """Speed and size, measured on a throwaway copy of the network."""
+
+    cost: Cost
+    presentation: Presentation
+    weight_bytes: int
+    device: torch.device
+
+    def forecast(self, seconds: float, *, trains: bool, n_bytes: int, checkpoint_bytes: int = 0) -> Forecast:
+        """Put a time into words, with a warning if this machine is too slow to train the network."""
+        cost, rate = self.cost, 1 / self.cost.training
+        words, warning = f"up to about {duration(seconds)} on {describe_device(self.device)}", ""
+        if trains:
+            words += f", measured at {rate:{',.0f' if rate > 10 else '.2g'}} training trials/s"
+        else:
+            words += " to test the stored weights"
+        # With cached encodings, the heavy part is not repeated in each epoch.
+        heavy = not cost.encoding and cost.training * _TRIALS_TO_LEARN > _PATIENCE_SECONDS
+        if trains and heavy and self.device.type == "cpu":
+            warning = (
+                f"This model may be too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
+                f"{duration(cost.training * _TRIALS_TO_LEARN)}. "
+                "Chance after a short run says nothing; use a GPU."
+            )
+        return Forecast(
+            seconds=seconds,
+            in_words=words,
+            warning=warning,
+            presentation=self.presentation,
+            capacity=cost.capacity,
+            n_bytes=n_bytes,
+            checkpoint_bytes=checkpoint_bytes,
+        )
+
+
+def measure_network(
+    subject: Subject, task: TaskInfo, device: torch.device, measured: dict[str, Any], load_weights: bool
+) -> Measurement:
+    """Check a network against the contract and time it, unless one just like it is in `measured`."""
+    architecture, recipe, options = subject.architecture, subject.recipe, subject.options
+    # Only a user's own model can depend on a task's name.
+    shape = dataclasses.replace(task, name="") if architecture.own is None else task
+    passes = recipe.batch_size, recipe.micro_batch, recipe.precision, bool(recipe.cached_draws)
+    key = digest([architecture.name, dataclasses.astuple(shape), options, passes, load_weights])
+    if key not in measured:
+        with seeded(device, "trial"):
+            network = (architecture.build if load_weights else architecture.rebuild)(task, options)
+            to_device(network, device)
+            check_behaviour(architecture.name, network)
+            cost = measure_cost(Stepper(network, recipe, device))
+        if recipe.cached_draws and not all(hasattr(network.model, name) for name in ("encode", "reason")):
+            raise CogrelError(
+                f"{architecture.name} has no frozen encoder whose output could be cached. "
+                "Remove cached_draws."
+            )
+        tensors = [value for value in network.state_dict().values() if isinstance(value, torch.Tensor)]
+        measured[key] = Measurement(cost, network.presentation, sum(t.nbytes for t in tensors), device)
+    return measured[key]
+
+
+def training_seconds(cost: Cost, recipe: Recipe, n_families: int, epochs: int) -> float:
+    """Estimate the time of some epochs, with their validation."""
+    n_train, n_validation = n_families * (recipe.train_size or 0), n_families * (recipe.validation_size or 0)
+    n_epoch = recipe.epoch_trials(n_train)
+    seconds = epochs * (cost.training * n_epoch + cost.testing * n_validation)
+    if recipe.cached_draws:
+        seconds -= epochs * cost.encoding * (n_epoch + n_validation)
+        seconds += cost.encoding * (recipe.cached_draws * n_train + n_validation)
+    return seconds
+
+
+def forecast_run(assignment: Assignment, recipe: Recipe, measurement: Measurement) -> Forecast:
+    """Estimate what a run still needs if it does not stop early."""
+    sizes, stages = assignment.test_sizes.values(), assignment.protocol.stages
+    testing = measurement.cost.testing * sum(sizes)
+    responses = _BYTES_A_TEST * len(sizes) + _BYTES_A_RESPONSE * sum(sizes)
+    if assignment.stored:
+        return measurement.forecast(testing, trains=False, n_bytes=responses)
+    stage = training_seconds(measurement.cost, recipe, len(assignment.protocol.families), recipe.epochs)
+    weights = measurement.weight_bytes * (1 + sum(bool(each.name) for each in stages))
+    # A checkpoint has the weights, two moments, the first weights and perhaps the best. Two are kept.
+    checkpoint = measurement.weight_bytes * (4 if recipe.keep == "last" else 5)
+    return measurement.forecast(
+        testing + len(stages) * stage,
+        trains=True,
+        n_bytes=responses + weights,
+        checkpoint_bytes=checkpoint * (2 + len(stages)),
+    )

@@ -1,0 +1,167 @@
+"""A network that is trained on labelled trials, and then tested."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from cogrel._presentation import Presentation
+from cogrel._support.console import duration, progress, say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import atomic
+from cogrel._support.tables import write_table
+from cogrel.models.contract import TaskInfo
+from cogrel.models.factory import Architecture
+from cogrel.models.network import Network
+from cogrel.protocols.conditions import Condition
+from cogrel.results.records import ModelRecord, TrainingRecord
+from cogrel.results.runs import CURVE, weights_file
+from cogrel.stimuli.storage.cache import cached_trials
+from cogrel.stimuli.storage.jitter import training_trials
+from cogrel.subjects.interface import Assignment, Description, Forecast, Responses, Subject
+from cogrel.subjects.network_cost import forecast_run, measure_network
+from cogrel.training.batches import PixelFeed
+from cogrel.training.device import describe_device, seeded, to_device
+from cogrel.training.loop import Training
+from cogrel.training.step import Stepper
+from cogrel.training.testing import score
+
+
+class SupervisedNetwork(Subject):
+    kind = "network"
+    _model: ModelRecord
+    _restored: tuple[str, Network] | None = None
+    """The network that was tested last, and the stage whose weights it has."""
+
+    def new_network(self, task: TaskInfo) -> Network:
+        return self.architecture.build(task, self.options)
+
+    def estimate_cost(self, assignments: Sequence[Assignment], measured: dict[str, Any]) -> list[Forecast]:
+        first = assignments[0]
+        load_weights = not (first.awaits_pretraining or all(each.stored for each in assignments))
+        measurement = measure_network(self, first.protocol.info, first.device, measured, load_weights)
+        for condition in first.protocol.conditions:
+            self._check(condition, measurement.presentation, first.protocol.info)
+        return [forecast_run(each, self.recipe, measurement) for each in assignments]
+
+    def _check(self, condition: Condition, presentation: Presentation, task: TaskInfo) -> None:
+        name = self.architecture.name
+        if condition.presentation not in (None, presentation):
+            raise CogrelError(
+                f"{name} takes the presentation '{presentation}', but the folder '{condition.name}' "
+                f"holds '{condition.presentation}'. Use `cogrel generate --presentation {presentation}`."
+            )
+        if presentation != "scene" and condition.n_objects != task.n_objects:
+            raise CogrelError(
+                f"{name} takes {task.n_objects} objects, one by one, but the condition "
+                f"'{condition.name}' has {condition.n_objects}. Remove that condition."
+            )
+        if condition.size:
+            # Reading a folder now finds a damaged image before any training.
+            condition.trials(condition.size, presentation)
+
+    def learn(self, assignment: Assignment, out: Path, checkpoints: Path) -> TrainingRecord:
+        seed, device, recipe = assignment.seed, assignment.device, self.recipe
+        protocol = assignment.protocol.for_seed(seed)
+        augment = protocol.task.spec.augment if recipe.augment else ()
+        with seeded(device, seed, "weights"):
+            network = self.new_network(protocol.info)
+        to_device(network, device)
+        stepper, shown = Stepper(network, recipe, device, assignment.capacity), network.presentation
+        curves: list[pd.DataFrame] = []
+        for number, stage in enumerate(protocol.stages):
+            if stage.name:
+                say(f"  stage {number + 1}/{len(protocol.stages)}: {stage.name}")
+            training = Training(
+                stepper,
+                [training_trials(stream, recipe.train_size or 0, shown, augment) for stream in stage.train],
+                [cached_trials(stream, recipe.validation_size or 0, shown) for stream in stage.validation],
+                seed=seed,
+                augment=augment,
+                checkpoint=checkpoints / f"checkpoint-{number}.pt",
+            )
+            for epoch in training.epochs():
+                say(
+                    f"  epoch {epoch['epoch']}/{recipe.epochs}: loss {epoch['train_loss']:.3f}, "
+                    f"training {epoch['train_accuracy']:.1%}, "
+                    f"validation {epoch['validation_accuracy']:.1%} ({duration(epoch['seconds'])})"
+                )
+            curve = pd.DataFrame(training.curve)
+            if curves:
+                for count in ("epoch", "trials_seen"):
+                    curve[count] += curves[-1][count].iloc[-1]
+            if stage.name:
+                curve.insert(0, "stage", stage.name)
+                _save_weights(network, weights_file(out, stage.name))
+            curves.append(curve)
+        _save_weights(network, weights_file(out))
+        write_table(pd.concat(curves), out / CURVE)
+        self._model = ModelRecord(
+            built_in=self.architecture.built_in_name,
+            options=self.options,
+            weights_name=getattr(getattr(network.model, "backbone", None), "weights_name", None),
+            presentation=shown,
+            preprocessing=dataclasses.asdict(network.preprocess.steps),
+            parameters=sum(parameter.numel() for parameter in network.parameters()),
+        )
+        return TrainingRecord(
+            epochs=int(curve["epoch"].iloc[-1]),
+            kept_epoch=int(curve["epoch"].iloc[training.kept_epoch - 1]),
+            micro_batch=stepper.micro_batch,
+            device=describe_device(device),
+        )
+
+    def respond(self, assignment: Assignment, condition: Condition) -> Responses:
+        device, n, stage = assignment.device, assignment.test_sizes[condition.name], condition.stage
+        if self._restored is None or self._restored[0] != stage:
+            # Testing always starts from the stored weights, so it is the same now as on any later day.
+            weights = weights_file(assignment.folder, stage)
+            self._restored = (
+                stage,
+                restore(self.architecture, assignment.protocol.info, self.options, weights),
+            )
+            to_device(self._restored[1], device)
+        network = self._restored[1]
+        stepper = Stepper(network, self.recipe, device)
+        feed = PixelFeed(network, [condition.trials(n, network.presentation)], device)
+        with (
+            seeded(device, assignment.seed, condition.key),
+            progress(f"Testing {condition.name}", n) as advance,
+        ):
+            scores = score(stepper, feed, advance)
+        return Responses(
+            labels=scores.labels,
+            responses=scores.responses,
+            probabilities=scores.probabilities,
+            record={"device": describe_device(device)},
+        )
+
+    def describe(self) -> Description:
+        recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}
+        return Description(self._model, recipe)
+
+
+def restore(architecture: Architecture, task: TaskInfo, options: dict[str, Any], path: Path) -> Network:
+    """Rebuild a run's network with the weights in one of its files."""
+    with seeded(torch.device("cpu"), "restore"):
+        network = architecture.rebuild(task, options)
+    try:
+        network.model.load_state_dict(load_file(path))
+    except (OSError, SafetensorError):
+        raise CogrelError(f"{path}: is missing or damaged. Delete its run's folder to train again.") from None
+    except RuntimeError as error:
+        raise CogrelError(f"{path}: does not fit {architecture.name}. {error}") from None
+    return network.eval()
+
+
+def _save_weights(network: Network, path: Path) -> None:
+    # Cloned, because safetensors refuses tied weights and other layouts than the default.
+    state = network.model.state_dict()
+    plain = {key: value.cpu().clone(memory_format=torch.contiguous_format) for key, value in state.items()}
+    with atomic(path) as file:
+        file.write_bytes(save(plain))
