@@ -12,7 +12,7 @@ from cogrel.analysis.intervals import exact_interval
 from cogrel.audits import features
 from cogrel.audits.checks import check
 from cogrel.audits.observers import observe
-from cogrel.audits.scenes import Stimuli, scenes_of
+from cogrel.audits.scenes import AuditedTrials, scenes_of
 from cogrel.audits.scoring import FALSE_ALARM_RATE
 from cogrel.audits.structure import TaskStructure
 from cogrel.stimuli.stream import open_stream
@@ -37,9 +37,9 @@ def svrt(n: int) -> None:
     )
     for number in range(1, 24):
         stream = open_stream(f"svrt/{number}", "svrt")
-        design = TaskStructure(stream.task)
-        scenes = list(scenes_of(stream, design, n))
-        stimuli = Stimuli(design=design, family="svrt", scenes=scenes, exact_copies=True)
+        structure = TaskStructure(stream.task)
+        scenes = list(scenes_of(stream, structure, n))
+        stimuli = AuditedTrials(structure=structure, family="svrt", scenes=scenes, exact_copies=True)
         summaries = features.ink_centroid(scenes)[:, 2], features.ink_spread(scenes)[:, 0]
         areas = [roc_auc_score([scene.label for scene in scenes], values) for values in summaries]
         found = [
@@ -55,12 +55,14 @@ def false_alarms(shuffles: int, n: int = 400) -> None:
     rng, audits = np.random.default_rng(0), []
     for task in TASKS:
         stream = open_stream(task, "irregular")
-        design = TaskStructure(stream.task)
-        scenes = list(scenes_of(stream, design, n))
+        structure = TaskStructure(stream.task)
+        scenes = list(scenes_of(stream, structure, n))
         for _ in range(shuffles // len(TASKS)):
             labels = rng.permutation([scene.label for scene in scenes]).tolist()
             shuffled = [replace(scene, label=label) for scene, label in zip(scenes, labels, strict=True)]
-            audits.append(observe(Stimuli(design=design, family="", scenes=shuffled, exact_copies=True)))
+            audits.append(
+                observe(AuditedTrials(structure=structure, family="", scenes=shuffled, exact_copies=True))
+            )
     alarms = sum(any(row.flagged for row in rows) for rows in audits)
     low, high = exact_interval(alarms / len(audits), len(audits))
     print(f"{alarms} of {len(audits)} audits of {n} trials with shuffled labels flagged an observer")

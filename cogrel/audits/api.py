@@ -11,7 +11,7 @@ from cogrel._support.errors import CogrelError
 from cogrel._support.lists import as_list
 from cogrel.audits.observers import MIN_TRIALS
 from cogrel.audits.scenes import Seen
-from cogrel.audits.stream_audit import Training, audit_stream, rows_of
+from cogrel.audits.stream_audit import TrainingStreams, audit_stream, rows_of
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
@@ -93,7 +93,7 @@ def audit(
 
 def _streams(
     tested: _Task, family: _Family, trained: _Task, named: _Suite | None, seed: int | None
-) -> tuple[TrialStream, Training]:
+) -> tuple[TrialStream, TrainingStreams]:
     """Return the test trials and the training trials, as the run with seed 0 would meet them."""
     suite = named or own_suite(trained)
     spec, sources = suite.spec, _training_families(suite)
@@ -101,7 +101,7 @@ def _streams(
     is_trained = any(family.spec == source.spec for source in sources)
     if not (named or is_trained):
         own = TrialStream(trained, family, seed=seed, split="train")
-        return TrialStream(tested, family, seed=seed), Training([own])
+        return TrialStream(tested, family, seed=seed), TrainingStreams([own])
     # A suite with stages trains on a pool of items, and keeps them out of its tests.
     pool = max((stage.items for stage in spec.stages), default=0)
     known, novel = (
@@ -114,7 +114,7 @@ def _streams(
     ]
     tests_others = is_trained and all(family.spec != test.spec for test in tests)
     stream = TrialStream(tested, family, seed=seed, items=novel if is_trained else None)
-    return stream, Training(streams, spec.sizes(trained.name).train, tests_others)
+    return stream, TrainingStreams(streams, spec.sizes(trained.name).train, tests_others)
 
 
 def _training_families(suite: _Suite) -> list[_Family]:

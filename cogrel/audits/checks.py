@@ -6,7 +6,7 @@ from functools import cache
 
 from cogrel.audits.findings import Finding, percent
 from cogrel.audits.relations import is_legible
-from cogrel.audits.scenes import Scene, Seen, Stimuli
+from cogrel.audits.scenes import AuditedTrials, Scene, Seen
 from cogrel.audits.structure import Pattern, Verdicts, pattern
 
 CHECKS = ("labels", "touching", "clipped", "balance", "repeats", "shared-items")
@@ -15,9 +15,9 @@ _SHARED_OBJECTS = 0.01
 _REPEATS = 0.01
 
 
-def check(stimuli: Stimuli, training: Seen | None) -> list[Finding]:
+def check(stimuli: AuditedTrials, training: Seen | None) -> list[Finding]:
     """Run every check."""
-    if stimuli.design.has_camera and stimuli.from_folder:
+    if stimuli.structure.has_camera and stimuli.from_folder:
         finding = "In rendered images no two objects match pixel for pixel, and one may hide part of another."
         remedy = "Audit the task and family themselves, which checks their floor plans."
         skipped = [
@@ -35,7 +35,7 @@ def check(stimuli: Stimuli, training: Seen | None) -> list[Finding]:
 
 
 def _fault(
-    cue: str, bad: Sequence[Scene], stimuli: Stimuli, what: str, remedy: str, declared: bool = False
+    cue: str, bad: Sequence[Scene], stimuli: AuditedTrials, what: str, remedy: str, declared: bool = False
 ) -> Iterator[Finding]:
     if bad:
         n, examples = len(stimuli.scenes), ", ".join(scene.id for scene in bad[:3])
@@ -49,12 +49,12 @@ def _unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
     return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
 
 
-def _labels(stimuli: Stimuli) -> Iterator[Finding]:
-    design, n = stimuli.design, len(stimuli.scenes)
+def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
+    structure, n = stimuli.structure, len(stimuli.scenes)
     known = [
         scene
         for scene in stimuli.scenes
-        if scene.is_separated and not scene.guessed and (_named(scene, stimuli) or design.can_try_orders)
+        if scene.is_separated and not scene.guessed and (_named(scene, stimuli) or structure.can_try_orders)
     ]
     if len(known) < n:
         finding = (
@@ -63,23 +63,25 @@ def _labels(stimuli: Stimuli) -> Iterator[Finding]:
         yield _unchecked("labels", finding, "Supply masks, as `cogrel generate --masks` does.")
     exact = stimuli.exact_copies
     if exact is None:
-        with_copies = sum(any(max(_equal(i)) + 1 < design.n_objects for i in s.images) for s in known)
-        exact = with_copies >= sum(design.needs_copies(scene.label) for scene in known) / 2
-    if known and (design.poses_copies or not exact):
-        why = "The task scales or turns copies" if design.poses_copies else "Copies are not pixel-identical"
+        with_copies = sum(any(max(_equal(i)) + 1 < structure.n_objects for i in s.images) for s in known)
+        exact = with_copies >= sum(structure.needs_copies(scene.label) for scene in known) / 2
+    if known and (structure.poses_copies or not exact):
+        why = (
+            "The task scales or turns copies" if structure.poses_copies else "Copies are not pixel-identical"
+        )
         yield _unchecked("labels", f"{why}, so sameness was checked only for foils that are exact copies.")
     masked = all(scene.verdicts is not None for scene in known)
-    unread = sorted({c.relation.name for c in design.other_checks if not (masked and is_legible(c))})
+    unread = sorted({c.relation.name for c in structure.other_checks if not (masked and is_legible(c))})
     if known and unread:
         finding = f"The labels rest on {', '.join(unread)}, which could not be checked against the pixels."
         yield _unchecked("labels", finding)
-    if known and design.has_camera:
+    if known and structure.has_camera:
         finding = "Labels and the other checks were read from floor plans, and not from rendered pixels."
         yield _unchecked("labels", finding)
 
     @cache
     def fitting(equal: Pattern, verdicts: Verdicts | None, exact: bool, named: bool) -> set[int]:
-        return design.fitting(equal, verdicts, exact=exact, named=named)
+        return structure.fitting(equal, verdicts, exact=exact, named=named)
 
     ambiguous, wrong = [], []
     for scene in known:
@@ -88,7 +90,7 @@ def _labels(stimuli: Stimuli) -> Iterator[Finding]:
         answers = {k for k, fit in enumerate(fits) if fit} if scene.choices else fits[0]
         if answers and scene.label not in answers:
             wrong.append(scene)
-        elif not answers or (len(answers) > 1 and sure and not (unread or design.poses_copies)):
+        elif not answers or (len(answers) > 1 and sure and not (unread or structure.poses_copies)):
             ambiguous.append(scene)
     what = "the pixels fit no single answer"
     yield from _fault("labels", ambiguous, stimuli, what, "Remove or redraw them: they cannot be answered.")
@@ -100,16 +102,16 @@ def _equal(image: Scene) -> Pattern:
     return pattern(item.key for item in image.objects or ())
 
 
-def _named(scene: Scene, stimuli: Stimuli) -> bool:
+def _named(scene: Scene, stimuli: AuditedTrials) -> bool:
     return scene.identities is not None or stimuli.in_sequence
 
 
-def _touching(stimuli: Stimuli) -> Iterator[Finding]:
+def _touching(stimuli: AuditedTrials) -> Iterator[Finding]:
     bad = [scene for scene in stimuli.scenes if scene.touching]
     what, remedy = "objects touch", "Keep them apart, with a `gap` of 1 or more in the task."
     if not all(scene.is_separated for scene in bad):
         what = "there are fewer separate blobs than the task has objects, so objects touch or are missing"
-    if declared := stimuli.design.allows_contact:
+    if declared := stimuli.structure.allows_contact:
         what, remedy = f"{what}, which the task's `gap: 0` and its relations allow", ""
     yield from _fault("touching", bad, stimuli, what, remedy, declared)
     if doubtful := sum(s.guessed or not (s.is_separated or s.touching) for s in stimuli.scenes):
@@ -117,7 +119,7 @@ def _touching(stimuli: Stimuli) -> Iterator[Finding]:
         yield _unchecked("touching", finding, "Supply masks, as `cogrel generate --masks` does.")
 
 
-def _clipped(stimuli: Stimuli) -> Iterator[Finding]:
+def _clipped(stimuli: AuditedTrials) -> Iterator[Finding]:
     bad = [scene for scene in stimuli.scenes if scene.clipped]
     what = "ink reaches the edge of the image, so an object may be clipped"
     yield from _fault(
@@ -125,11 +127,11 @@ def _clipped(stimuli: Stimuli) -> Iterator[Finding]:
     )
 
 
-def _balance(stimuli: Stimuli) -> Iterator[Finding]:
-    n, answers = len(stimuli.scenes), stimuli.design.answers
+def _balance(stimuli: AuditedTrials) -> Iterator[Finding]:
+    n, answers = len(stimuli.scenes), stimuli.structure.answers
     counts = Counter(scene.label for scene in stimuli.scenes)
-    chance = 1 / len(stimuli.design.labels)
-    if max(abs(counts[label] / n - chance) for label in stimuli.design.labels) > max(_IMBALANCE, 1 / n):
+    chance = 1 / len(stimuli.structure.labels)
+    if max(abs(counts[label] / n - chance) for label in stimuli.structure.labels) > max(_IMBALANCE, 1 / n):
         label, count = counts.most_common(1)[0]
         yield Finding(
             cue="balance",
@@ -144,7 +146,7 @@ def _balance(stimuli: Stimuli) -> Iterator[Finding]:
         )
 
 
-def _repeats(stimuli: Stimuli) -> Iterator[Finding]:
+def _repeats(stimuli: AuditedTrials) -> Iterator[Finding]:
     first: dict[bytes, Scene] = {}
     bad = [scene for scene in stimuli.scenes if first.setdefault(scene.key, scene) is not scene]
     # Independent draws coincide now and then, which does no harm.
@@ -153,7 +155,7 @@ def _repeats(stimuli: Stimuli) -> Iterator[Finding]:
         yield from _fault("repeats", bad, stimuli, "the image repeats an earlier one", remedy)
 
 
-def _shared(stimuli: Stimuli, training: Seen | None) -> Iterator[Finding]:
+def _shared(stimuli: AuditedTrials, training: Seen | None) -> Iterator[Finding]:
     if training is None:
         yield _unchecked(
             "shared-items", "The folder has no training split, so shared items were not looked for."

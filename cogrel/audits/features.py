@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cogrel.audits.scenes import Item, Scene, Stimuli
+from cogrel.audits.scenes import AuditedTrials, InkRegion, Scene
 from cogrel.audits.structure import pattern
 
 Array = NDArray[Any]
@@ -62,14 +62,14 @@ def overall_colour(scenes: Sequence[Scene]) -> Array:
     return np.array(rows)
 
 
-class Objects:
+class ObjectFeatures:
     """The objects of many images, in an order that a viewer could know: by panel, and then by position."""
 
-    def __init__(self, stimuli: Stimuli, scenes: Sequence[Scene], *, shuffled: bool = False) -> None:
+    def __init__(self, stimuli: AuditedTrials, scenes: Sequence[Scene], *, shuffled: bool = False) -> None:
         """With `shuffled`, the order within a panel is random, so that it says nothing of position."""
-        self._design, rng = stimuli.design, np.random.default_rng(0)
-        self.groups = [panel.members for panel in stimuli.design.panels]
-        self._items: list[list[Item]] = []
+        self._design, rng = stimuli.structure, np.random.default_rng(0)
+        self.groups = [panel.members for panel in stimuli.structure.panels]
+        self._items: list[list[InkRegion]] = []
         self._identities: list[list[Hashable]] = []
         roles = []
         for scene in scenes:
@@ -96,7 +96,7 @@ class Objects:
         self.looks = np.concatenate([self._ink, self._box, self._colour, blobs, form], axis=2)
         """Every measure of each object but its position, as (image, object, measure)."""
 
-    def _table(self, value: Callable[[Item], Any]) -> Array:
+    def _table(self, value: Callable[[InkRegion], Any]) -> Array:
         return np.array([[value(item) for item in row] for row in self._items], np.float32)
 
     def equal_ink(self) -> Array:

@@ -13,10 +13,10 @@ from cogrel._support.errors import CogrelError
 from cogrel._support.tables import read_table
 from cogrel.audits.measures import fingerprint
 from cogrel.audits.scenes import (
+    AuditedTrials,
     Measurer,
     Scene,
     Seen,
-    Stimuli,
     cut,
     masked_scene,
     of_images,
@@ -36,69 +36,75 @@ _Truth = list[tuple[int, Path | None]]
 """The identity and the mask of each object of a trial, or of each image of its choices in turn."""
 
 
-def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Stimuli, Seen | None]:
+def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[AuditedTrials, Seen | None]:
     """Read up to `n` trials, and as many of the training split if there is one beside them."""
     folder = ImageFolder(path)
     specs = folder.manifest.get("specs", {})
     if task is not None:
-        design = TaskStructure(load(TaskSpec, task))
+        structure = TaskStructure(load(TaskSpec, task))
     elif specs:
-        design = TaskStructure(load_stored(TaskSpec, folder.manifest["task"], specs["task"], path / MANIFEST))
+        structure = TaskStructure(
+            load_stored(TaskSpec, folder.manifest["task"], specs["task"], path / MANIFEST)
+        )
     else:
         raise CogrelError(
             f"{path}: does not say which task it shows. Name it, as in `cogrel audit sd --folder`."
         )
     family = load_stored(FamilySpec, "", specs["family"], path / MANIFEST).spec if specs else None
-    labels, n = folder.labels(design.name, design.answers), n or design.default_trials
+    labels, n = folder.labels(structure.name, structure.answers), n or structure.default_trials
     if len(labels) > n:
         say(f"{path}: auditing a random {n:,} of its {len(labels):,} trials. Raise -n to read more.")
-    stimuli = Stimuli(
-        design=design,
+    stimuli = AuditedTrials(
+        structure=structure,
         family=path.resolve().name,
-        scenes=_scenes(folder, labels, design, n),
+        scenes=_scenes(folder, labels, structure, n),
         exact_copies=not family.up_to if family else None,
         declared=tuple(family.declared_cues) if family else (),
-        in_sequence=len(_shown(folder, design)[0]) == design.n_objects > 1,
+        in_sequence=len(_shown(folder, structure)[0]) == structure.n_objects > 1,
         from_folder=True,
     )
-    return stimuli, _training(folder, design, n)
+    return stimuli, _training(folder, structure, n)
 
 
-def _training(folder: ImageFolder, design: TaskStructure, n: int) -> Seen | None:
+def _training(folder: ImageFolder, structure: TaskStructure, n: int) -> Seen | None:
     here = folder.path.resolve()
     has_test = (here / "test_annotations.csv").is_file()
     path = here / "train" if has_test else here.with_name("train") if here.name == "test" else None
     if path is None or not path.is_dir():
         return None
     training = ImageFolder(path)
-    return Seen(str(path)).add(_scenes(training, [0] * len(training.items), design, n))
+    return Seen(str(path)).add(_scenes(training, [0] * len(training.items), structure, n))
 
 
-def _shown(folder: ImageFolder, design: TaskStructure) -> list[list[int]]:
+def _shown(folder: ImageFolder, structure: TaskStructure) -> list[list[int]]:
     """Return which of a trial's files show each choice. A task without choices has one such list."""
     files = list(range(len(folder.items[0].files)))
-    if not design.n_choices:
+    if not structure.n_choices:
         return [files]
-    given, size = files[: design.n_given], design.n_objects - design.n_given
-    if folder.presentation.endswith("objects") and len(files) == design.n_given + design.n_choices * size:
-        return [given + files[start : start + size] for start in files[design.n_given :: size]]
-    if len(files) != design.n_choices:
+    given, size = files[: structure.n_given], structure.n_objects - structure.n_given
+    if (
+        folder.presentation.endswith("objects")
+        and len(files) == structure.n_given + structure.n_choices * size
+    ):
+        return [given + files[start : start + size] for start in files[structure.n_given :: size]]
+    if len(files) != structure.n_choices:
         raise CogrelError(
-            f"{folder.path}: has {len(files)} image(s) for each trial, but {design.name} has one for each of "
-            f"its {design.n_choices} choices. Give them one `trial` in trials.csv, or name another task."
+            f"{folder.path}: has {len(files)} image(s) for each trial, but {structure.name} has one for each "
+            f"of its {structure.n_choices} choices. Give them one `trial` in trials.csv, "
+            "or name another task."
         )
     return [[index] for index in files]
 
 
-def _scenes(folder: ImageFolder, labels: Sequence[int], design: TaskStructure, n: int) -> list[Scene]:
-    truths, measurer, scenes = _truths(folder, design), Measurer(), []
-    chosen, shown, size = _sample(np.array(labels), n), _shown(folder, design), design.n_objects
+def _scenes(folder: ImageFolder, labels: Sequence[int], structure: TaskStructure, n: int) -> list[Scene]:
+    truths, measurer, scenes = _truths(folder, structure), Measurer(), []
+    chosen, shown, size = _sample(np.array(labels), n), _shown(folder, structure), structure.n_objects
     with progress(f"Reading {folder.path}", len(chosen)) as advance:
         for index in chosen:
             item, images = folder.items[index], []
             for k, files in enumerate(shown):
                 truth = truths[index][k * size : (k + 1) * size] if truths else None
-                scene = _scene([item.files[file] for file in files], truth, design, measurer)
+                scene = _scene([item.files[file] for file in files], truth, structure, measurer)
                 images.append(replace(scene, id=item.id, label=labels[index]))
             scenes.append(of_images(images))
             advance(1)
@@ -112,7 +118,7 @@ def _sample(labels: NDArray[np.int64], n: int) -> list[int]:
     return sorted(by_label[np.arange(size) * len(labels) // size].tolist())
 
 
-def _truths(folder: ImageFolder, design: TaskStructure) -> list[_Truth] | None:
+def _truths(folder: ImageFolder, structure: TaskStructure) -> list[_Truth] | None:
     """Read what `generate` recorded of each trial's objects, if that is there and fits the task."""
     if not folder.manifest or not (folder.path / OBJECTS).is_file():
         return None
@@ -125,9 +131,9 @@ def _truths(folder: ImageFolder, design: TaskStructure) -> list[_Truth] | None:
         trials.setdefault(trial, []).append((name, int(identity), folder.path / mask if mask else None))
     # An id ends in the trial's number, which still finds its objects after rows have been removed.
     found = [trials.get(item.id.rpartition("-")[2], []) for item in folder.items]
-    given, count = design.names[: design.n_given], design.n_objects * max(1, design.n_choices)
-    if bool(design.n_choices) != bool(find_column(table, "image")) or any(
-        len(rows) != count or [row[0] for row in rows[: design.n_given]] != given for rows in found
+    given, count = structure.names[: structure.n_given], structure.n_objects * max(1, structure.n_choices)
+    if bool(structure.n_choices) != bool(find_column(table, "image")) or any(
+        len(rows) != count or [row[0] for row in rows[: structure.n_given]] != given for rows in found
     ):
         return None
     return [[row[1:] for row in rows] for rows in found]
@@ -142,8 +148,10 @@ def _mask(file: Path, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     return mask
 
 
-def _scene(files: Sequence[Path], truth: _Truth | None, design: TaskStructure, measurer: Measurer) -> Scene:
-    images = [np.asarray(read_on(design.canvas.background, file)) for file in files]
+def _scene(
+    files: Sequence[Path], truth: _Truth | None, structure: TaskStructure, measurer: Measurer
+) -> Scene:
+    images = [np.asarray(read_on(structure.canvas.background, file)) for file in files]
     backgrounds = [background_of(image) for image in images]
     inks = [
         ink_of(image, background, lossy=file.suffix.lower() in _LOSSY)
@@ -153,11 +161,11 @@ def _scene(files: Sequence[Path], truth: _Truth | None, design: TaskStructure, m
     mask_files = [file for _, file in truth or () if file]
     key = b"".join(fingerprint(each) for each in images)
     identities = [identity for identity, _ in truth] if truth else None
-    if len(images) == 1 and len(mask_files) == design.n_objects:
+    if len(images) == 1 and len(mask_files) == structure.n_objects:
         masks = [_mask(file, ink.shape) & ink for file in mask_files]
-        scene = masked_scene(image, masks, background, design, measurer, design.canvas.zoom)
+        scene = masked_scene(image, masks, background, structure, measurer, structure.canvas.zoom)
         # Ink that no mask covers still counts toward the whole image, unless it is a lit floor.
-        if not design.has_camera and (stray := ink & ~np.any(masks, axis=0)).any():
+        if not structure.has_camera and (stray := ink & ~np.any(masks, axis=0)).any():
             item = measurer(cut(image, stray, background))
             parts = [[*scene.parts[0], item], *scene.parts[1:]]
             scene = replace(scene, parts=parts, clipped=scene.clipped or reaches_border(item, ink.shape))
@@ -165,19 +173,21 @@ def _scene(files: Sequence[Path], truth: _Truth | None, design: TaskStructure, m
     guessed, touching = False, False
     if len(images) > 1:
         items = [measurer(cut(*each)) for each in zip(images, inks, backgrounds, strict=True)]
-        separated = len(items) == design.n_objects
-        parts = [[items[i] for i in p.members] for p in design.panels] if separated else [[i] for i in items]
+        separated = len(items) == structure.n_objects
+        parts = (
+            [[items[i] for i in p.members] for p in structure.panels] if separated else [[i] for i in items]
+        )
         objects = items if separated else None
-    elif design.has_camera:
+    elif structure.has_camera:
         parts, objects = [[measurer(cut(image, ink, background))]], None
     else:
-        panels, guessed, touching = segment(ink, design)
+        panels, guessed, touching = segment(ink, structure)
         parts = [[measurer(cut(image, mask, background)) for mask in masks] for masks in panels]
         identities, objects = None, None
-        if all(len(part) == len(panel.members) for part, panel in zip(parts, design.panels, strict=True)):
-            places = [index for panel in design.panels for index in panel.members]
+        if all(len(part) == len(panel.members) for part, panel in zip(parts, structure.panels, strict=True)):
+            places = [index for panel in structure.panels for index in panel.members]
             found = dict(zip(places, (item for part in parts for item in part), strict=True))
-            objects = [found[index] for index in range(design.n_objects)]
+            objects = [found[index] for index in range(structure.n_objects)]
     return Scene(
         id="",
         label=0,
@@ -188,6 +198,6 @@ def _scene(files: Sequence[Path], truth: _Truth | None, design: TaskStructure, m
         objects=objects,
         identities=identities,
         guessed=guessed,
-        touching=touching and not design.contacts,
+        touching=touching and not structure.contacts,
         clipped=any(reaches_border(item, ink.shape) for part in parts for item in part),
     )

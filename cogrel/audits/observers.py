@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from cogrel.audits import cues, features
 from cogrel.audits.cues import CUES, Cue
-from cogrel.audits.features import Array, Objects
+from cogrel.audits.features import Array, ObjectFeatures
 from cogrel.audits.findings import Finding, percent
-from cogrel.audits.scenes import Scene, Stimuli
-from cogrel.audits.scoring import FALSE_ALARM_RATE, Score, cross_validate, recombine
+from cogrel.audits.scenes import AuditedTrials, Scene
+from cogrel.audits.scoring import FALSE_ALARM_RATE, ObserverScore, cross_validate, recombine
 
 MIN_TRIALS = 20
 _MIN_SEPARATED = 0.8
@@ -28,10 +28,10 @@ _WHOLE_IMAGE = {
 
 
 @dataclass(frozen=True)
-class _Result:
+class _ObserverResult:
     name: str
     cue: Cue
-    score: Score
+    score: ObserverScore
     allowed: bool = False
     """Whether the task's own relations, and not blind guessing, set its chance level."""
     ceiling: float = math.nan
@@ -40,13 +40,13 @@ class _Result:
     """Whether they alone show that it beats chance."""
 
 
-def observe(stimuli: Stimuli) -> list[Finding]:
+def observe(stimuli: AuditedTrials) -> list[Finding]:
     """Score every observer that applies."""
     scenes = stimuli.scenes
     if stimuli.from_folder:
         # An observer would recognise a repeated image, and seem to have found a cue.
         scenes = list({scene.key: scene for scene in scenes}.values())
-    if len(stimuli.design.labels) < 2:
+    if len(stimuli.structure.labels) < 2:
         finding = "No observer was run: this test of preference gives every trial the same label."
         return [Finding(cue="observers", kind="unchecked", finding=finding)]
     if not _enough(scenes):
@@ -70,7 +70,7 @@ def observe(stimuli: Stimuli) -> list[Finding]:
         findings.append(Finding(cue="observers", kind="unchecked", finding=finding))
     if not by_object:
         finding = (
-            f"The task's {stimuli.design.n_objects} objects were told apart in only {len(separated):,} of "
+            f"The task's {stimuli.structure.n_objects} objects were told apart in only {len(separated):,} of "
             f"{len(scenes):,} trials, so no observer of single objects was run."
         )
         remedy = "Check that the images are of this task, with separate objects on a plain background."
@@ -86,8 +86,8 @@ def _enough(scenes: Sequence[Scene]) -> bool:
     return len(scenes) >= MIN_TRIALS and len({scene.label for scene in scenes}) > 1
 
 
-def _score(name: str, table: Array, labels: Array, dependence: int = 1) -> _Result:
-    return _Result(name, CUES[name], cross_validate(table, labels, dependence=dependence))
+def _score(name: str, table: Array, labels: Array, dependence: int = 1) -> _ObserverResult:
+    return _ObserverResult(name, CUES[name], cross_validate(table, labels, dependence=dependence))
 
 
 def _images(scenes: Sequence[Scene]) -> list[Scene]:
@@ -95,14 +95,14 @@ def _images(scenes: Sequence[Scene]) -> list[Scene]:
 
 
 def _of_pixels(
-    stimuli: Stimuli, scenes: Sequence[Scene], separated: Sequence[Scene] | None
-) -> Iterator[_Result]:
+    stimuli: AuditedTrials, scenes: Sequence[Scene], separated: Sequence[Scene] | None
+) -> Iterator[_ObserverResult]:
     images, labels = _images(scenes), _labels(scenes)
     for name, measure in _WHOLE_IMAGE.items():
         table = measure(images)
-        if stimuli.design.n_choices:
+        if stimuli.structure.n_choices:
             # The given objects add the same to every choice, which a softmax over the choices would cancel.
-            by_trial = table.reshape(len(scenes), stimuli.design.n_choices, -1)
+            by_trial = table.reshape(len(scenes), stimuli.structure.n_choices, -1)
             table = np.hstack(
                 [table, np.concatenate(by_trial - by_trial.mean(axis=1, keepdims=True)).round(4)]
             )
@@ -113,47 +113,47 @@ def _of_pixels(
         yield _score("colour", features.overall_colour(images), labels)
 
 
-def _of_objects(stimuli: Stimuli, scenes: Sequence[Scene]) -> Iterator[_Result]:
-    design, placed, labels = stimuli.design, Objects(stimuli, _images(scenes)), _labels(scenes)
+def _of_objects(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_ObserverResult]:
+    structure, placed, labels = stimuli.structure, ObjectFeatures(stimuli, _images(scenes)), _labels(scenes)
     # In a spatial task, the order of the objects may be the answer itself.
-    objects = Objects(stimuli, _images(scenes), shuffled=True) if design.spatial else placed
+    objects = ObjectFeatures(stimuli, _images(scenes), shuffled=True) if structure.spatial else placed
     yield _score("colour", objects.colour(), labels)
     yield _score("positions", placed.positions(), labels)
-    if design.n_objects > 1:
+    if structure.n_objects > 1:
         yield _score("equal-ink", objects.equal_ink(), labels)
         yield _score("equal-boxes", objects.equal_boxes(), labels)
     # Each real trial lends an object to several recombined ones, which are therefore not independent.
     apart = features.pooled(recombine(objects.looks, objects.roles, objects.groups, labels), objects.groups)
-    yield _score("object-alone", apart, labels, design.n_objects)
+    yield _score("object-alone", apart, labels, structure.n_objects)
     for name, hidden, ceiling, chance in _hidings(stimuli, labels):
         if ceiling < 1:
             score = cross_validate(objects.without(hidden), labels, baseline=ceiling)
-            yield _Result(f"{name}-hidden", cues.hidden(name), score, ceiling > chance)
-    if design.n_objects > 1:
+            yield _ObserverResult(f"{name}-hidden", cues.hidden(name), score, ceiling > chance)
+    if structure.n_objects > 1:
         yield _score("pixel-match", objects.pixel_match(), labels)
 
 
-def _hidings(stimuli: Stimuli, labels: Array) -> Iterator[tuple[str, Sequence[int], float, float]]:
+def _hidings(stimuli: AuditedTrials, labels: Array) -> Iterator[tuple[str, Sequence[int], float, float]]:
     """Yield each part that can be hidden, with the accuracy that is then possible, and chance."""
-    design = stimuli.design
-    shares = (np.bincount(labels, minlength=len(design.answers)) / len(labels)).tolist()
-    for name, hidden in design.hidings().items():
-        ceiling = design.ceiling([k for k in range(design.n_objects) if k not in hidden], shares)
+    structure = stimuli.structure
+    shares = (np.bincount(labels, minlength=len(structure.answers)) / len(labels)).tolist()
+    for name, hidden in structure.hidings().items():
+        ceiling = structure.ceiling([k for k in range(structure.n_objects) if k not in hidden], shares)
         # Where the other candidates settle the answer, to solve the trial is only to do the task.
-        if ceiling is not None and (ceiling < 1 or design.n_choices):
+        if ceiling is not None and (ceiling < 1 or structure.n_choices):
             yield name, hidden, ceiling, max(shares) + 1e-6
 
 
-def _blind_guessers(stimuli: Stimuli, scenes: Sequence[Scene]) -> Iterator[_Result]:
-    design, labels, objects = stimuli.design, _labels(scenes), None
+def _blind_guessers(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_ObserverResult]:
+    structure, labels, objects = stimuli.structure, _labels(scenes), None
     for name, hidden, ceiling, chance in _hidings(stimuli, labels):
-        if design.n_choices or ceiling > chance:
-            objects = objects or Objects(stimuli, _images(scenes))
-            visible = [k for k in range(design.n_objects) if k not in hidden]
+        if structure.n_choices or ceiling > chance:
+            objects = objects or ObjectFeatures(stimuli, _images(scenes))
+            visible = [k for k in range(structure.n_objects) if k not in hidden]
             score = cross_validate(objects.copies(visible), labels)
             # The derivation assumes the task's own mix of trials, and objects that are known by their places.
-            derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in design.panels)
-            yield _Result(
+            derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in structure.panels)
+            yield _ObserverResult(
                 f"blind-to-{name}",
                 cues.blind(name),
                 score,
@@ -162,7 +162,7 @@ def _blind_guessers(stimuli: Stimuli, scenes: Sequence[Scene]) -> Iterator[_Resu
             )
 
 
-def _word(result: _Result, stimuli: Stimuli, alpha: float) -> Finding:
+def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Finding:
     cue, score = result.cue, result.score
     flagged, (low, high) = score.p < alpha or result.certain, score.interval
     level = "the task's own relations allow" if result.allowed else "chance is"
@@ -184,7 +184,7 @@ def _word(result: _Result, stimuli: Stimuli, alpha: float) -> Finding:
     elif reason:
         finding += f" {reason}"
     remedy = "Say so when you report results on these stimuli." if reason else cue.remedy
-    if result.name in _OF_PLACE and stimuli.design.other_checks and not reason:
+    if result.name in _OF_PLACE and stimuli.structure.other_checks and not reason:
         remedy = cues.SUMMARY_REMEDY
     return Finding(
         cue=result.name,
@@ -202,15 +202,16 @@ def _word(result: _Result, stimuli: Stimuli, alpha: float) -> Finding:
     )
 
 
-def _declaration(result: _Result, stimuli: Stimuli) -> str:
+def _declaration(result: _ObserverResult, stimuli: AuditedTrials) -> str:
     """Say why a cue is part of the design, if it is."""
-    design = stimuli.design
+    structure = stimuli.structure
     if result.cue.declared_by in stimuli.declared:
         return f"The family declares '{result.cue.declared_by}' as its defining difference."
-    if result.name == "positions" and design.spatial:
-        return (
-            f"The task's answers are defined by {', '.join(design.spatial)}, so this may be the task itself."
-        )
-    if result.name == "blob-count" and any(c.construction.allows == "contact" for c in design.other_checks):
+    if result.name == "positions" and structure.spatial:
+        relations = ", ".join(structure.spatial)
+        return f"The task's answers are defined by {relations}, so this may be the task itself."
+    if result.name == "blob-count" and any(
+        c.construction.allows == "contact" for c in structure.other_checks
+    ):
         return "The task's answers are defined by contact, which joins blobs, so this may be the task itself."
     return ""

@@ -23,7 +23,7 @@ class Cutout(NamedTuple):
     contrast: NDArray[np.int16]
 
 
-class Item(NamedTuple):
+class InkRegion(NamedTuple):
     """An object or other piece of ink, in its place."""
 
     left: int
@@ -47,9 +47,9 @@ class Scene:
     """Equal for trials with the same images."""
     background: tuple[int, ...]
     middle: tuple[float, float]
-    parts: Sequence[Sequence[Item]]
+    parts: Sequence[Sequence[InkRegion]]
     """All its ink, by panel. A trial of several images that are not objects has a part for each image."""
-    objects: Sequence[Item] | None
+    objects: Sequence[InkRegion] | None
     """In the task's order as far as that is known, or None if they cannot be told apart."""
     identities: Sequence[int] | None = None
     """The truth about which objects are copies. Only with it are `objects` known by name."""
@@ -91,10 +91,10 @@ def of_images(images: Sequence[Scene]) -> Scene:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stimuli:
+class AuditedTrials:
     """The trials of one task and family, or of one folder."""
 
-    design: TaskStructure
+    structure: TaskStructure
     family: str
     scenes: list[Scene]
     exact_copies: bool | None
@@ -136,11 +136,11 @@ class Measurer:
     def __init__(self) -> None:
         self._known: dict[bytes, Measures] = {}
 
-    def __call__(self, cutout: Cutout) -> Item:
+    def __call__(self, cutout: Cutout) -> InkRegion:
         key = fingerprint(cutout.contrast)
         if key not in self._known:
             self._known[key] = measure(cutout.contrast)
-        return Item(cutout.left, cutout.top, key, self._known[key])
+        return InkRegion(cutout.left, cutout.top, key, self._known[key])
 
 
 def cut(image: NDArray[np.uint8], mask: NDArray[np.bool_], background: Sequence[int]) -> Cutout:
@@ -156,14 +156,14 @@ def cut(image: NDArray[np.uint8], mask: NDArray[np.bool_], background: Sequence[
     return Cutout(across.start, down.start, contrast)
 
 
-def reaches_border(item: Item, shape: Sequence[int]) -> bool:
+def reaches_border(item: InkRegion, shape: Sequence[int]) -> bool:
     right, bottom = item.left + item.measures.width, item.top + item.measures.height
     return item.measures.ink > 0 and (
         min(item.left, item.top) == 0 or right == shape[1] or bottom == shape[0]
     )
 
 
-def _contacts(items: Sequence[Item], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
+def _contacts(items: Sequence[InkRegion], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
     """Yield the pairs of objects that have ink on the same or on neighbouring pixels."""
     for (i, a), (j, b) in combinations(enumerate(items), 2):
         left, right = max(a.left, b.left), min(a.left + a.measures.width, b.left + b.measures.width)
@@ -178,14 +178,14 @@ def masked_scene(
     image: NDArray[np.uint8],
     masks: Sequence[Mask],
     background: tuple[int, ...],
-    design: TaskStructure,
+    structure: TaskStructure,
     measurer: Measurer,
     zoom: float,
 ) -> Scene:
     """Read an image whose objects are known. It has no name or label yet."""
     items = [measurer(cut(image, mask, background)) for mask in masks]
     contacts = set(_contacts(items, masks))
-    parts = [[items[index] for index in panel.members] for panel in design.panels]
+    parts = [[items[index] for index in panel.members] for panel in structure.panels]
     if contacts:
         # Objects that touch are one blob, and may share pixels.
         parts = [[measurer(cut(image, np.any(masks, axis=0), background))], *([] for _ in parts[1:])]
@@ -197,20 +197,20 @@ def masked_scene(
         middle=(image.shape[1] / 2, image.shape[0] / 2),
         parts=parts,
         objects=items,
-        verdicts=tuple(read(check, masks, zoom) for check in design.legible.values()),
-        touching=bool(contacts - design.contacts),
+        verdicts=tuple(read(check, masks, zoom) for check in structure.legible.values()),
+        touching=bool(contacts - structure.contacts),
         in_contact=bool(contacts),
         clipped=any(reaches_border(item, image.shape) for item in items),
     )
 
 
-def scenes_of(stream: TrialStream, design: TaskStructure, n: int) -> Iterator[Scene]:
+def scenes_of(stream: TrialStream, structure: TaskStructure, n: int) -> Iterator[Scene]:
     """Yield the first `n` trials of a stream."""
     measurer, canvas = Measurer(), stream.canvas
     for trial in stream.trials(range(n)):
         images = []
         for image, objects in zip(trial.images(), trial.scenes, strict=True):
             masks, identities = [item.mask for item in objects], [item.identity for item in objects]
-            scene = masked_scene(image, masks, canvas.background, design, measurer, canvas.zoom)
+            scene = masked_scene(image, masks, canvas.background, structure, measurer, canvas.zoom)
             images.append(replace(scene, id=trial.id, label=trial.label, identities=identities))
         yield of_images(images)

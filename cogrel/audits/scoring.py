@@ -19,7 +19,7 @@ _LEVELS = 128
 
 
 @dataclass(frozen=True)
-class Score:
+class ObserverScore:
     """An observer's accuracy on `n` unseen trials, which count as `n_independent`."""
 
     accuracy: float
@@ -47,7 +47,9 @@ def blocks(labels: Array) -> Array:
     return block
 
 
-def cross_validate(features: Array, labels: Array, *, baseline: float = 0, dependence: int = 1) -> Score:
+def cross_validate(
+    features: Array, labels: Array, *, baseline: float = 0, dependence: int = 1
+) -> ObserverScore:
     """Score each block but the first by an observer that was trained on the blocks before it.
 
     In k-fold validation every trial helps to predict those that help to predict it, which spreads the
@@ -65,7 +67,7 @@ def cross_validate(features: Array, labels: Array, *, baseline: float = 0, depen
             correct += int((respond(features[past], labels[past], features[now]) == labels[now]).sum())
     scored = labels[block > 0]
     chance = max(baseline, np.bincount(scored).max() / len(scored))
-    return Score(correct / len(scored), float(chance), len(scored), max(1, len(scored) // dependence))
+    return ObserverScore(correct / len(scored), float(chance), len(scored), max(1, len(scored) // dependence))
 
 
 def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Array:

@@ -32,25 +32,25 @@ def ink_of(image: NDArray[np.uint8], background: Sequence[int], *, lossy: bool) 
     return red | green | blue
 
 
-def segment(ink: Mask, design: TaskStructure) -> tuple[list[list[Mask]], bool, bool]:
+def segment(ink: Mask, structure: TaskStructure) -> tuple[list[list[Mask]], bool, bool]:
     """Share the blobs of ink among the task's panels, and join them into as many objects as each has.
 
     Also tell whether any blobs had to be joined, and whether there are fewer blobs than objects.
     """
     blobs, count = ndimage.label(ink, EIGHT_WAY)
-    if not 0 < count <= _MAX_BLOBS_AN_OBJECT * design.n_objects:
-        return [[ink], *([] for _ in design.panels[1:])], count > 0, count == 0
+    if not 0 < count <= _MAX_BLOBS_AN_OBJECT * structure.n_objects:
+        return [[ink], *([] for _ in structure.panels[1:])], count > 0, count == 0
     middles = np.array([[x.start + x.stop, y.start + y.stop] for y, x in ndimage.find_objects(blobs)]) / 2
-    middles *= design.canvas.width / ink.shape[1], design.canvas.height / ink.shape[0]
-    zones = np.array([panel.zone for panel in design.panels])[:, None]
+    middles *= structure.canvas.width / ink.shape[1], structure.canvas.height / ink.shape[0]
+    zones = np.array([panel.zone for panel in structure.panels])[:, None]
     nearest = np.linalg.norm(middles - np.clip(middles, zones[..., :2], zones[..., 2:]), axis=2).argmin(
         axis=0
     )
     panels = [
         _join([blobs == blob + 1 for blob in np.flatnonzero(nearest == index)], len(panel.members))
-        for index, panel in enumerate(design.panels)
+        for index, panel in enumerate(structure.panels)
     ]
-    return panels, count > design.n_objects, count < design.n_objects
+    return panels, count > structure.n_objects, count < structure.n_objects
 
 
 def _join(blobs: list[Mask], n_objects: int) -> list[Mask]:

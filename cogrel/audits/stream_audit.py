@@ -9,7 +9,7 @@ from cogrel._support.errors import CogrelError
 from cogrel.audits.checks import check
 from cogrel.audits.findings import Finding
 from cogrel.audits.observers import MIN_TRIALS, observe
-from cogrel.audits.scenes import Scene, Seen, Stimuli, scenes_of
+from cogrel.audits.scenes import AuditedTrials, Scene, Seen, scenes_of
 from cogrel.audits.structure import TaskStructure
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.stream import TrialStream
@@ -20,7 +20,7 @@ _TRIALS_WITH_SEARCH = 1000
 _TRIALS_A_RENDER = 25
 
 
-class Training(NamedTuple):
+class TrainingStreams(NamedTuple):
     """The trials that a network would have been trained on."""
 
     streams: Sequence[TrialStream]
@@ -34,14 +34,14 @@ def default_trials(stream: TrialStream) -> int:
 
 
 def audit_stream(
-    stream: TrialStream, training: Training, n: int | None, seen: dict[tuple[object, ...], Seen]
+    stream: TrialStream, training: TrainingStreams, n: int | None, seen: dict[tuple[object, ...], Seen]
 ) -> list[dict[str, object]]:
     """Return a row for each finding. `seen` remembers the latest training trials between calls."""
-    design, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
-    scenes = list(scenes_of(stream.floor_plans(), design, n))
-    renders, notes = _renders(stream, design, n) if design.has_camera else (None, [])
-    stimuli = Stimuli(
-        design=design,
+    structure, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
+    scenes = list(scenes_of(stream.floor_plans(), structure, n))
+    renders, notes = _renders(stream, structure, n) if structure.has_camera else (None, [])
+    stimuli = AuditedTrials(
+        structure=structure,
         family=stream.family.name,
         scenes=scenes,
         exact_copies=not family.up_to,
@@ -61,19 +61,19 @@ def audit_stream(
 
 
 def rows_of(
-    stimuli: Stimuli, training: Seen | None, notes: Sequence[Finding] = ()
+    stimuli: AuditedTrials, training: Seen | None, notes: Sequence[Finding] = ()
 ) -> list[dict[str, object]]:
     findings = [*observe(stimuli), *notes, *check(stimuli, training)]
-    return [{"task": stimuli.design.name, "family": stimuli.family, **asdict(each)} for each in findings]
+    return [{"task": stimuli.structure.name, "family": stimuli.family, **asdict(each)} for each in findings]
 
 
-def _renders(stream: TrialStream, design: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
+def _renders(stream: TrialStream, structure: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
     """Path-trace a few trials for the observers that need pixels, and say how few."""
     count = max(MIN_TRIALS, n // _TRIALS_A_RENDER)
     seconds = count * stream.layout.n_images("scene") * stream.seconds_an_image
-    say(f"Rendering {count:,} trials of {design.name}, {stream.family.name}: about {seconds:.0f} s.")
+    say(f"Rendering {count:,} trials of {structure.name}, {stream.family.name}: about {seconds:.0f} s.")
     try:
-        renders = list(scenes_of(stream, design, count))
+        renders = list(scenes_of(stream, structure, count))
     except CogrelError as error:
         finding = f"No observer of pixels was run. {error}"
         return [], [Finding(cue="observers", kind="unchecked", finding=finding)]

@@ -62,12 +62,12 @@ def _cached(folder: Path, stimuli: Stimuli) -> Findings:
 
 
 def _audit(stimuli: Stimuli) -> Findings:
-    from cogrel.audits.stream_audit import Training, audit_stream, default_trials
+    from cogrel.audits.stream_audit import TrainingStreams, audit_stream, default_trials
 
     stream = stimuli.stream()
     say(f"Auditing {stimuli.title}.")
     n = min(_TRIALS, default_trials(stream))
-    rows = audit_stream(stream, Training([stimuli.stream("train")]), n, {})
+    rows = audit_stream(stream, TrainingStreams([stimuli.stream("train")]), n, {})
     return json.loads(pd.DataFrame(rows).to_json(orient="records"))
 
 

@@ -9,7 +9,7 @@ import pytest
 import cogrel
 from cogrel.audits import features, stream_audit
 from cogrel.audits.checks import check
-from cogrel.audits.scenes import Stimuli, scenes_of
+from cogrel.audits.scenes import AuditedTrials, scenes_of
 from cogrel.audits.structure import TaskStructure
 from cogrel.specs.library import load
 from cogrel.specs.task import TaskSpec
@@ -24,8 +24,10 @@ def no_observers(monkeypatch):
 
 def stimuli_of(task, family, n):
     stream = open_stream(task, family)
-    design = TaskStructure(stream.task)
-    return Stimuli(design=design, family=family, scenes=list(scenes_of(stream, design, n)), exact_copies=True)
+    structure = TaskStructure(stream.task)
+    return AuditedTrials(
+        structure=structure, family=family, scenes=list(scenes_of(stream, structure, n)), exact_copies=True
+    )
 
 
 def by_cue(rows):
@@ -37,7 +39,7 @@ def faults(stimuli):
 
 
 def relabelled(stimuli):
-    count = len(stimuli.design.answers)
+    count = len(stimuli.structure.answers)
     return replace(stimuli, scenes=[replace(s, label=(s.label + 1) % count) for s in stimuli.scenes])
 
 
@@ -95,9 +97,11 @@ def test_art_has_no_fault_and_a_wrong_label_is_found(task):
     ],
 )
 def test_a_blind_guessers_ceiling(task, part, expected):
-    design = TaskStructure(load(TaskSpec, task))
-    visible = [k for k in range(design.n_objects) if k not in design.hidings()[part]]
-    assert design.ceiling(visible, [1 / design.n_choices] * design.n_choices) == pytest.approx(expected)
+    structure = TaskStructure(load(TaskSpec, task))
+    visible = [k for k in range(structure.n_objects) if k not in structure.hidings()[part]]
+    assert structure.ceiling(visible, [1 / structure.n_choices] * structure.n_choices) == pytest.approx(
+        expected
+    )
 
 
 def test_the_ceiling_is_that_of_the_best_table_of_responses():
@@ -108,8 +112,8 @@ def test_the_ceiling_is_that_of_the_best_table_of_responses():
         choices = [(right + foils)[k] for k in order]
         seen = top, *(choice if choice in top else "new" for choice in choices)
         wins.setdefault(seen, [0] * 4)[choices.index(right)] += 1 / 72
-    design = TaskStructure(load(TaskSpec, "art/id"))
-    assert design.ceiling([0, 1, 2, 5], [0.25] * 4) == pytest.approx(sum(map(max, wins.values())))
+    structure = TaskStructure(load(TaskSpec, "art/id"))
+    assert structure.ceiling([0, 1, 2, 5], [0.25] * 4) == pytest.approx(sum(map(max, wins.values())))
 
 
 @pytest.mark.slow
@@ -173,7 +177,7 @@ def test_a_hold_out_that_leaks_is_a_fault(items, problems, words):
     whole = open_stream("art/sd", "art/icons")
     share = Share(of=6, items=items, problems=problems, withheld=True, run_seed=0)
     test, train = (TrialStream(whole.task, whole.family, split=s, items=share) for s in ("test", "train"))
-    rows = stream_audit.audit_stream(test, stream_audit.Training([train]), 40, {})
+    rows = stream_audit.audit_stream(test, stream_audit.TrainingStreams([train]), 40, {})
     assert any(words in row["finding"] and not row["declared"] for row in rows)
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from cogrel.audits.observers import observe
-from cogrel.audits.scenes import Stimuli, scenes_of
+from cogrel.audits.scenes import AuditedTrials, scenes_of
 from cogrel.audits.scoring import FALSE_ALARM_RATE, blocks, recombine
 from cogrel.audits.structure import TaskStructure
 from cogrel.stimuli.stream import open_stream
@@ -24,12 +24,14 @@ from cogrel.stimuli.stream import open_stream
 )
 def test_shuffled_labels(task, shuffles):
     stream, rng = open_stream(task, "irregular"), np.random.default_rng(1)
-    design = TaskStructure(stream.task)
-    scenes, audits = list(scenes_of(stream, design, 200)), []
+    structure = TaskStructure(stream.task)
+    scenes, audits = list(scenes_of(stream, structure, 200)), []
     for _ in range(shuffles):
         labels = rng.permutation([scene.label for scene in scenes]).tolist()
         shuffled = [replace(scene, label=label) for scene, label in zip(scenes, labels, strict=True)]
-        audits.append(observe(Stimuli(design=design, family="", scenes=shuffled, exact_copies=True)))
+        audits.append(
+            observe(AuditedTrials(structure=structure, family="", scenes=shuffled, exact_copies=True))
+        )
     alarms = sum(any(row.flagged for row in rows) for rows in audits)
     assert alarms <= stats.binom.ppf(0.95, shuffles, FALSE_ALARM_RATE)
     missed = [not row.low <= row.chance <= row.high for rows in audits for row in rows]

@@ -12,7 +12,7 @@ from cogrel.specs.library import Document
 from cogrel.specs.source import Map, placed
 from cogrel.stimuli.families.controls import Controls, Poses
 from cogrel.stimuli.families.parameters import chooser
-from cogrel.stimuli.families.variant import TRIES, Variant
+from cogrel.stimuli.families.variant import TRIES, VariantSampler
 from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Canvas, Sprite
@@ -22,7 +22,7 @@ class Drawn(NamedTuple):
     """The form of an object, before any change that `up_to` declares."""
 
     sprite: Sprite
-    variant: Variant
+    variant: VariantSampler
     is_first: bool = True
     foil: "Drawn | None" = None
     """In a counterbalanced family, the other half of the pair that it was drawn with."""
@@ -52,7 +52,7 @@ class Family:
             data = form.without("sizes", "weight")
             data = _with_values(data if declared is None else overlay(data, declared), own_shape)
             factor = SIZE_SCALES[size] if declared is None else 1
-            variants.append(Variant(data, scale * factor, canvas, simple=simple))
+            variants.append(VariantSampler(data, scale * factor, canvas, simple=simple))
         weights = [float(variant.weight) for variant in document.spec.variants] or [1.0]
         self._variant = chooser(variants, weights)
         self.controls = Controls(document, poses)
@@ -99,7 +99,9 @@ class Family:
                 return foil
         return None
 
-    def _finish(self, variant: Variant, sprite: Sprite, others: list[Sprite], rng: Generator) -> Drawn | None:
+    def _finish(
+        self, variant: VariantSampler, sprite: Sprite, others: list[Sprite], rng: Generator
+    ) -> Drawn | None:
         foil = self.controls.matched(others[0], sprite, variant.anchor, rng)
         return Drawn(foil, variant, is_first=False) if foil and self._accepts(foil, others) else None
 

@@ -51,7 +51,7 @@ def _sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
     return {}
 
 
-class Variant:
+class VariantSampler:
     """Draws objects of one kind."""
 
     def __init__(self, data: Map, scale: float, canvas: Canvas, *, simple: bool) -> None:

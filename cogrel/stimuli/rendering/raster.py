@@ -19,7 +19,7 @@ Points = list[tuple[float, float]]
 _DENSE = 16
 
 
-class Part(NamedTuple):
+class PathGroup(NamedTuple):
     """Paths that are filled together: an open line, or an outline and its holes."""
 
     paths: list[Points]
@@ -38,7 +38,7 @@ class Unusable(Exception):
     """An object cannot be shown. Another draw from its family may do."""
 
 
-def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[Part]:
+def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[PathGroup]:
     """Return a geometry's paths in pixels. `snap` moves each vertex to the nearest pixel centre."""
     a, b, c, d = matrix
     parts = []
@@ -54,7 +54,7 @@ def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[Part]:
             else:
                 paths.append([(a * x + b * y, c * x + d * y) for x, y in points.tolist()])
         if paths[0]:
-            parts.append(Part(paths, closed))
+            parts.append(PathGroup(paths, closed))
     return parts
 
 
@@ -68,7 +68,7 @@ def _lines(geometry: Geometry) -> Iterator[tuple[list[Geometry], bool]]:
             yield from _lines(part)
 
 
-def rasterise(parts: list[Part], *, line_width: float, fill: bool, antialias: bool, limit: int) -> Ink:
+def rasterise(parts: list[PathGroup], *, line_width: float, fill: bool, antialias: bool, limit: int) -> Ink:
     """Draw paths on the smallest array that holds them, which may be `limit` pixels a side."""
     if not parts:
         raise Unusable("has an empty geometry")
@@ -100,7 +100,7 @@ def rasterise(parts: list[Part], *, line_width: float, fill: bool, antialias: bo
     return trim(Ink(coverage, left, top))
 
 
-def paint(context: Any, parts: list[Part], *, line_width: float, fill: bool) -> None:
+def paint(context: Any, parts: list[PathGroup], *, line_width: float, fill: bool) -> None:
     """Fill and stroke paths on any Cairo surface."""
     library = cairo()
     context.set_line_width(line_width)
@@ -138,7 +138,7 @@ def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return regions[1:-1, 1:-1] != regions[0, 0]
 
 
-def _stepped(parts: list[Part], left: int, top: int, width: int, height: int) -> NDArray[np.bool_]:
+def _stepped(parts: list[PathGroup], left: int, top: int, width: int, height: int) -> NDArray[np.bool_]:
     """Join whole-pixel vertices by 8-connected lines, one pixel for each step along the longer axis."""
     pixels = bytearray(width * height)
     for part in parts:

@@ -63,7 +63,7 @@ class Identity:
     check: Check | None
 
 
-class Step:
+class PlacementStep:
     """What decides the position of one object, once those before it have theirs."""
 
     def __init__(self, index: int, checks: Sequence[Check], layout: Layout) -> None:
@@ -113,7 +113,7 @@ class Plan:
             for head, edges in zip(order, unlike, strict=True)
         ]
         parts = [part for check in checks for part in _parts(check)]
-        self.steps = [Step(index, parts, layout) for index in range(len(copies))]
+        self.steps = [PlacementStep(index, parts, layout) for index in range(len(copies))]
         self.exacting = any(c.construction.broadcasts or c.construction.arrange for c in checks)
         """Whether its first positions often leave none for a later object."""
         foils = {index for choice in layout.choices[1:] for index in choice}

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from cogrel.specs.source import Location
 from cogrel.stimuli.rendering.sprite import Sprite
-from cogrel.stimuli.scenes.answers import Check, Plan, Step
+from cogrel.stimuli.scenes.answers import Check, PlacementStep, Plan
 from cogrel.stimuli.scenes.layout import Box, Layout, Place
 from cogrel.stimuli.trial import SceneObject
 
@@ -87,7 +87,7 @@ def _too_large(spot: Place) -> Obstacle:
 
 
 def _positions(
-    step: Step, scene: list[SceneObject], span: _Range, fixed: tuple[int, int] | None, rng: Generator
+    step: PlacementStep, scene: list[SceneObject], span: _Range, fixed: tuple[int, int] | None, rng: Generator
 ) -> Iterator[tuple[int, int] | Check]:
     """Yield anchors to try for the last object of a scene, or the relation that leaves it none."""
     x, y, n_x, n_y = span
@@ -114,7 +114,9 @@ def _positions(
             yield x + int(rng.random() * n_x), y + int(rng.random() * n_y)
 
 
-def _objection(step: Step, scene: list[SceneObject], region: Box, gap: int) -> Check | SceneObject | None:
+def _objection(
+    step: PlacementStep, scene: list[SceneObject], region: Box, gap: int
+) -> Check | SceneObject | None:
     """Return what stands against the position of a scene's last object: an object, a relation or itself."""
     item = scene[-1]
     if redraw := step.redraw:

@@ -25,7 +25,7 @@ _ANNOTATIONS = "_annotations.csv"
 
 
 @dataclass(frozen=True)
-class _Item:
+class _FolderTrial:
     id: str
     labels: tuple[str, ...]
     """What the folder says its answer is: a number, a name, or both."""
@@ -125,7 +125,7 @@ def _image_file(folder: Path, name: str, origin: str) -> Path:
     raise CogrelError(f"{origin}: there is no image {path}. Correct the name, or remove the row.")
 
 
-def _from_trials_table(folder: Path) -> list[_Item]:
+def _from_trials_table(folder: Path) -> list[_FolderTrial]:
     table = read_table(folder / TRIALS)
     file = require_column(table, "file")
     trial, index, named, label, answer = (
@@ -135,12 +135,14 @@ def _from_trials_table(folder: Path) -> list[_Item]:
     rows = list(zip(table.index, table.to_dict("records"), strict=True))
     if index:
         rows.sort(key=lambda pair: (len(pair[1][index]), pair[1][index]))
-    items: dict[str, _Item] = {}
+    items: dict[str, _FolderTrial] = {}
     for line, row in rows:
         origin, labels = where(table, line), tuple(row[column] for column in label_columns if row[column])
         if not labels:
             raise CogrelError(f"{origin}: has no label. Add one, or remove the row.")
-        item = items.setdefault(row[trial or file], _Item(row[named or file] or row[file], labels, origin))
+        item = items.setdefault(
+            row[trial or file], _FolderTrial(row[named or file] or row[file], labels, origin)
+        )
         item.files.append(_image_file(folder, row[file], origin))
         if item.labels != labels or len(set(item.files)) < len(item.files):
             raise CogrelError(f"{origin}: repeats or contradicts {item.origin}. Correct one of them.")
@@ -150,31 +152,31 @@ def _from_trials_table(folder: Path) -> list[_Item]:
     return list(items.values())
 
 
-def _from_annotations(path: Path, images: Path) -> list[_Item]:
+def _from_annotations(path: Path, images: Path) -> list[_FolderTrial]:
     table = read_table(path)
     names = find_column(table, "ID")
     if names is None or names == table.columns[-1]:
         raise CogrelError(
             f"{path}: needs a first column `ID` of file names, and the label in its last column."
         )
-    items: dict[Path, _Item] = {}
+    items: dict[Path, _FolderTrial] = {}
     for line, name, label in zip(table.index, table[names], table[table.columns[-1]], strict=True):
         origin = where(table, line)
         file = _image_file(images, name, origin)
         if file in items:
             raise CogrelError(f"{origin}: repeats the image of {items[file].origin}. Remove one row.")
-        items[file] = _Item(name, (label,), origin, [file])
+        items[file] = _FolderTrial(name, (label,), origin, [file])
     return list(items.values())
 
 
-def _from_subfolders(folder: Path) -> list[_Item]:
+def _from_subfolders(folder: Path) -> list[_FolderTrial]:
     files = files_in(folder, PICTURE_SUFFIXES)
     paths = [file.relative_to(folder) for file in files]
     loose = [path for path in paths if len(path.parts) == 1]
     if loose and len(loose) < len(paths):
         raise CogrelError(f"{folder / loose[0]}: has no label. Move it to its answer's subfolder, or away.")
     return [
-        _Item(path.as_posix(), (path.parts[0].strip(),), str(folder / path.parts[0]), [file])
+        _FolderTrial(path.as_posix(), (path.parts[0].strip(),), str(folder / path.parts[0]), [file])
         for path, file in zip(paths, files, strict=True)
         if not loose
     ]
