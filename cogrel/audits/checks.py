@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from cogrel.audits.findings import Finding, percent
+from cogrel.audits.findings import Finding, percent, unchecked
 from cogrel.audits.relations import is_legible
 from cogrel.audits.scenes import AuditedTrials, Scene, Seen
 from cogrel.audits.structure import Pattern, Verdicts, pattern
@@ -21,7 +21,7 @@ def check(stimuli: AuditedTrials, training: Seen | None) -> list[Finding]:
         finding = "In rendered images no two objects match pixel for pixel, and one may hide part of another."
         remedy = "Audit the task and family themselves, which checks their floor plans."
         skipped = [
-            _unchecked(cue, finding, remedy) for cue in ("labels", "touching", "clipped", "shared-items")
+            unchecked(cue, finding, remedy) for cue in ("labels", "touching", "clipped", "shared-items")
         ]
         return [*skipped, *_balance(stimuli), *_repeats(stimuli)]
     return [
@@ -45,10 +45,6 @@ def _fault(
         )
 
 
-def _unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
-    return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
-
-
 def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
     structure, n = stimuli.structure, len(stimuli.scenes)
     known = [
@@ -60,24 +56,24 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
         finding = (
             f"The labels of {n - len(known):,} of {n:,} trials were not checked: their objects are in doubt."
         )
-        yield _unchecked("labels", finding, "Supply masks, as `cogrel generate --masks` does.")
+        yield unchecked("labels", finding, "Supply masks, as `cogrel generate --masks` does.")
     exact = stimuli.exact_copies
     if exact is None:
         with_copies = sum(any(max(_equal(i)) + 1 < structure.n_objects for i in s.images) for s in known)
         exact = with_copies >= sum(structure.needs_copies(scene.label) for scene in known) / 2
     if known and (structure.poses_copies or not exact):
-        why = (
-            "The task scales or turns copies" if structure.poses_copies else "Copies are not pixel-identical"
-        )
-        yield _unchecked("labels", f"{why}, so sameness was checked only for foils that are exact copies.")
+        why = "Copies are not pixel-identical"
+        if structure.poses_copies:
+            why = "The task scales or turns copies"
+        yield unchecked("labels", f"{why}, so sameness was checked only for foils that are exact copies.")
     masked = all(scene.verdicts is not None for scene in known)
     unread = sorted({c.relation.name for c in structure.other_checks if not (masked and is_legible(c))})
     if known and unread:
         finding = f"The labels rest on {', '.join(unread)}, which could not be checked against the pixels."
-        yield _unchecked("labels", finding)
+        yield unchecked("labels", finding)
     if known and structure.has_camera:
         finding = "Labels and the other checks were read from floor plans, and not from rendered pixels."
-        yield _unchecked("labels", finding)
+        yield unchecked("labels", finding)
 
     @cache
     def fitting(equal: Pattern, verdicts: Verdicts | None, exact: bool, named: bool) -> set[int]:
@@ -116,15 +112,14 @@ def _touching(stimuli: AuditedTrials) -> Iterator[Finding]:
     yield from _fault("touching", bad, stimuli, what, remedy, declared)
     if doubtful := sum(s.guessed or not (s.is_separated or s.touching) for s in stimuli.scenes):
         finding = f"In {doubtful:,} trials the blobs are not one to an object, so contact could go unnoticed."
-        yield _unchecked("touching", finding, "Supply masks, as `cogrel generate --masks` does.")
+        yield unchecked("touching", finding, "Supply masks, as `cogrel generate --masks` does.")
 
 
 def _clipped(stimuli: AuditedTrials) -> Iterator[Finding]:
     bad = [scene for scene in stimuli.scenes if scene.clipped]
     what = "ink reaches the edge of the image, so an object may be clipped"
-    yield from _fault(
-        "clipped", bad, stimuli, what, "Keep it inside, with a `margin` of 1 or more in the task."
-    )
+    remedy = "Keep it inside, with a `margin` of 1 or more in the task."
+    yield from _fault("clipped", bad, stimuli, what, remedy)
 
 
 def _balance(stimuli: AuditedTrials) -> Iterator[Finding]:
@@ -157,9 +152,8 @@ def _repeats(stimuli: AuditedTrials) -> Iterator[Finding]:
 
 def _shared(stimuli: AuditedTrials, training: Seen | None) -> Iterator[Finding]:
     if training is None:
-        yield _unchecked(
-            "shared-items", "The folder has no training split, so shared items were not looked for."
-        )
+        finding = "The folder has no training split, so shared items were not looked for."
+        yield unchecked("shared-items", finding)
         return
     among = f"among {training.n:,} training trials of {training.source}"
     images = [scene for scene in stimuli.scenes if scene.key in training.images]

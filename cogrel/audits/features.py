@@ -56,9 +56,8 @@ def overall_colour(scenes: Sequence[Scene]) -> Array:
     rows = []
     for scene in scenes:
         parts = [np.array([item.measures.colour for item in part] or [(0, 0, 0)]) for part in scene.parts]
-        rows.append(
-            np.concatenate([scene.background, *(f(p, axis=0) for p in parts for f in (np.min, np.max))])
-        )
+        extremes = [extreme(part, axis=0) for part in parts for extreme in (np.min, np.max)]
+        rows.append(np.concatenate([scene.background, *extremes]))
     return np.array(rows)
 
 
@@ -141,9 +140,8 @@ class ObjectFeatures:
             self.looks[:, a].mean(axis=1) - self.looks[:, b].mean(axis=1)
             for a, b in combinations(groups if len(groups) <= 3 else [], 2)
         ]
-        return np.hstack(
-            [pooled(self.looks, groups), *compared, *signed, _compare(self._keys, groups, most=1)]
-        )
+        copies = _compare(self._keys, groups, most=1)
+        return np.hstack([pooled(self.looks, groups), *compared, *signed, copies])
 
 
 def pooled(values: Array, groups: Groups) -> Array:
@@ -177,10 +175,11 @@ def _compare(values: Array, groups: Groups, most: float = np.inf) -> Array:
     for first, second in combinations(groups, 2):
         between.append(np.min([distances(index, second).min(axis=1) for index in first], axis=0))
     # Trees find "both or neither" badly by themselves, and it is all there is to a second-order task.
-    for a, b in combinations(within if len(within) <= _FEW else [], 2):
-        columns += [np.minimum(a, b), np.maximum(a, b), np.abs(a - b) / (a + b + 1e-6)]
-    for first_gap, second_gap in combinations(within if 2 < len(within) <= _FEW else [], 2):
-        columns.append(first_gap - second_gap)
+    if len(within) <= _FEW:
+        for a, b in combinations(within, 2):
+            columns += [np.minimum(a, b), np.maximum(a, b), np.abs(a - b) / (a + b + 1e-6)]
+        if len(within) > 2:
+            columns += [a - b for a, b in combinations(within, 2)]
     if len(within) < len(groups) and len(between) <= _FEW:
         columns += [a - b for a, b in combinations(between, 2)]
     return np.column_stack([*columns, *within, *between]).round(5)

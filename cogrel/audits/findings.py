@@ -25,11 +25,18 @@ class Finding:
     remedy: str = ""
 
 
+def unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
+    return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
+
+
 def sentence(row: Mapping[str, Any]) -> str:
     """Word a finding that is a fault, is flagged, or could not be checked. Any other has no sentence."""
-    if not (row["flagged"] or row["kind"] == "unchecked"):
+    if row["kind"] == "unchecked":
+        mark = " (not checked)"
+    elif row["flagged"]:
+        mark = " (declared)" if row["declared"] else ""
+    else:
         return ""
-    mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" * row["declared"]
     return f"{row['cue']}{mark}: {row['finding']} {row['remedy']}"
 
 

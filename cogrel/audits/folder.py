@@ -12,16 +12,7 @@ from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.tables import read_table
 from cogrel.audits.measures import fingerprint
-from cogrel.audits.scenes import (
-    AuditedTrials,
-    Measurer,
-    Scene,
-    Seen,
-    cut,
-    masked_scene,
-    of_images,
-    reaches_border,
-)
+from cogrel.audits.scenes import AuditedTrials, Measurer, Scene, Seen, masked_scene, of_images, reaches_border
 from cogrel.audits.segmentation import background_of, ink_of, segment
 from cogrel.audits.structure import TaskStructure
 from cogrel.specs.family import FamilySpec
@@ -41,15 +32,14 @@ def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Audi
     folder = ImageFolder(path)
     specs = folder.manifest.get("specs", {})
     if task is not None:
-        structure = TaskStructure(load(TaskSpec, task))
+        document = load(TaskSpec, task)
     elif specs:
-        structure = TaskStructure(
-            load_stored(TaskSpec, folder.manifest["task"], specs["task"], path / MANIFEST)
-        )
+        document = load_stored(TaskSpec, folder.manifest["task"], specs["task"], path / MANIFEST)
     else:
         raise CogrelError(
             f"{path}: does not say which task it shows. Name it, as in `cogrel audit sd --folder`."
         )
+    structure = TaskStructure(document)
     family = load_stored(FamilySpec, "", specs["family"], path / MANIFEST).spec if specs else None
     labels, n = folder.labels(structure.name, structure.answers), n or structure.default_trials
     if len(labels) > n:
@@ -68,9 +58,13 @@ def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Audi
 
 def _training(folder: ImageFolder, structure: TaskStructure, n: int) -> Seen | None:
     here = folder.path.resolve()
-    has_test = (here / "test_annotations.csv").is_file()
-    path = here / "train" if has_test else here.with_name("train") if here.name == "test" else None
-    if path is None or not path.is_dir():
+    if (here / "test_annotations.csv").is_file():
+        path = here / "train"
+    elif here.name == "test":
+        path = here.with_name("train")
+    else:
+        return None
+    if not path.is_dir():
         return None
     training = ImageFolder(path)
     return Seen(str(path)).add(_scenes(training, [0] * len(training.items), structure, n))
@@ -79,19 +73,16 @@ def _training(folder: ImageFolder, structure: TaskStructure, n: int) -> Seen | N
 def _shown(folder: ImageFolder, structure: TaskStructure) -> list[list[int]]:
     """Return which of a trial's files show each choice. A task without choices has one such list."""
     files = list(range(len(folder.items[0].files)))
-    if not structure.n_choices:
+    n_given, n_choices = structure.n_given, structure.n_choices
+    if not n_choices:
         return [files]
-    given, size = files[: structure.n_given], structure.n_objects - structure.n_given
-    if (
-        folder.presentation.endswith("objects")
-        and len(files) == structure.n_given + structure.n_choices * size
-    ):
-        return [given + files[start : start + size] for start in files[structure.n_given :: size]]
-    if len(files) != structure.n_choices:
+    size = structure.n_objects - n_given
+    if folder.presentation.endswith("objects") and len(files) == n_given + n_choices * size:
+        return [files[:n_given] + files[start : start + size] for start in files[n_given::size]]
+    if len(files) != n_choices:
         raise CogrelError(
             f"{folder.path}: has {len(files)} image(s) for each trial, but {structure.name} has one for each "
-            f"of its {structure.n_choices} choices. Give them one `trial` in trials.csv, "
-            "or name another task."
+            f"of its {n_choices} choices. Give them one `trial` in trials.csv, or name another task."
         )
     return [[index] for index in files]
 
@@ -166,31 +157,28 @@ def _scene(
         scene = masked_scene(image, masks, background, structure, measurer, structure.canvas.zoom)
         # Ink that no mask covers still counts toward the whole image, unless it is a lit floor.
         if not structure.has_camera and (stray := ink & ~np.any(masks, axis=0)).any():
-            item = measurer(cut(image, stray, background))
+            item = measurer(image, stray, background)
             parts = [[*scene.parts[0], item], *scene.parts[1:]]
             scene = replace(scene, parts=parts, clipped=scene.clipped or reaches_border(item, ink.shape))
         return replace(scene, key=key, identities=identities)
     guessed, touching = False, False
     if len(images) > 1:
-        items = [measurer(cut(*each)) for each in zip(images, inks, backgrounds, strict=True)]
-        separated = len(items) == structure.n_objects
-        parts = (
-            [[items[i] for i in p.members] for p in structure.panels] if separated else [[i] for i in items]
-        )
-        objects = items if separated else None
+        items = [measurer(*each) for each in zip(images, inks, backgrounds, strict=True)]
+        if len(items) == structure.n_objects:
+            parts, objects = [[items[i] for i in panel.members] for panel in structure.panels], items
+        else:
+            parts, objects = [[item] for item in items], None
     elif structure.has_camera:
-        parts, objects = [[measurer(cut(image, ink, background))]], None
+        parts, objects = [[measurer(image, ink, background)]], None
     else:
         panels, guessed, touching = segment(ink, structure)
-        parts = [[measurer(cut(image, mask, background)) for mask in masks] for masks in panels]
+        parts = [[measurer(image, mask, background) for mask in masks] for masks in panels]
         identities, objects = None, None
         if all(len(part) == len(panel.members) for part, panel in zip(parts, structure.panels, strict=True)):
             places = [index for panel in structure.panels for index in panel.members]
             found = dict(zip(places, (item for part in parts for item in part), strict=True))
             objects = [found[index] for index in range(structure.n_objects)]
     return Scene(
-        id="",
-        label=0,
         key=key,
         background=background,
         middle=(ink.shape[1] / 2, ink.shape[0] / 2),

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from cogrel.audits import cues, features
 from cogrel.audits.cues import CUES, Cue
 from cogrel.audits.features import Array, ObjectFeatures
-from cogrel.audits.findings import Finding, percent
+from cogrel.audits.findings import Finding, percent, unchecked
 from cogrel.audits.scenes import AuditedTrials, Scene
 from cogrel.audits.scoring import FALSE_ALARM_RATE, ObserverScore, cross_validate, recombine
 
@@ -48,10 +48,10 @@ def observe(stimuli: AuditedTrials) -> list[Finding]:
         scenes = list({scene.key: scene for scene in scenes}.values())
     if len(stimuli.structure.labels) < 2:
         finding = "No observer was run: this test of preference gives every trial the same label."
-        return [Finding(cue="observers", kind="unchecked", finding=finding)]
+        return [unchecked("observers", finding)]
     if not _enough(scenes):
         finding = f"No observer was run: they need {MIN_TRIALS} distinct trials, and two answers among them."
-        return [Finding(cue="observers", kind="unchecked", finding=finding, remedy="Audit more trials.")]
+        return [unchecked("observers", finding, "Audit more trials.")]
     separated = [scene for scene in scenes if scene.is_separated]
     by_object = len(separated) >= _MIN_SEPARATED * len(scenes) and _enough(separated)
     # These tables are so small that threads only slow the fits.
@@ -67,14 +67,14 @@ def observe(stimuli: AuditedTrials) -> list[Finding]:
             f"The observers of single objects left out {len(scenes) - len(separated):,} of {len(scenes):,} "
             "trials, whose objects could not be told apart."
         )
-        findings.append(Finding(cue="observers", kind="unchecked", finding=finding))
+        findings.append(unchecked("observers", finding))
     if not by_object:
         finding = (
             f"The task's {stimuli.structure.n_objects} objects were told apart in only {len(separated):,} of "
             f"{len(scenes):,} trials, so no observer of single objects was run."
         )
         remedy = "Check that the images are of this task, with separate objects on a plain background."
-        findings.append(Finding(cue="observers", kind="unchecked", finding=finding, remedy=remedy))
+        findings.append(unchecked("observers", finding, remedy))
     return findings
 
 
@@ -103,9 +103,8 @@ def _of_pixels(
         if stimuli.structure.n_choices:
             # The given objects add the same to every choice, which a softmax over the choices would cancel.
             by_trial = table.reshape(len(scenes), stimuli.structure.n_choices, -1)
-            table = np.hstack(
-                [table, np.concatenate(by_trial - by_trial.mean(axis=1, keepdims=True)).round(4)]
-            )
+            relative = by_trial - by_trial.mean(axis=1, keepdims=True)
+            table = np.hstack([table, np.concatenate(relative).round(4)])
         yield _score(name, table, labels)
     if separated:
         yield from _of_objects(stimuli, separated)
@@ -153,13 +152,8 @@ def _blind_guessers(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator
             score = cross_validate(objects.copies(visible), labels)
             # The derivation assumes the task's own mix of trials, and objects that are known by their places.
             derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in structure.panels)
-            yield _ObserverResult(
-                f"blind-to-{name}",
-                cues.blind(name),
-                score,
-                ceiling=ceiling,
-                certain=derived and ceiling > chance,
-            )
+            cue, certain = cues.blind(name), derived and ceiling > chance
+            yield _ObserverResult(f"blind-to-{name}", cue, score, ceiling=ceiling, certain=certain)
 
 
 def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Finding:
@@ -210,8 +204,7 @@ def _declaration(result: _ObserverResult, stimuli: AuditedTrials) -> str:
     if result.name == "positions" and structure.spatial:
         relations = ", ".join(structure.spatial)
         return f"The task's answers are defined by {relations}, so this may be the task itself."
-    if result.name == "blob-count" and any(
-        c.construction.allows == "contact" for c in structure.other_checks
-    ):
+    by_contact = any(check.construction.allows == "contact" for check in structure.other_checks)
+    if result.name == "blob-count" and by_contact:
         return "The task's answers are defined by contact, which joins blobs, so this may be the task itself."
     return ""

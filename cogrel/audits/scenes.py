@@ -15,14 +15,6 @@ from cogrel.audits.structure import TaskStructure, Verdicts
 from cogrel.stimuli.stream import TrialStream
 
 
-class Cutout(NamedTuple):
-    """Some ink, as its RGB differences from the background within its box."""
-
-    left: int
-    top: int
-    contrast: NDArray[np.int16]
-
-
 class InkRegion(NamedTuple):
     """An object or other piece of ink, in its place."""
 
@@ -41,8 +33,8 @@ class InkRegion(NamedTuple):
 class Scene:
     """One trial, or the image of one of its choices."""
 
-    id: str
-    label: int
+    id: str = ""
+    label: int = 0
     key: bytes
     """Equal for trials with the same images."""
     background: tuple[int, ...]
@@ -131,36 +123,31 @@ class Seen:
 
 
 class Measurer:
-    """Turns cutouts into items, measuring each distinct one once."""
+    """Cuts the ink under a mask out of an image and measures it. Equal pixels are measured only once."""
 
     def __init__(self) -> None:
         self._known: dict[bytes, Measures] = {}
 
-    def __call__(self, cutout: Cutout) -> InkRegion:
-        key = fingerprint(cutout.contrast)
+    def __call__(self, image: NDArray[np.uint8], mask: Mask, background: Sequence[int]) -> InkRegion:
+        # An empty mask gives one blank pixel.
+        left, top, contrast = 0, 0, np.zeros((1, 1, 3), np.int16)
+        rows = np.flatnonzero(mask.any(axis=1))
+        if rows.size:
+            top, bottom = int(rows[0]), int(rows[-1]) + 1
+            columns = np.flatnonzero(mask[top:bottom].any(axis=0))
+            left, right = int(columns[0]), int(columns[-1]) + 1
+            contrast = np.subtract(image[top:bottom, left:right], background, dtype=np.int16)
+            contrast[~mask[top:bottom, left:right]] = 0
+        key = fingerprint(contrast)
         if key not in self._known:
-            self._known[key] = measure(cutout.contrast)
-        return InkRegion(cutout.left, cutout.top, key, self._known[key])
-
-
-def cut(image: NDArray[np.uint8], mask: NDArray[np.bool_], background: Sequence[int]) -> Cutout:
-    """Cut out the pixels under a mask. An empty mask gives one blank pixel."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    if not rows.size:
-        return Cutout(0, 0, np.zeros((1, 1, 3), np.int16))
-    down = slice(int(rows[0]), int(rows[-1]) + 1)
-    columns = np.flatnonzero(mask[down].any(axis=0))
-    across = slice(int(columns[0]), int(columns[-1]) + 1)
-    contrast = np.subtract(image[down, across], background, dtype=np.int16)
-    contrast[~mask[down, across]] = 0
-    return Cutout(across.start, down.start, contrast)
+            self._known[key] = measure(contrast)
+        return InkRegion(left, top, key, self._known[key])
 
 
 def reaches_border(item: InkRegion, shape: Sequence[int]) -> bool:
     right, bottom = item.left + item.measures.width, item.top + item.measures.height
-    return item.measures.ink > 0 and (
-        min(item.left, item.top) == 0 or right == shape[1] or bottom == shape[0]
-    )
+    at_edge = item.left == 0 or item.top == 0 or right == shape[1] or bottom == shape[0]
+    return item.measures.ink > 0 and at_edge
 
 
 def _contacts(items: Sequence[InkRegion], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
@@ -183,15 +170,13 @@ def masked_scene(
     zoom: float,
 ) -> Scene:
     """Read an image whose objects are known. It has no name or label yet."""
-    items = [measurer(cut(image, mask, background)) for mask in masks]
+    items = [measurer(image, mask, background) for mask in masks]
     contacts = set(_contacts(items, masks))
     parts = [[items[index] for index in panel.members] for panel in structure.panels]
     if contacts:
         # Objects that touch are one blob, and may share pixels.
-        parts = [[measurer(cut(image, np.any(masks, axis=0), background))], *([] for _ in parts[1:])]
+        parts = [[measurer(image, np.any(masks, axis=0), background)], *([] for _ in parts[1:])]
     return Scene(
-        id="",
-        label=0,
         key=repr(sorted((item.left, item.top, item.key) for item in items)).encode(),
         background=background,
         middle=(image.shape[1] / 2, image.shape[0] / 2),

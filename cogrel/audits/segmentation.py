@@ -10,9 +10,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial import KDTree
 
 from cogrel.audits.measures import EIGHT_WAY
+from cogrel.audits.relations import Mask
 from cogrel.audits.structure import TaskStructure
 
-Mask = NDArray[np.bool_]
 _COMPRESSION_NOISE = 64
 _MAX_BLOBS_AN_OBJECT = 12
 
@@ -20,9 +20,8 @@ _MAX_BLOBS_AN_OBJECT = 12
 def background_of(image: NDArray[np.uint8]) -> tuple[int, ...]:
     """Return the commonest colour along the edges."""
     edges = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    _, first, counts = np.unique(
-        edges @ np.array([1 << 16, 1 << 8, 1]), return_index=True, return_counts=True
-    )
+    colours = edges @ np.array([1 << 16, 1 << 8, 1])
+    _, first, counts = np.unique(colours, return_index=True, return_counts=True)
     return tuple(edges[first[counts.argmax()]].tolist())
 
 
@@ -43,9 +42,8 @@ def segment(ink: Mask, structure: TaskStructure) -> tuple[list[list[Mask]], bool
     middles = np.array([[x.start + x.stop, y.start + y.stop] for y, x in ndimage.find_objects(blobs)]) / 2
     middles *= structure.canvas.width / ink.shape[1], structure.canvas.height / ink.shape[0]
     zones = np.array([panel.zone for panel in structure.panels])[:, None]
-    nearest = np.linalg.norm(middles - np.clip(middles, zones[..., :2], zones[..., 2:]), axis=2).argmin(
-        axis=0
-    )
+    distances = np.linalg.norm(middles - np.clip(middles, zones[..., :2], zones[..., 2:]), axis=2)
+    nearest = distances.argmin(axis=0)
     panels = [
         _join([blobs == blob + 1 for blob in np.flatnonzero(nearest == index)], len(panel.members))
         for index, panel in enumerate(structure.panels)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel.audits.checks import check
-from cogrel.audits.findings import Finding
+from cogrel.audits.findings import Finding, unchecked
 from cogrel.audits.observers import MIN_TRIALS, observe
 from cogrel.audits.scenes import AuditedTrials, Scene, Seen, scenes_of
 from cogrel.audits.structure import TaskStructure
@@ -76,10 +76,10 @@ def _renders(stream: TrialStream, structure: TaskStructure, n: int) -> tuple[lis
         renders = list(scenes_of(stream, structure, count))
     except CogrelError as error:
         finding = f"No observer of pixels was run. {error}"
-        return [], [Finding(cue="observers", kind="unchecked", finding=finding)]
+        return [], [unchecked("observers", finding)]
     finding = (
         f"Only {count:,} of the {n:,} trials were rendered, so the observers of pixels can find only strong "
         "cues. Their ink is what the camera sees of the solids."
     )
     remedy = f"Raise -n: one trial in {_TRIALS_A_RENDER} is rendered."
-    return renders, [Finding(cue="observers", kind="unchecked", finding=finding, remedy=remedy)]
+    return renders, [unchecked("observers", finding, remedy)]

@@ -79,7 +79,8 @@ class TaskStructure:
         """The relations besides sameness that can be read from masks."""
         self.contacts = {
             frozenset(pair)
-            for plan in (plan for plans in self._plans for plan in plans)
+            for answer in answers
+            for plan in answer.plans
             for image in self._images
             for check in _among(plan.checks, image)
             if check.construction.allows == "contact" and not check.negated

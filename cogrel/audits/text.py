@@ -39,7 +39,9 @@ def _table(rows: pd.DataFrame) -> Iterator[str]:
 
 def _sentences(rows: pd.DataFrame) -> Iterator[str]:
     yield ""
-    yield from map(_wrap, filter(None, map(sentence, rows.to_dict("records"))))
+    for row in rows.to_dict("records"):
+        if text := sentence(row):
+            yield _wrap(text)
     if clean := [name for name in CHECKS if name not in set(rows["cue"])]:
         yield _wrap(f"No fault found in: {', '.join(clean)}.")
 

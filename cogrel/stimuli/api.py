@@ -143,9 +143,8 @@ def generate(
         if value not in valid:
             raise CogrelError(f"'{value}' is not known. {suggest(value, valid)}")
     stream = _stream(task, family, suite, seed, split, run_seed)
-    export(
-        stream, n, Exporter(folder=Path(out), format=format, presentation=presentation, masks=masks), workers
-    )
+    exporter = Exporter(folder=Path(out), format=format, presentation=presentation, masks=masks)
+    export(stream, n, exporter, workers)
     return Path(out)
 
 

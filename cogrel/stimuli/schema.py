@@ -21,14 +21,16 @@ def json_schema() -> _Schema:
     shapes = {
         entry.name: _entry(entry, _values(TRANSFORMS | entry.arguments, random=True)) for entry in SHAPES
     }
+
+    def retype(model: str, key: str, **schema: Any) -> None:
+        """Replace the schema of a model's field, keeping its description."""
+        properties = definitions[model]["properties"]
+        properties[key] = {"description": properties[key]["description"], **schema}
+
     for name in ("FamilySpec", "Form", "Variant"):
-        properties = definitions[name]["properties"]
-        properties["shape"] = _described(
-            properties["shape"], anyOf=[{"enum": list(shapes)}, _mapping(shapes, 1)]
-        )
-        properties["style"] = _described(properties["style"], **_mapping(_values(STYLE, random=True)))
-    family = definitions["FamilySpec"]["properties"]
-    family["up_to"] = _described(family["up_to"], **_mapping(_values(CHANGES, random=True)))
+        retype(name, "shape", anyOf=[{"enum": list(shapes)}, _mapping(shapes, 1)])
+        retype(name, "style", **_mapping(_values(STYLE, random=True)))
+    retype("FamilySpec", "up_to", **_mapping(_values(CHANGES, random=True)))
 
     names = _one_or_more({"type": ["string", "integer"]})
     relations = {
@@ -39,20 +41,13 @@ def json_schema() -> _Schema:
     constraints = _one_or_more({"anyOf": [_mapping(relations | negation, 1), _reference("OneOf")]})
     definitions["Constraints"] = constraints
     definitions["OneOf"]["properties"]["one_of"] = {"type": "array", "items": _reference("Constraints")}
-    task = definitions["TaskSpec"]["properties"]
-    task["always"] = _described(task["always"], **_reference("Constraints"))
-    task["answers"] = _described(
-        task["answers"],
-        type="object",
-        additionalProperties={"anyOf": [_reference("Constraints"), {"type": "null"}]},
-    )
+    retype("TaskSpec", "always", **_reference("Constraints"))
+    answer = {"anyOf": [_reference("Constraints"), {"type": "null"}]}
+    retype("TaskSpec", "answers", type="object", additionalProperties=answer)
     definitions["Slot"]["type"] = ["object", "null"]
     for name, key in (("Slot", "scale"), ("Slot", "rotation"), ("Camera", "turn")):
-        number = definitions[name]["properties"][key]
-        number = _described(number, anyOf=[{"type": "number"}, _reference("Distribution")])
-        definitions[name]["properties"][key] = number
-    slot = definitions["Slot"]["properties"]
-    slot["shape"] = _described(slot["shape"], type="object")
+        retype(name, key, anyOf=[{"type": "number"}, _reference("Distribution")])
+    retype("Slot", "shape", type="object")
     definitions["Stage"]["type"] = ["object", "integer"]
     for name in ("ConditionSpec", "PretrainingSpec"):
         definitions[name]["type"] = ["object", "string"]
@@ -76,10 +71,6 @@ def json_schema() -> _Schema:
 
 def _reference(name: str) -> _Schema:
     return {"$ref": f"#/$defs/{name}"}
-
-
-def _described(original: _Schema, **schema: Any) -> _Schema:
-    return {"description": original["description"], **schema}
 
 
 def _one_or_more(item: _Schema) -> _Schema:

@@ -66,17 +66,9 @@ class TrialStream:
         lengths: list[Any] = [task.spec.canvas, float(task.spec.margin), float(task.spec.gap)]
         if task.spec.nesting or task.spec.choices:
             lengths += [task.spec.nesting, self.layout.choices]
+        answers = [answer.content for answer in self.compiled_answers]
         # Names, descriptions and rendering stay out of this, so that changing them keeps the same scenes.
-        scenes = digest(
-            [
-                slots,
-                lengths,
-                [a.content for a in self.compiled_answers],
-                self._cast.content,
-                int(seed),
-                split,
-            ]
-        )
+        scenes = digest([slots, lengths, answers, self._cast.content, int(seed), split])
         if items:
             scenes = digest([scenes, *dataclasses.astuple(items)])
         self._rng_key = np.array([int(scenes[:16], 16), int(scenes[16:32], 16)], np.uint64)
@@ -167,16 +159,16 @@ class TrialStream:
         answer, obstacles = self.compiled_answers[label], []
         # A choice's place is no part of its problem, whereas each answer has problems of its own.
         number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
-        number += _FAR * (self.split == "validation")
+        if self.split == "validation":
+            number += _FAR
         # An attempt of a family with controls may itself try hundreds of foils.
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
         for attempt in range(attempts):
             sprites = self._cast.sprites(plan, rng, number + attempt * _FAR, deck)
-            scenes = (
-                sprites
-                if isinstance(sprites, Obstacle)
-                else self._placed(answer, plan, sprites, jitter, choices, shot)
-            )
+            if isinstance(sprites, Obstacle):
+                obstacles.append(sprites)
+                continue
+            scenes = self._placed(answer, plan, sprites, jitter, choices, shot)
             if not isinstance(scenes, Obstacle):
                 return scenes
             obstacles.append(scenes)
@@ -230,11 +222,11 @@ class TrialStream:
                 swapped[right] = scene[wrong]
             if any(plan.holds(swapped) for plan in answer.plans):
                 return Obstacle(answer.location, f"the choice '{name}' is right as well", fix)
-        for other in () if self.image_per_choice else self.compiled_answers:
-            if other is not answer:
-                for plan in other.plans:
-                    if plan.holds(scene):
-                        return Obstacle(other.location, f"the answer '{other.name}' is true as well", fix)
+        if self.image_per_choice:
+            return None
+        for other in self.compiled_answers:
+            if other is not answer and any(plan.holds(scene) for plan in other.plans):
+                return Obstacle(other.location, f"the answer '{other.name}' is true as well", fix)
         return None
 
 

@@ -12,8 +12,6 @@ from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.stimuli.rendering.sprite import PIXEL, Canvas, Sprite
 
-_PRESENTATIONS = get_args(Presentation)
-
 
 @dataclass(slots=True)
 class SceneObject:
@@ -136,9 +134,8 @@ class Trial:
             return [[_centred(item)] for item in self.objects]
         if presentation == "aligned-choices":
             return [list(map(_aligned, scene, self.scenes[0])) for scene in self.scenes]
-        raise CogrelError(
-            f"There is no presentation '{presentation}'. {suggest(presentation, _PRESENTATIONS)}"
-        )
+        hint = suggest(presentation, get_args(Presentation))
+        raise CogrelError(f"There is no presentation '{presentation}'. {hint}")
 
 
 def _centred(item: SceneObject) -> SceneObject:

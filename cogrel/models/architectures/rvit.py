@@ -156,9 +156,8 @@ class RViT(nn.Module):
     def loss(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the steps' cross-entropies, each weighted by a learned uncertainty. It can be negative."""
         logits = self.step_logits(images)
-        errors = functional.cross_entropy(
-            logits.mT, labels[:, None].expand(logits.shape[:2]), reduction="none"
-        )
+        targets = labels[:, None].expand(logits.shape[:2])
+        errors = functional.cross_entropy(logits.mT, targets, reduction="none")
         loss = 0.5 * (errors * (-self.log_variances).exp() + self.log_variances).mean()
         return loss, _most_confident(logits)
 

@@ -98,9 +98,11 @@ def candidates(outlines: Outlines, image: int, most: int, reach: float) -> list[
     kept = kept[lengths[kept] >= _SMALLEST_BLOB]
     blobs: list[int] = (first + kept).tolist()
     group_of = {blob: [blob] for blob in blobs}
-    joins = []
     # Joining the only two blobs would leave nothing to compare them with.
-    for a, b in _gaps_in_order(outlines, blobs, reach) if len(blobs) > 2 else ():
+    if len(blobs) <= 2:
+        return [[blob] for blob in blobs[:most]]
+    joins = []
+    for a, b in _gaps_in_order(outlines, blobs, reach):
         if group_of[a] is not group_of[b]:
             joins.append(joined := group_of[a] + group_of[b])
             group_of |= dict.fromkeys(joined, joined)

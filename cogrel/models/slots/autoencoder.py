@@ -98,9 +98,8 @@ class SlotEncoder(nn.Module):
         inputs = self.mlp(functional.layer_norm(features + positions, positions.shape))
         vectors, shares, weights = self.attention(inputs)
         with full_precision(images):
-            return Slots(
-                vectors, weights @ features, weights @ positions, shares.unflatten(2, maps.shape[2:])
-            )
+            attention = shares.unflatten(2, maps.shape[2:])
+            return Slots(vectors, weights @ features, weights @ positions, attention)
 
 
 class SlotDecoder(nn.Module):

@@ -139,9 +139,9 @@ def _ink(sprite: Sprite, stretch: NDArray[np.float64] | None = None) -> float:
     """Return the area of an object's ink from its geometry, which unlike a pixel count ignores rotation."""
     if sprite.picture is not None:
         return float(sprite.mask.sum() * (1 if stretch is None else stretch.prod()))
-    geometry = (
-        sprite.geometry if stretch is None else shapely.transform(sprite.geometry, lambda xy: xy * stretch)
-    )
+    geometry = sprite.geometry
+    if stretch is not None:
+        geometry = shapely.transform(geometry, lambda xy: xy * stretch)
     outline = geometry.length * sprite.line_width
     if not sprite.values["fill"]:
         return max(outline, 1)

@@ -84,9 +84,8 @@ class Family:
             return first.foil
         if (rule := first.variant.rule) is not None:
             for _ in range(TRIES):
-                if foil := self._finish(
-                    first.variant, first.variant.partner(rule(rng), sprites, rng), sprites, rng
-                ):
+                partner = first.variant.partner(rule(rng), sprites, rng)
+                if foil := self._finish(first.variant, partner, sprites, rng):
                     return foil
             # A family of mirror pairs has no third partner, so a larger set needs independent draws.
             if len(others) == 1 and first.is_first:

@@ -105,9 +105,8 @@ class VariantSampler:
             raise locate(data, ("different", index, "swap")).error(
                 "Only parameters of one type can be swapped."
             )
-        return _Rule(
-            rule, samplers(rule.set, self._arguments, data, ("different", index, "set"), "the family")
-        )
+        assigned = samplers(rule.set, self._arguments, data, ("different", index, "set"), "the family")
+        return _Rule(rule, assigned)
 
     def draw(self, rng: Generator) -> Sprite:
         values = self._defaults.copy()

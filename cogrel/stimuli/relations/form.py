@@ -36,9 +36,8 @@ def different(first: SceneObject, second: SceneObject, *others: SceneObject) -> 
 
 
 def _reflection(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> Sprite:
-    normal = {"vertical": 1, "horizontal": 1j}.get(axis) or complex(
-        second._x - first._x, second._y - first._y
-    )
+    between = complex(second._x - first._x, second._y - first._y)
+    normal = {"vertical": 1, "horizontal": 1j, "bisector": between}[axis]
     return mirror_image(first._sprite, math.degrees(cmath.phase(normal)))
 
 

@@ -100,9 +100,8 @@ def in_pixels(points: NDArray[np.float64], canvas: Canvas) -> NDArray[np.float64
 def pixels_within(outline: Geometry, canvas: Canvas) -> NDArray[np.bool_]:
     """Return which pixels have their centres inside an outline, which is in pixels."""
     shapely.prepare(outline)
-    return shapely.contains_xy(
-        outline, np.arange(canvas.width) + 0.5, np.arange(canvas.height)[:, None] + 0.5
-    )
+    x, y = np.arange(canvas.width) + 0.5, np.arange(canvas.height)[:, None] + 0.5
+    return shapely.contains_xy(outline, x, y)
 
 
 def visible_parts(bodies: Sequence[Body]) -> list[Geometry]:

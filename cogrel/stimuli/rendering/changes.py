@@ -100,6 +100,5 @@ def _changed_picture(sprite: Sprite, change: Change, shift: NDArray[np.float64])
     source = ImageOps.expand(Image.fromarray(sprite.picture), 2)
     offset = np.array([2.5 - sprite.left, 2.5 - sprite.top]) - inverse @ (half + 0.5 + shift)
     coefficients = np.column_stack([inverse, offset]).ravel().tolist()
-    return source.transform(
-        (2 * half + 1,) * 2, Image.Transform.AFFINE, coefficients, Image.Resampling.BICUBIC
-    )
+    size = (2 * half + 1, 2 * half + 1)
+    return source.transform(size, Image.Transform.AFFINE, coefficients, Image.Resampling.BICUBIC)

@@ -159,13 +159,11 @@ class Answer:
         for index, constraint in enumerate(constraints):
             if isinstance(constraint, OneOf):
                 weights = constraint.weights or [1.0] * len(constraint.one_of)
-                options = [
-                    _Branch(
-                        weight / sum(weights) * share, checks, (constraint.names or ())[k : k + 1] + names
-                    )
-                    for k, (weight, option) in enumerate(zip(weights, constraint.one_of, strict=True))
-                    for share, checks, names in self._expand(option, (*keys, index, "one_of", k))
-                ]
+                options = []
+                for k, (weight, option) in enumerate(zip(weights, constraint.one_of, strict=True)):
+                    name = (constraint.names or ())[k : k + 1]
+                    for share, checks, names in self._expand(option, (*keys, index, "one_of", k)):
+                        options.append(_Branch(weight / sum(weights) * share, checks, name + names))
             else:
                 options = [_Branch(1.0, [self._check(constraint, (*keys, index))])]
             branches = self._combine(branches, options)
@@ -216,5 +214,5 @@ class Answer:
 
 
 def _content(check: Check) -> list[Any]:
-    name = "not " * check.negated + check.relation.name
+    name = f"not {check.relation.name}" if check.negated else check.relation.name
     return [name, check.relation.source_digest, check.objects, repr(check.arguments)]

@@ -37,7 +37,6 @@ class Cast:
         seed: int,
     ) -> None:
         self._poses = [_own_pose(task, place.group) for place in layout.places]
-        self._posed = any(self._poses)
         checks = [check for answer in answers for plan in answer.plans for check in plan.checks]
         poses = _range_of(self._poses, reflects=any(check.construction.redraw for check in checks))
         # Only an outline that does not cross itself has a clear inside.
@@ -80,11 +79,9 @@ class Cast:
                     sprites.append(self.controls.copy(form, variant.anchor, sprites, rng))
             else:
                 sprites = [forms[identity].sprite for identity in plan.identity_of]
-            if self._posed:
-                return [_posed(sprite, pose, rng) for sprite, pose in zip(sprites, self._poses, strict=True)]
+            return [_posed(sprite, pose, rng) for sprite, pose in zip(sprites, self._poses, strict=True)]
         except Unusable as error:
             return Obstacle(self._family.location, f"an object {error}", "Check its size and style.")
-        return sprites
 
     def _drawn(self, plan: Plan, rng: Generator) -> list[Drawn] | Obstacle:
         forms: list[Drawn] = []
@@ -101,9 +98,8 @@ class Cast:
         assert self._problems is not None
         forms = self._problems.deal(len(plan.identities), number, deck)
         for k, identity in enumerate(plan.identities):
-            if not all(
-                self.controls.are_different(forms[j].sprite, forms[k].sprite) for j in identity.unlike
-            ):
+            unlike = [forms[j].sprite for j in identity.unlike]
+            if not all(self.controls.are_different(other, forms[k].sprite) for other in unlike):
                 return self._alike(plan, k)
         return forms
 
@@ -134,10 +130,10 @@ def _own_shape(task: Document[TaskSpec], group: str) -> Any:
         return None
     shape = task.data["objects"][group]["shape"]
     known = {name for entry in SHAPES for name in entry.arguments}
-    for name in shape.keys() - known:
-        raise shape.locations[name].error(
-            f"No shape has a parameter '{name}'. {suggest(name, sorted(known))}"
-        )
+    if unknown := shape.keys() - known:
+        name = unknown.pop()
+        hint = suggest(name, sorted(known))
+        raise shape.locations[name].error(f"No shape has a parameter '{name}'. {hint}")
     return shape
 
 

@@ -54,7 +54,7 @@ def place(
                 if (anchors := _arrangement(step.arrangement, layout, sprites, rng)) is None:
                     return _untrue(step.arrangement)
                 arranged |= anchors
-            fixed = arranged.get(len(scene)) if arranged else None
+            fixed = arranged.get(len(scene))
             item = SceneObject(spot.name, identity, sprite, span[0], span[1])
             scene.append(item)
             blame: Check | SceneObject | None = None

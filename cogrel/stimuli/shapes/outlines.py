@@ -124,9 +124,8 @@ def _read_path(data: str) -> Geometry:
 
     subpaths = _subpaths(svgelements.Path(data))
     area = _fill([points for points, closed in subpaths if closed], even_odd=False)
-    return shapely.geometrycollections(
-        [area, *(shapely.linestrings(p) for p, closed in subpaths if not closed)]
-    )
+    lines = [shapely.linestrings(points) for points, closed in subpaths if not closed]
+    return shapely.geometrycollections([area, *lines])
 
 
 def _subpaths(path: Any) -> list[tuple[list[tuple[float, float]], bool]]:
@@ -140,19 +139,16 @@ def _subpaths(path: Any) -> list[tuple[list[tuple[float, float]], bool]]:
             continue
         steps = 1 if isinstance(segment, svgelements.Linear) else _CURVE_POINTS
         points = [*(segment.point(k / steps) for k in range(1, steps)), segment.end]
-        subpaths[-1] = (
-            subpaths[-1][0] + [(p.x, p.y) for p in points],
-            isinstance(segment, svgelements.Close),
-        )
+        closed = isinstance(segment, svgelements.Close)
+        subpaths[-1] = subpaths[-1][0] + [(p.x, p.y) for p in points], closed
     return [(points, closed) for points, closed in subpaths if len(points) > 1]
 
 
 def _fill(paths: list[list[tuple[float, float]]], *, even_odd: bool) -> Geometry:
     """Return the area that paths enclose under SVG's fill rule."""
     rings = [np.array([*points, points[0]]) for points in paths if len(points) > 2]
-    faces = shapely.get_parts(
-        shapely.polygonize([shapely.union_all([shapely.linestrings(r) for r in rings])])
-    )
+    edges = shapely.union_all([shapely.linestrings(ring) for ring in rings])
+    faces = shapely.get_parts(shapely.polygonize([edges]))
     inside = []
     for face in faces:
         point = complex(*face.representative_point().coords[0])

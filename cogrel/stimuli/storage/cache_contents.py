@@ -44,10 +44,11 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
             unused = older_than is None or now - row["last_used"] >= older_than * _DAY
             if unused and (not prune or _delete(path)):
                 rows.append(row)
-    for path in sets_folder().glob(f"{PARTIAL}*") if prune else ():
-        with suppress(FileNotFoundError):
-            if now - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                path.unlink()
+    if prune:
+        for path in sets_folder().glob(f"{PARTIAL}*"):
+            with suppress(FileNotFoundError):
+                if now - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    path.unlink()
     table = pd.DataFrame(rows, columns=_COLUMNS).sort_values("last_used", ignore_index=True)
     return table.assign(last_used=pd.to_datetime(table["last_used"].astype(int), unit="s", utc=True))
 
@@ -67,8 +68,9 @@ def _describe(path: Path) -> dict[str, Any]:
 
 def _delete(path: Path) -> bool:
     with locked(path.with_suffix(LOCK), wait=False) as ours:
-        for suffix in (TRIALS, JOURNAL, ABOUT) if ours else ():
-            path.with_suffix(suffix).unlink(missing_ok=True)
+        if ours:
+            for suffix in (TRIALS, JOURNAL, ABOUT):
+                path.with_suffix(suffix).unlink(missing_ok=True)
     return ours
 
 
@@ -76,11 +78,8 @@ def cache_text(table: pd.DataFrame, *, pruned: bool) -> str:
     total = f"{len(table)} set(s), {size(table['bytes'].sum())}, in {cache_folder()}"
     if pruned:
         return f"Deleted {total}"
-    lines = [
-        f"{row.last_used:%Y-%m-%d}  {size(row.bytes):>8}  {row.n_trials:>9,}  {row.content}"
-        + ("" if row.whole else " (unfinished)")
-        for row in table.itertuples()
-    ]
-    return "\n".join(
-        [*([f"last used   {'size':>8}  {'trials':>9}  content"] if lines else []), *lines, total]
-    )
+    lines = [f"last used   {'size':>8}  {'trials':>9}  content"] if len(table) else []
+    for row in table.itertuples():
+        content = row.content if row.whole else f"{row.content} (unfinished)"
+        lines.append(f"{row.last_used:%Y-%m-%d}  {size(row.bytes):>8}  {row.n_trials:>9,}  {content}")
+    return "\n".join([*lines, total])

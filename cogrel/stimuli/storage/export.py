@@ -56,24 +56,13 @@ class Exporter:
             (trial.index, file, role, k, trial.label, trial.answer, trial.id, trial.case)
             for k, file in enumerate(files)
         ]
-        objects = [
-            (
-                trial.index,
-                k,
-                item.name,
-                item.identity,
-                *item.position,
-                *item.box,
-                _describe(item),
-                mask,
-                image,
-            )
-            for image, scene in enumerate(views if role == "choice" else [trial.objects])
-            for k, item in enumerate(scene)
-            for mask in [
-                self._write_mask(item, f"masks/{names[image] if role == 'choice' else stem}-{k}.png")
-            ]
-        ]
+        objects: _Rows = []
+        for image, scene in enumerate(views if role == "choice" else [trial.objects]):
+            name = names[image] if role == "choice" else stem
+            for k, item in enumerate(scene):
+                mask = self._write_mask(item, f"masks/{name}-{k}.png")
+                place, parameters = (*item.position, *item.box), _describe(item)
+                objects.append((trial.index, k, item.name, item.identity, *place, parameters, mask, image))
         return images, objects
 
     def _write_whole(self, trial: Trial, index: int, path: Path) -> None:
@@ -148,9 +137,7 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
             images += image_rows
             objects += object_rows
             advance(1)
-    object_table, trial_table = (
-        pd.DataFrame(objects, columns=_OBJECT_COLUMNS),
-        pd.DataFrame(images, columns=_TRIAL_COLUMNS),
-    )
+    object_table = pd.DataFrame(objects, columns=_OBJECT_COLUMNS)
+    trial_table = pd.DataFrame(images, columns=_TRIAL_COLUMNS)
     write_table(object_table.drop(columns=[] if object_table["image"].any() else "image"), folder / OBJECTS)
     write_table(trial_table.drop(columns=[] if trial_table["case"].any() else "case"), folder / TRIALS)

@@ -140,9 +140,8 @@ def _from_trials_table(folder: Path) -> list[_FolderTrial]:
         origin, labels = where(table, line), tuple(row[column] for column in label_columns if row[column])
         if not labels:
             raise CogrelError(f"{origin}: has no label. Add one, or remove the row.")
-        item = items.setdefault(
-            row[trial or file], _FolderTrial(row[named or file] or row[file], labels, origin)
-        )
+        name = row[named or file] or row[file]
+        item = items.setdefault(row[trial or file], _FolderTrial(name, labels, origin))
         item.files.append(_image_file(folder, row[file], origin))
         if item.labels != labels or len(set(item.files)) < len(item.files):
             raise CogrelError(f"{origin}: repeats or contradicts {item.origin}. Correct one of them.")

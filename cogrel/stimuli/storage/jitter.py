@@ -28,4 +28,6 @@ class JitteredTrials:
 def training_trials(
     stream: TrialStream, n: int, presentation: Presentation, augment: Sequence[str]
 ) -> JitteredTrials | PackedTrials:
-    return (JitteredTrials if "jitter" in augment else cached_trials)(stream, n, presentation)
+    if "jitter" in augment:
+        return JitteredTrials(stream, n, presentation)
+    return cached_trials(stream, n, presentation)

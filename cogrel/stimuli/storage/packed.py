@@ -44,10 +44,8 @@ class PackedTrials:
         self._data = np.asarray(np.memmap(path, np.uint8, "r"))
         trailer = self._data[-_TRAILER.size :].tobytes().rjust(_TRAILER.size)
         stored, *self.shape, checksum, magic = _TRAILER.unpack(trailer)
-        index = (
-            self._data[-_TRAILER.size - 8 * (2 * stored + 1) : -_TRAILER.size] if magic == _MAGIC else None
-        )
-        if index is None or zlib.crc32(index.data) != checksum:
+        index = self._data[-_TRAILER.size - 8 * (2 * stored + 1) : -_TRAILER.size]
+        if magic != _MAGIC or zlib.crc32(index.data) != checksum:
             raise ValueError(f"{path} is not a whole set of trials")
         numbers = np.frombuffer(index.tobytes(), "<i8")
         self._offsets = numbers[: stored + 1]

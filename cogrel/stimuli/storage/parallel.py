@@ -25,20 +25,15 @@ def _cost(stream: TrialStream) -> int:
     return 1 + int(stream.seconds_an_image * stream.layout.n_images("scene") / _SECONDS_A_FLAT_TRIAL)
 
 
-def default_workers(n_trials: int, stream: TrialStream | None = None) -> int:
-    cost = _cost(stream) if stream else 1
-    return min(loky.cpu_count(), n_trials, n_trials * cost // _TRIALS_WORTH_A_PROCESS)
-
-
-def rendering_seconds(stream: TrialStream, n_images: int, workers: int | None = None) -> float:
-    """Estimate how long path tracing takes, without doing any."""
-    workers = workers or default_workers(n_images // stream.layout.n_images("scene"), stream)
-    return n_images * stream.seconds_an_image / max(1, min(workers, loky.cpu_count()))
+def default_workers(n_trials: int, stream: TrialStream) -> int:
+    return min(loky.cpu_count(), n_trials, n_trials * _cost(stream) // _TRIALS_WORTH_A_PROCESS)
 
 
 def announce_rendering(stream: TrialStream, n_images: int, workers: int | None = None) -> None:
-    """Say so before a long wait."""
-    if (seconds := rendering_seconds(stream, n_images, workers)) > _SECONDS_WORTH_A_WORD:
+    """Estimate how long path tracing will take, and tell the user if it is long."""
+    workers = workers or default_workers(n_images // stream.layout.n_images("scene"), stream)
+    seconds = n_images * stream.seconds_an_image / max(1, min(workers, loky.cpu_count()))
+    if seconds > _SECONDS_WORTH_A_WORD:
         say(
             f"Rendering {n_images:,} {stream.split} images of {stream.task.name} takes about "
             f"{duration(seconds)}; fewer trials take less. If stopped, the same command resumes."

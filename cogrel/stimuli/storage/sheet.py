@@ -55,13 +55,12 @@ def _rows(stream: TrialStream, examples: int) -> list[tuple[str, list[tuple[Tria
     family, choices = stream.family.name, stream.task.spec.preference
     if stream.image_per_choice:
         verdict = choices[0] if choices else "right"
-        return [
-            (
-                f"{family}{trial.case and ', '}{trial.case}: the {trial.answer} is {verdict}",
-                [(trial, label, f"label {label}: {name}") for label, name in enumerate(stream.answers)],
-            )
-            for trial in stream.trials(range(examples))
-        ]
+        rows = []
+        for trial in stream.trials(range(examples)):
+            subject = f"{family}, {trial.case}" if trial.case else family
+            pictures = [(trial, label, f"label {label}: {name}") for label, name in enumerate(stream.answers)]
+            rows.append((f"{subject}: the {trial.answer} is {verdict}", pictures))
+        return rows
     trials = sorted(stream.trials(range(examples * len(stream.labels))), key=lambda trial: trial.label)
     meanings = (f"the {choices[0]} choice is" if choices else f"label {trial.label}" for trial in trials)
     return [(family, [(t, 0, f"{meaning}: {t.answer}") for t, meaning in zip(trials, meanings, strict=True)])]

@@ -77,9 +77,8 @@ def _draw_pixels(context: Any, rgba: NDArray[Any], x: int, y: int) -> None:
     # Cairo wants premultiplied ARGB in words of the machine's own byte order.
     words = alpha << 24 | (red * alpha // 255) << 16 | (green * alpha // 255) << 8 | blue * alpha // 255
     height, width = words.shape
-    surface = library.ImageSurface(
-        library.FORMAT_ARGB32, width, height, bytearray(words.tobytes()), 4 * width
-    )
+    memory = bytearray(words.tobytes())
+    surface = library.ImageSurface(library.FORMAT_ARGB32, width, height, memory, 4 * width)
     with context:
         context.set_source_surface(surface, x, y)
         context.paint()
