@@ -94,7 +94,7 @@ def audit(
 def _streams(
     tested: _Task, family: _Family, trained: _Task, named: _Suite | None, seed: int | None
 ) -> tuple[TrialStream, TrainingStreams]:
-    """Return the test trials and the training trials, as the run with seed 0 would meet them."""
+    """Return the test trials and the training trials that the run with seed 0 would be given."""
     suite = named or own_suite(trained)
     spec, sources = suite.spec, _training_families(suite)
     seed = spec.stimulus_seed if seed is None else seed

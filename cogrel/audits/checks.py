@@ -1,4 +1,4 @@
-"""Faults in the trials themselves. A check that finds nothing gives no finding."""
+"""Checks for faults in the trials, such as wrong labels. A check that passes gives no finding."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The words for each cue: who the observer is, and how to take the cue away."""
+"""The wording for each cue. A cue is a simple feature, such as total ink, that may give the answer away."""
 
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ CUES = {
 SUMMARY_REMEDY = (
     "Compare a model with this figure and not with chance, or test it on trials that are matched in this cue."
 )
-"""For a cue of place that follows from a task's relations, and that no family can take away."""
+"""The remedy for a positional cue that follows from the task's relations, which no family can remove."""
 
 
 def blind(name: str) -> Cue:

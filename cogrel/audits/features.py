@@ -1,4 +1,4 @@
-"""What each observer is shown: a table with a row for each image."""
+"""The features that each observer is given, as a table with a row for each image."""
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations
@@ -13,7 +13,7 @@ from cogrel.audits.structure import pattern
 Array = NDArray[Any]
 Groups = Sequence[Sequence[int]]
 _FEW = 8
-"""Up to so many objects or relations are also given one by one, and not only in summary."""
+"""With at most this many objects or pairs, features are given for each one as well as in summary."""
 
 
 def total_ink(scenes: Sequence[Scene]) -> Array:
@@ -62,7 +62,7 @@ def overall_colour(scenes: Sequence[Scene]) -> Array:
 
 
 class ObjectFeatures:
-    """The objects of many images, in an order that a viewer could know: by panel, and then by position."""
+    """Features of each object in many images, ordered as a viewer could: by panel, then by position."""
 
     def __init__(self, stimuli: AuditedTrials, scenes: Sequence[Scene], *, shuffled: bool = False) -> None:
         """With `shuffled`, the order within a panel is random, so that it says nothing of position."""
@@ -84,7 +84,7 @@ class ObjectFeatures:
             roles.append([identities[index] for index in order])
             self._identities.append([*roles[-1]] if scene.identities else [i.key for i in self._items[-1]])
         self.roles = np.array(roles)
-        """Which object is the copy or the partner of which. No observer is shown this."""
+        """Each object's identity, which says which objects are copies. No observer is given this."""
         self._background = np.array([scene.background for scene in scenes])
         self._ink = self._table(lambda item: (item.measures.ink, item.measures.weight))
         self._box = self._table(lambda item: (item.measures.width, item.measures.height))
@@ -118,7 +118,7 @@ class ObjectFeatures:
         return np.hstack([self._background, own, _compare(self._colour, self.groups)])
 
     def positions(self) -> Array:
-        # The middles of boxes only: with centroids beside them, their difference would describe the shape.
+        # Only the middles of boxes. Given centroids too, an observer could infer shape from the difference.
         centres = self._table(lambda item: item.centre)
         offsets = centres.copy()
         for group in self.groups:
@@ -127,13 +127,13 @@ class ObjectFeatures:
         return np.hstack([pooled(centres, self.groups), *(_compare(view, self.groups) for view in views)])
 
     def copies(self, visible: Sequence[int]) -> Array:
-        """Which of the visible objects are copies, and nothing of what they look like."""
+        """Return which of the visible objects are copies, and nothing about their appearance."""
         size = max(1, self._design.n_choices)
         trials = (self._identities[k : k + size] for k in range(0, len(self._identities), size))
         return np.array([row for images in trials for row in self._design.signatures(images, visible)])
 
     def without(self, hidden: Sequence[int]) -> Array:
-        """Everything but the positions of the objects that are left when one group is hidden."""
+        """Return every feature but position, for the objects that remain when `hidden` are removed."""
         groups = [group for group in self.groups if group[0] not in hidden]
         compared = [_compare(values, groups) for values in (self._ink[..., :1], self._box, self._colour)]
         signed = [
@@ -145,7 +145,7 @@ class ObjectFeatures:
 
 
 def pooled(values: Array, groups: Groups) -> Array:
-    """Give each group's least and greatest values, and those of each member where there are few."""
+    """Return each group's minimum, maximum and mean, and each member's values if there are few."""
     columns = []
     for group in groups:
         members = values[:, group]
@@ -159,7 +159,7 @@ def pooled(values: Array, groups: Groups) -> Array:
 
 
 def _compare(values: Array, groups: Groups, most: float = np.inf) -> Array:
-    """Give the graded differences between objects, and the differences between those differences."""
+    """Return the distances between objects' values, and the differences between those distances."""
 
     def distances(index: int, others: Sequence[int]) -> Array:
         between = np.linalg.norm(values[:, others] - values[:, [index]], axis=2)
@@ -174,7 +174,7 @@ def _compare(values: Array, groups: Groups, most: float = np.inf) -> Array:
             columns += [*np.sort(nearest, axis=1).T, *(nearest.T if len(group) <= _FEW else ())]
     for first, second in combinations(groups, 2):
         between.append(np.min([distances(index, second).min(axis=1) for index in first], axis=0))
-    # Trees find "both or neither" badly by themselves, and it is all there is to a second-order task.
+    # Decision trees learn "both or neither" poorly, and a second-order task such as RMTS is exactly that.
     if len(within) <= _FEW:
         for a, b in combinations(within, 2):
             columns += [np.minimum(a, b), np.maximum(a, b), np.abs(a - b) / (a + b + 1e-6)]

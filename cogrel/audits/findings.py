@@ -17,7 +17,7 @@ class Finding:
     high: float = math.nan
     chance: float = math.nan
     ceiling: float = math.nan
-    """What the task's own relations let a blind guesser score."""
+    """The accuracy that the task's relations allow a blind guesser, who ignores part of each trial."""
     n: int = 0
     flagged: bool = False
     declared: bool = False
@@ -30,7 +30,7 @@ def unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
 
 
 def sentence(row: Mapping[str, Any]) -> str:
-    """Word a finding that is a fault, is flagged, or could not be checked. Any other has no sentence."""
+    """Return the sentence for a flagged or unchecked finding, and "" for any other."""
     if row["kind"] == "unchecked":
         mark = " (not checked)"
     elif row["flagged"]:
@@ -41,7 +41,7 @@ def sentence(row: Mapping[str, Any]) -> str:
 
 
 def percent(share: float) -> str:
-    """Write a share so that rounding never makes it none or all."""
+    """Format a proportion as a percentage, never rounding it to 0% or 100%."""
     if 0 < share < 0.001:
         return "under 0.1%"
     return f"{min(share, 0.999) if share < 1 else 1:.1%}".replace(".0%", "%")

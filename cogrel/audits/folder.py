@@ -1,4 +1,4 @@
-"""Taking trials from a folder of images, with or without masks."""
+"""Reading the trials to audit from a folder of images, with or without masks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -155,7 +155,7 @@ def _scene(
     if len(images) == 1 and len(mask_files) == structure.n_objects:
         masks = [_mask(file, ink.shape) & ink for file in mask_files]
         scene = masked_scene(image, masks, background, structure, measurer, structure.canvas.zoom)
-        # Ink that no mask covers still counts toward the whole image, unless it is a lit floor.
+        # Ink outside every mask still counts toward the whole image, except for a camera's lit floor.
         if not structure.has_camera and (stray := ink & ~np.any(masks, axis=0)).any():
             item = measurer(image, stray, background)
             parts = [[*scene.parts[0], item], *scene.parts[1:]]

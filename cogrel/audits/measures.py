@@ -1,4 +1,4 @@
-"""The crude measures of one object's pixels."""
+"""Simple measures of one object's pixels."""
 
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,17 +14,17 @@ _MOMENTS = ([0, 1, 0, 1, 2, 0, 1, 2, 3], [1, 0, 2, 1, 0, 3, 2, 1, 0])
 
 
 class Measures(NamedTuple):
-    """What can be said of an object wherever it lies."""
+    """The measures of an object that do not depend on its position."""
 
     ink: int
     """Its number of pixels."""
     weight: float
-    """Its ink, with faint pixels counted in part."""
+    """Its number of pixels, each weighted by its contrast."""
     width: int
     height: int
     blobs: int
     centroid: tuple[float, float]
-    """From the top left corner of its box."""
+    """Relative to the top left corner of its bounding box."""
     variance: float
     """The mean squared distance of its ink from its centroid."""
     colour: tuple[float, ...]
@@ -45,7 +45,7 @@ def measure(contrast: NDArray[np.int16]) -> Measures:
     ink, peak, total = int(np.count_nonzero(strength)), max(1, int(strength.max())), int(strength.sum())
     sums = _basis(height) @ strength @ _basis(width).T / max(1, total)
     hue = contrast.sum(axis=(0, 1)) / max(1, total)
-    # The darkest pixel of a smoothed line depends on its shape, which must not pass for colour.
+    # The darkest pixel of an anti-aliased line depends on its shape, which must not leak into the colour.
     colour = hue * peak if total == ink * peak else np.round(hue * 8) * 32 * (0.5 if peak < 120 else 1)
     return Measures(
         ink,

@@ -1,4 +1,7 @@
-"""Running every observer on a set of trials, and wording what each found."""
+"""Running the observers, and wording their findings.
+
+An observer is a small classifier that is given only one cue. If it beats chance, that cue is a shortcut.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -33,11 +36,11 @@ class _ObserverResult:
     cue: Cue
     score: ObserverScore
     allowed: bool = False
-    """Whether the task's own relations, and not blind guessing, set its chance level."""
+    """Whether its chance level is the accuracy that the task's relations allow, and not plain guessing."""
     ceiling: float = math.nan
-    """For a blind guesser, what those relations let it score."""
+    """For a blind guesser, who ignores part of each trial, the accuracy that the task's relations allow."""
     certain: bool = False
-    """Whether they alone show that it beats chance."""
+    """Whether the relations alone prove that it beats chance, whatever it scored."""
 
 
 def observe(stimuli: AuditedTrials) -> list[Finding]:
@@ -138,7 +141,7 @@ def _hidings(stimuli: AuditedTrials, labels: Array) -> Iterator[tuple[str, Seque
     shares = (np.bincount(labels, minlength=len(structure.answers)) / len(labels)).tolist()
     for name, hidden in structure.hidings().items():
         ceiling = structure.ceiling([k for k in range(structure.n_objects) if k not in hidden], shares)
-        # Where the other candidates settle the answer, to solve the trial is only to do the task.
+        # If the visible objects settle the answer, using them is doing the task, and is no shortcut.
         if ceiling is not None and (ceiling < 1 or structure.n_choices):
             yield name, hidden, ceiling, max(shares) + 1e-6
 
@@ -150,7 +153,7 @@ def _blind_guessers(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator
             objects = objects or ObjectFeatures(stimuli, _images(scenes))
             visible = [k for k in range(structure.n_objects) if k not in hidden]
             score = cross_validate(objects.copies(visible), labels)
-            # The derivation assumes the task's own mix of trials, and objects that are known by their places.
+            # The ceiling assumes the task's own mix of trials, and that position tells the objects apart.
             derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in structure.panels)
             cue, certain = cues.blind(name), derived and ceiling > chance
             yield _ObserverResult(f"blind-to-{name}", cue, score, ceiling=ceiling, certain=certain)
@@ -197,7 +200,7 @@ def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Find
 
 
 def _declaration(result: _ObserverResult, stimuli: AuditedTrials) -> str:
-    """Say why a cue is part of the design, if it is."""
+    """Return the reason why a cue is an intended part of the stimuli, or "" if it is not."""
     structure = stimuli.structure
     if result.cue.declared_by in stimuli.declared:
         return f"The family declares '{result.cue.declared_by}' as its defining difference."

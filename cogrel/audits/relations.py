@@ -1,4 +1,4 @@
-"""Relations read again from the masks of a finished image, by other code than that which made them true."""
+"""Checking relations on the masks of a finished image, independently of the code that placed the objects."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -57,11 +57,11 @@ _READERS: dict[str, Callable[..., bool]] = {
 
 
 def is_legible(check: Check) -> bool:
-    """Tell whether masks settle a relation. They do not show anchors, or a reflection in a slanted line."""
+    """Tell whether a relation can be checked on masks, which show no anchor or slanted mirror axis."""
     return check.relation.name in _READERS and check.arguments.get("axis") != "bisector"
 
 
 def read(check: Check, masks: Sequence[Mask], zoom: float) -> bool:
-    """Tell whether a legible relation holds, leaving aside any `not`."""
+    """Tell whether a relation holds on the masks, ignoring any `not`. It must pass `is_legible`."""
     own = [masks[index] for index in check.objects]
     return all(m.any() for m in own) and bool(_READERS[check.relation.name](own, zoom, **check.arguments))

@@ -1,4 +1,4 @@
-"""Trials reduced to what the audit reads, and how they are taken from a stream."""
+"""The audit's view of a trial: its ink, cut into objects and measured."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from cogrel.stimuli.stream import TrialStream
 
 
 class InkRegion(NamedTuple):
-    """An object or other piece of ink, in its place."""
+    """The position, pixel fingerprint and measures of an object or another piece of ink."""
 
     left: int
     top: int
@@ -25,7 +25,7 @@ class InkRegion(NamedTuple):
 
     @property
     def centre(self) -> tuple[int, int]:
-        # Whole pixels: a half would give away whether the box is odd or even.
+        # Whole pixels, because a half pixel would reveal whether the box's size is odd or even.
         return self.left + self.measures.width // 2, self.top + self.measures.height // 2
 
 
@@ -40,21 +40,21 @@ class Scene:
     background: tuple[int, ...]
     middle: tuple[float, float]
     parts: Sequence[Sequence[InkRegion]]
-    """All its ink, by panel. A trial of several images that are not objects has a part for each image."""
+    """All its ink, grouped by panel. If it has several images that are not single objects, by image."""
     objects: Sequence[InkRegion] | None
-    """In the task's order as far as that is known, or None if they cannot be told apart."""
+    """Its objects, in the task's order as far as that is known, or None if they cannot be separated."""
     identities: Sequence[int] | None = None
-    """The truth about which objects are copies. Only with it are `objects` known by name."""
+    """The generator's record of which objects are copies. Without it, `objects` cannot be named."""
     guessed: bool = False
     """Whether blobs were joined into objects by nearness."""
     verdicts: Verdicts | None = None
     touching: bool = False
-    """Whether objects touch that no relation brings together."""
+    """Whether any objects touch although no relation asks them to."""
     in_contact: bool = False
-    """Whether any touch, so that one may cover pixels of another."""
+    """Whether any objects touch at all, so that one may cover pixels of another."""
     clipped: bool = False
     choices: Sequence["Scene"] = ()
-    """With an image for each choice, those. The trial's own ink and objects are then the first's."""
+    """The scene of each choice, if each has an image. The fields above then describe the first."""
 
     @property
     def images(self) -> Sequence["Scene"]:
@@ -75,7 +75,7 @@ class Scene:
 
 
 def of_images(images: Sequence[Scene]) -> Scene:
-    """Make a trial of its images."""
+    """Combine the scenes of a trial's images into one scene for the trial."""
     if len(images) == 1:
         return images[0]
     flags = {name: any(getattr(i, name) for i in images) for name in ("guessed", "touching", "clipped")}
@@ -101,7 +101,7 @@ class AuditedTrials:
 
 @dataclass
 class Seen:
-    """The images and objects of some training trials."""
+    """Fingerprints of what training showed, against which the test trials are checked for overlap."""
 
     source: str
     n: int = 0
@@ -109,7 +109,7 @@ class Seen:
     objects: set[bytes] = field(default_factory=set)
     problems: set[frozenset[tuple[bytes, ...]]] = field(default_factory=set)
     withholds: Literal["items", "problems"] | None = None
-    """What the suite promises to keep out of them."""
+    """What the suite's `hold_out` keeps out of training."""
     tests_others: bool = False
     """Whether the audited family is one that the suite trains on, and does not list as a test."""
 
@@ -169,7 +169,7 @@ def masked_scene(
     measurer: Measurer,
     zoom: float,
 ) -> Scene:
-    """Read an image whose objects are known. It has no name or label yet."""
+    """Build a scene from an image and its objects' masks. The caller sets its id and label."""
     items = [measurer(image, mask, background) for mask in masks]
     contacts = set(_contacts(items, masks))
     parts = [[items[index] for index in panel.members] for panel in structure.panels]

@@ -1,4 +1,4 @@
-"""Training an observer, scoring it on trials that it has not met, and deciding whether it beats chance."""
+"""Training an observer, scoring it on unseen trials, and testing whether it beats chance."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,7 +11,7 @@ from cogrel.analysis.intervals import exact_interval
 from cogrel.audits.features import Array, Groups
 
 FALSE_ALARM_RATE = 0.01
-"""The most that the chance can be of any false flag among the observers of one task and family."""
+"""The family-wise error rate: a bound on the chance of any false flag for one task and family."""
 
 _EDGES = (0.4, 0.6, 0.8)
 _N_BLOCKS = len(_EDGES) + 1
@@ -20,7 +20,7 @@ _LEVELS = 128
 
 @dataclass(frozen=True)
 class ObserverScore:
-    """An observer's accuracy on `n` unseen trials, which count as `n_independent`."""
+    """An observer's accuracy on `n` unseen trials. `n_independent` is their effective sample size."""
 
     accuracy: float
     chance: float
@@ -39,7 +39,7 @@ class ObserverScore:
 
 
 def blocks(labels: Array) -> Array:
-    """Deal the trials into blocks at random, each with the same share of every label."""
+    """Assign the trials to blocks at random, stratified by label."""
     order, block = np.random.default_rng(0).permutation(len(labels)), np.zeros(len(labels), int)
     for label in np.unique(labels):
         members = order[labels[order] == label]
@@ -50,12 +50,12 @@ def blocks(labels: Array) -> Array:
 def cross_validate(
     features: Array, labels: Array, *, baseline: float = 0, dependence: int = 1
 ) -> ObserverScore:
-    """Score each block but the first by an observer that was trained on the blocks before it.
+    """Score each block but the first with an observer that was trained on the blocks before it.
 
-    In k-fold validation every trial helps to predict those that help to predict it, which spreads the
-    score wider than a binomial. Looking only backward keeps each block a fresh test.
+    In k-fold validation, trials help to predict each other, so the score varies more than a binomial.
+    Training only on earlier blocks keeps each block a fresh test.
 
-    Where `features` has a row for each choice of each trial, the observer scores the choices one by one.
+    If `features` has a row for each choice of each trial, the observer scores the choices one by one.
     """
     block, features = blocks(labels), _informative(features)
     features = features.reshape(len(labels), len(features) // len(labels), features.shape[1])
@@ -71,10 +71,10 @@ def cross_validate(
 
 
 def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Array:
-    """Build each trial anew from objects of other trials that have the same answer and roles.
+    """Shuffle objects among trials that have the same answer and the same pattern of copies.
 
-    Each object keeps all that it says about the answer by itself, and no two are related any more, so that
-    comparing them is useless. Objects stay in their block, or a copy would be met in training and in test.
+    Each object still says as much about the answer by itself, but comparing objects becomes useless.
+    Objects stay in their block, or a copy could appear in both training and test.
     """
     looks, rng, n_objects = looks.copy(), np.random.default_rng(0), looks.shape[1]
     block = blocks(labels).repeat(n_choices := len(looks) // len(labels))
@@ -82,7 +82,7 @@ def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Arra
         labels = _is_right(labels, n_choices)
     distinct = [[len(set(row)) for row in roles[:, group].tolist()] for group in groups]
     table = np.column_stack([block, labels, *distinct, roles])
-    # A kind with fewer trials than objects cannot be taken apart, so those are pooled: first by the
+    # A kind with fewer trials than objects cannot be shuffled apart, so those are pooled: first by the
     # number of distinct objects in each group, and then by answer alone.
     for kept in (2 + len(groups), 2):
         kinds = _kinds(table)
@@ -123,7 +123,7 @@ def _classify(features: Array, labels: Array, unseen: Array) -> Array:
 
 
 def _choose(features: Array, labels: Array, unseen: Array) -> Array:
-    # Ties fall at random, so that the place of the right choice is no help.
+    # Ties are broken at random, so that the position of the right choice is no help.
     scores = 1e-9 * np.random.default_rng(len(labels)).random(unseen.shape[:2])
     if features.shape[2] and len(labels):
         observer = _trained(np.concatenate(features), _is_right(labels, features.shape[1]))

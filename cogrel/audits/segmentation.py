@@ -32,7 +32,7 @@ def ink_of(image: NDArray[np.uint8], background: Sequence[int], *, lossy: bool) 
 
 
 def segment(ink: Mask, structure: TaskStructure) -> tuple[list[list[Mask]], bool, bool]:
-    """Share the blobs of ink among the task's panels, and join them into as many objects as each has.
+    """Assign each blob (connected ink) to a panel, and join each panel's blobs into its objects.
 
     Also tell whether any blobs had to be joined, and whether there are fewer blobs than objects.
     """

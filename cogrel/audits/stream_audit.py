@@ -16,7 +16,7 @@ from cogrel.stimuli.stream import TrialStream
 
 _TRAINING_SHARE = 0.25
 _TRIALS_WITH_SEARCH = 1000
-"""A family that searches for each foil takes five to ten times as long to draw."""
+"""The default for a family that searches for each foil, which is five to ten times as slow to draw."""
 _TRIALS_A_RENDER = 25
 
 
@@ -36,7 +36,7 @@ def default_trials(stream: TrialStream) -> int:
 def audit_stream(
     stream: TrialStream, training: TrainingStreams, n: int | None, seen: dict[tuple[object, ...], Seen]
 ) -> list[dict[str, object]]:
-    """Return a row for each finding. `seen` remembers the latest training trials between calls."""
+    """Return a row for each finding. `seen` caches the latest training trials between calls."""
     structure, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
     scenes = list(scenes_of(stream.floor_plans(), structure, n))
     renders, notes = _renders(stream, structure, n) if structure.has_camera else (None, [])
@@ -68,7 +68,7 @@ def rows_of(
 
 
 def _renders(stream: TrialStream, structure: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
-    """Path-trace a few trials for the observers that need pixels, and say how few."""
+    """Path-trace a few trials for the observers that need pixels, with a finding that says how few."""
     count = max(MIN_TRIALS, n // _TRIALS_A_RENDER)
     seconds = count * stream.layout.n_images("scene") * stream.seconds_an_image
     say(f"Rendering {count:,} trials of {structure.name}, {stream.family.name}: about {seconds:.0f} s.")

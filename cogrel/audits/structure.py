@@ -20,18 +20,18 @@ _MAX_ORDERS = 720
 
 Pattern = tuple[int, ...]
 Verdicts = tuple[bool, ...]
-"""Whether each of a design's `legible` relations holds in an image."""
+"""Whether each relation in `TaskStructure.legible` holds in an image."""
 
 
 def pattern(keys: Iterable[Hashable]) -> Pattern:
-    """Number keys by first appearance, which keeps only which of them are equal."""
+    """Number keys by first appearance, so that only their equalities remain: a, b, a gives 0, 1, 0."""
     seen: dict[Hashable, int] = {}
     return tuple(seen.setdefault(key, len(seen)) for key in keys)
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Objects whose places overlap, so that a viewer cannot know which has which name."""
+    """A group of objects whose regions overlap, so that position does not tell a viewer which is which."""
 
     name: str
     members: tuple[int, ...]
@@ -74,7 +74,7 @@ class TaskStructure:
         ]
         """The relations besides sameness that tell answers apart."""
         self.spatial = sorted({c.relation.name for c in self.other_checks if not c.construction.redraw})
-        """The names of those that are not about form."""
+        """The names of those relations that are about position, and not about shape."""
         self.legible = {_key(check): check for check in checks if is_legible(check)}
         """The relations besides sameness that can be read from masks."""
         self.contacts = {
@@ -92,7 +92,7 @@ class TaskStructure:
             check.relation.name == "same" and len({self._poses[k] for k in check.objects}) > 1
             for check in checks
         )
-        """Whether the task itself scales or turns one copy from another."""
+        """Whether the task itself scales or rotates one copy relative to another."""
         self._related = {index for check in checks for index in check.objects}
         slow = self.has_camera or any(check.construction.where for check in checks)
         most = min(4000, max(2000, 12_000 // self.n_objects))
@@ -101,7 +101,7 @@ class TaskStructure:
         self.can_try_orders = math.prod(math.factorial(len(p.members)) for p in self.panels) <= _MAX_ORDERS
 
     def hidings(self) -> dict[str, tuple[int, ...]]:
-        """Return the parts of a trial that an observer could do without, by name. No choice is one."""
+        """Return, by name, the sets of objects that can be hidden from an observer. None holds a choice."""
         parts: dict[str, tuple[int, ...]] = {}
         for panel in self.panels:
             if max(panel.members) < self.n_given:
@@ -113,7 +113,7 @@ class TaskStructure:
         return {name: part for name, part in parts.items() if len(part) < self.n_objects}
 
     def signatures(self, images: Sequence[Sequence[Hashable]], visible: Sequence[int]) -> list[Pattern]:
-        """Say of each image which visible objects are copies, and how many choices hold each of its own."""
+        """For each image, give which visible objects are copies, and how many choices share its objects."""
         held = Counter(key for image in images for key in set(image[self.n_given :]))
         return [
             (*pattern(image[index] for index in visible), *(held[key] for key in image[self.n_given :]))
@@ -121,9 +121,9 @@ class TaskStructure:
         ]
 
     def ceiling(self, visible: Sequence[int], shares: Sequence[float]) -> float | None:
-        """Return the best accuracy from knowing which visible objects are copies.
+        """Return the best accuracy possible from knowing only which visible objects are copies.
 
-        There is none if other relations among them bear on the answer.
+        Return None if other relations among the visible objects bear on the answer.
         """
         if any(set(check.objects) <= set(visible) for check in self.other_checks):
             return None
@@ -131,7 +131,7 @@ class TaskStructure:
         for label, (plans, weights) in enumerate(zip(self._plans, self._weights, strict=True)):
             for plan, weight in zip(plans, weights, strict=True):
                 seen = self.signatures([[plan.identity_of[k] for k in own] for own in self._images], visible)
-                # Choices are shuffled, so among those that look alike there is only guessing.
+                # Choices are shuffled, so an observer can only guess among those with the same signature.
                 response = seen[0] if self.n_choices else label
                 joint[tuple(sorted(seen))][response] += weight * shares[label] / seen.count(seen[0])
         return round(sum(max(row.values()) for row in joint.values()), 9)
@@ -162,7 +162,7 @@ class TaskStructure:
         }
 
     def _sameness(self, check: Check, equal: Pattern, exact: bool) -> bool | None:
-        """Tell whether `same` or `different` holds, if pixels settle that."""
+        """Tell whether a `same` or `different` relation holds, or return None if pixels cannot tell."""
         if check.relation.name not in _SAMENESS:
             return None
         looks = {equal[index] for index in check.objects}
@@ -187,7 +187,7 @@ def _key(check: Check) -> Hashable:
 
 
 def _among(checks: Iterable[Check], image: list[int]) -> list[Check]:
-    """Keep the relations among the objects of one image, and number those as the image does."""
+    """Keep the relations among the objects of one image, renumbered by their order in that image."""
     kept = (check for check in checks if set(check.objects) <= set(image))
     return [replace(check, objects=tuple(map(image.index, check.objects))) for check in kept]
 

@@ -17,7 +17,7 @@ _FOOTER = (
 
 
 def render(findings: pd.DataFrame) -> str:
-    """Give a table and the findings in words for each task and family."""
+    """Return a table of observers and the findings in words, for each task and family."""
     sections = [
         "\n".join([f"{task}, {family}", *_table(rows[rows["kind"] == "observer"]), *_sentences(rows)])
         for (task, family), rows in findings.groupby(["task", "family"], sort=False)

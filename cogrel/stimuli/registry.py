@@ -1,4 +1,4 @@
-"""The shapes and relations that specs can name, each one registered function."""
+"""The registries of shapes and relations: the functions that specs refer to by name."""
 
 import importlib
 import inspect
@@ -58,18 +58,18 @@ def _parts(annotation: Any) -> list[Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Construction:
-    """How a relation is made true. With none of these, positions are drawn until it is."""
+    """How placement makes a relation true. By default, it tries random positions until the relation holds."""
 
     broadcasts: bool = False
-    """Its check takes an object whose coordinates are arrays, and so finds where that may go."""
+    """Whether the relation accepts arrays as one object's coordinates, to test all positions at once."""
     where: Callable[..., Any] | None = None
-    """Does that in place of its check, for two objects."""
+    """A separate function that tests all positions at once, for two objects."""
     arrange: Callable[..., Any] | None = None
-    """Draws the anchors of all its objects at once, from the canvas, their number and a generator."""
+    """A function of (canvas, number of objects, generator) that draws all the objects' anchors together."""
     redraw: Callable[..., Any] | None = None
-    """Makes the sprite of its later object from the earlier."""
+    """A function that makes the later object's sprite from the earlier one's, as for a reflection."""
     pairwise: bool = False
-    """It holds of a group when it holds of every pair."""
+    """Whether the relation holds for a group exactly when it holds for every pair."""
     allows: Literal["nesting", "contact"] | None = None
 
 
@@ -93,7 +93,7 @@ class RegisteredFunction:
 
     @cached_property
     def source_digest(self) -> str | None:
-        """What identifies a user's function, so that editing it outdates what was cached."""
+        """A digest of a user's code, so that editing it invalidates cached trials. None for a built-in."""
         if self.function.__module__.startswith("cogrel."):
             return None
         file = getattr(sys.modules.get(self.function.__module__), "__file__", None)

@@ -28,19 +28,20 @@ from cogrel.stimuli.scenes.placement import Obstacle, place
 from cogrel.stimuli.trial import SceneObject, Trial
 
 GENERATOR_VERSION = 1
-"""Raise this whenever the same spec would give other pixels: it outdates caches and runs."""
+"""Raise this whenever the same spec would give other pixels. That invalidates cached trials and runs."""
 
 Split = Literal["train", "validation", "test"]
 _ATTEMPTS = 300
 _SCENES, _LABELS, _SHOTS = 0, 1, 2
 _GOLDEN = (5**0.5 - 1) / 2
+# An offset to problem numbers, so that validation and retries are dealt other problems of a hold-out.
 _FAR = 10**9 + 7
 
 _Scene = list[SceneObject]
 
 
 class TrialStream:
-    """Trial `i` depends only on the resolved specs, the stimulus seed, the split and `i`."""
+    """A sequence of trials. Trial `i` depends only on the resolved specs, the seed, the split and `i`."""
 
     def __init__(
         self,
@@ -81,7 +82,7 @@ class TrialStream:
             self.key = digest([self.key, self._rig.content])
 
     def floor_plans(self) -> "TrialStream":
-        """Return the same trials as flat images, which are quick to draw: with a camera, their plans."""
+        """Return a stream of the same trials that is quick to draw: with a camera, their floor plans."""
         if not self.seconds_an_image:
             return self
         flat = copy.copy(self)
@@ -96,7 +97,7 @@ class TrialStream:
         return f"{self.split}-{self.key[:10]}-{index}"
 
     def trials(self, indices: Iterable[int], jitter: Generator | None = None) -> Iterator[Trial]:
-        """Yield the trials at `indices`, in any order. With `jitter`, their positions come from that."""
+        """Yield the trials at `indices`, which may be in any order. `jitter` draws new positions for them."""
         for index, label, plan, rng in self.draws(indices):
             answer, choices = self.compiled_answers[label], self.layout.choices
             if choices:
@@ -115,7 +116,7 @@ class TrialStream:
                 yield Trial(*head, objects, plan.case, self.canvas, views)
 
     def cases(self, indices: Iterable[int]) -> list[str]:
-        """Return the case of each trial without building it, or nothing if the task names none."""
+        """Return each trial's case (the name of its plan) without building it, or [] if none is named."""
         named = any(plan.case for answer in self.compiled_answers for plan in answer.plans)
         return [plan.case for _, _, plan, _ in self.draws(indices)] if named else []
 
@@ -136,9 +137,9 @@ class TrialStream:
             counter[2:] = _SCENES, index
             bits.state = state
             answer = self.compiled_answers[label]
-            # The alternative is drawn once, or those that are hard to build would become rare.
+            # The plan is drawn once and kept over all attempts, or plans that often fail would be rare.
             if self.image_per_choice:
-                # An even sequence, which keeps alternatives in proportion at each place of the right choice.
+                # A golden-ratio sequence keeps the plans in proportion at each position of the right choice.
                 edges = list(accumulate(answer.weights))
                 plan = answer.plans[bisect(edges, (block * _GOLDEN + label / len(labels)) % 1 * edges[-1])]
             else:
@@ -155,9 +156,9 @@ class TrialStream:
         choices: Sequence[list[int]],
         shot: Shot | None,
     ) -> list[_Scene]:
-        """Draw the objects of a trial, and return those of each of its images in their places."""
+        """Draw and place a trial's objects, retrying on failure. Return the objects of each image."""
         answer, obstacles = self.compiled_answers[label], []
-        # A choice's place is no part of its problem, whereas each answer has problems of its own.
+        # With a hold-out, each answer has its own deck of problems. A task with choices has only one.
         number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
         if self.split == "validation":
             number += _FAR
@@ -214,7 +215,7 @@ class TrialStream:
         return (*views[0], *(item for view in views[1:] for item in view[len(given) :])), views
 
     def rival(self, answer: Answer, scene: _Scene) -> Obstacle | None:
-        """Say so if another answer is true of a scene, or a foil would do in place of the right choice."""
+        """Return an obstacle if another answer also fits the scene, or a wrong choice would also be right."""
         fix = "Add a relation that tells the two apart."
         for name, foil in zip(self.task.spec.choices[1:], self.layout.choices[1:], strict=True):
             swapped = list(scene)

@@ -1,4 +1,4 @@
-"""One problem: its images, its label and its objects."""
+"""A trial: its images, its label and its objects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -145,7 +145,7 @@ def _centred(item: SceneObject) -> SceneObject:
 
 
 def _aligned(item: SceneObject, model: SceneObject) -> SceneObject:
-    """Move an object to another's anchor, or as near as the canvas allows."""
+    """Move an object to another object's anchor, or as near to it as the canvas allows."""
     sprite, canvas = item._sprite, item._sprite.canvas
     x = min(max(model._x, -sprite.left), canvas.width - sprite.width - sprite.left)
     y = min(max(model._y, -sprite.top), canvas.height - sprite.height - sprite.top)

@@ -2,7 +2,7 @@
 
 Vaishnav et al. (2022), Understanding the computational demands underlying visual reasoning.
 Webb, Mondal & Cohen (2023) quote its results without saying which variant. This is a reconstruction of
-the one that attends over places.
+the one that attends over spatial positions.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _SECOND_STAGE_CHANNELS = 512
 
 
 class SpatialAttention(nn.Module):
-    """Self-attention among the places of a feature map, with no position code and no MLP."""
+    """Self-attention among the positions of a feature map, with no position encoding and no MLP."""
 
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class SpatialAttention(nn.Module):
 
 
 class AttnResNet(ResNet50):
-    """The attention follows the second of the four stages."""
+    """ResNet-50 with spatial self-attention after the second of its four stages."""
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ def _download() -> str:
 
 
 class ClipViT(nn.Module):
-    """`weights` is a local open_clip checkpoint of a whole CLIP model or of its image tower."""
+    """CLIP's ViT. `weights` is a local open_clip checkpoint of a whole CLIP model or of its image tower."""
 
     def __init__(
         self,

@@ -56,7 +56,7 @@ class BindingController(nn.Module):
 class ESBN(nn.Module):
     """Sees a trial one object at a time.
 
-    `context_size` normalises runs of that many objects apart, such as the three pairs of RMTS.
+    `context_size` normalises each run of that many objects separately, such as the three pairs of RMTS.
     """
 
     presentation = "centred-objects"

@@ -61,7 +61,7 @@ class GuidedController(nn.Module):
             memory = []
             for _ in range(self.steps):
                 state = self.lstm(read, state)
-                # With one key, as published, attention adds to every token alike and selects no place.
+                # With one key, as published, attention adds the same to every token and selects no location.
                 query = self.query(state[0])[:, None]
                 guidance = self.attention(tokens, query, query, need_weights=False)[0]
                 weights = self.attention_norm(tokens + self.dropout(guidance)).sum(1)
@@ -75,7 +75,7 @@ class GuidedController(nn.Module):
 
 
 class GAMR(nn.Module):
-    """`stages` lists the widths of the double convolutions at each resolution; pooling lies between."""
+    """GAMR. `stages` lists the widths of the double convolutions at each resolution, with pooling between."""
 
     def __init__(
         self,

@@ -16,7 +16,7 @@ from cogrel.models.option_checks import at_least, multiple_of
 
 
 def _sinusoids(side: int, width: int) -> Tensor:
-    """Return the fixed code of each patch of a square grid, row by row."""
+    """Return the sinusoidal position encoding of each patch of a square grid, row by row."""
     cells = torch.cartesian_prod(torch.arange(side), torch.arange(side))
     phases = cells[:, :, None] * 10000 ** -(torch.arange(width // 4) / (width // 4))
     return torch.cat([phases.sin(), phases.cos()], dim=2).flatten(1)
@@ -59,7 +59,7 @@ def _patches_under(region: Sequence[float] | None, task: TaskInfo, side: int) ->
 
 
 class MAE(nn.Module):
-    """Every patch that `hidden_region` touches is hidden. It is [left, top, width, height] on the canvas."""
+    """Predicts the patches that touch `hidden_region`, which is [left, top, width, height] on the canvas."""
 
     presentation = "aligned-choices"
     hidden: Tensor
@@ -116,7 +116,7 @@ class MAE(nn.Module):
         """Map (batch, choice, 1, y, x) to each choice's mean squared distance from the painted patches."""
         size, batch = self.patch_size, len(choices)
         patches = choices[:, :, 0].unfold(2, size, size).unfold(3, size, size).flatten(4).flatten(2, 3)
-        # Always the first choice's image, so that nothing that shows can tell which is right.
+        # Always the first choice's image, so that the visible patches cannot reveal the right choice.
         tokens = self.embedding(patches[:, 0, self.visible]) + self.positions
         tokens = torch.cat([self.class_token.expand(batch, 1, -1), tokens], dim=1)
         tokens = widen(self.decoder_embedding(self.encoder(tokens)))

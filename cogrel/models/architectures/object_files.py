@@ -39,7 +39,7 @@ def _(images: Tensor, count: int) -> Tensor:
 
 
 class ObjectFiles(nn.Module):
-    """Object files (Kahneman, Treisman & Gibbs, 1992) opened by connected components."""
+    """Makes an object file (Kahneman, Treisman & Gibbs, 1992) for each connected component of ink."""
 
     preprocessing = Preprocessing()
 
@@ -66,7 +66,7 @@ class ObjectFiles(nn.Module):
         squared = (embeddings[:, first] - embeddings[:, second]).square().sum(-1, keepdim=True)
         similarity = 1 / (1 + torch.log1p(squared / _DISTANCE_FLOOR**2))
         pairs = self.pair(torch.cat([similarity, positions[:, first], positions[:, second]], dim=-1))
-        # A trial may have fewer objects than the training task, and empty files must not match each other.
+        # A trial may have fewer objects than the training task, and empty crops must not match each other.
         present = crops.detach().abs().amax(dim=(2, 3, 4)) > 0
         weights = (present[:, first] & present[:, second])[..., None] * similarity
         return self.answer((pairs * weights).sum(1) * 3 / present.sum(1, keepdim=True).clamp(min=3))

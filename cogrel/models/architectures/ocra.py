@@ -21,11 +21,11 @@ _RECONSTRUCTION_WEIGHT = 60
 
 
 class Glimpses(NamedTuple):
-    """Read windows, as (batch, step, 2): x then y, in pixels from the canvas's top left corner."""
+    """The windows that OCRA read, as (batch, step, 2): x then y, in pixels from the canvas's top left."""
 
     centres: Tensor
     extents: Tensor
-    """From the first filter's centre to the last's."""
+    """The distance from the first filter's centre to the last one's."""
 
 
 class Window(nn.Module):
@@ -86,7 +86,7 @@ class Capsules(nn.Module):
 
 
 class OCRA(nn.Module):
-    """The last capsules stand for the answers; the `object_capsules` before them are trained to be always on.
+    """OCRA. Its last capsules stand for the answers; the `object_capsules` are trained to be always on.
 
     The logits are the logarithms of the answer capsules' scores. With `eval_after_first_batch`, dropout
     and batch statistics act only on the first batch after `train()`, as in the published training scripts.
@@ -157,7 +157,7 @@ class OCRA(nn.Module):
         """Map the decoder's outputs (step, batch, hidden) to the redrawn images."""
         size, resolution = len(self.write_window.offsets), len(self.write_window.pixels)
         patches = self.patch(outputs).unflatten(2, (size, size))
-        # A running canvas: drawing all steps at once would hold several copies of the image for each.
+        # Accumulated step by step: drawing all steps at once would hold several copies of the image for each.
         canvas = self.write_window.pixels.new_zeros(outputs.shape[1], resolution, resolution)
         for output, patch in zip(outputs, patches, strict=True):
             along_x, along_y = self.write_window(output)

@@ -74,7 +74,7 @@ class OpenClipBackbone(nn.Module):
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """open_clip warns of random weights even when they are about to be replaced."""
+    """Silence open_clip, which warns of random weights even when they are about to be replaced."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

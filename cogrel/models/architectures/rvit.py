@@ -83,7 +83,7 @@ class RecurrentBlock(nn.Module):
     """Attention, then two convolutions along the sequence of tokens."""
 
     REACH = 3
-    """The tokens whose attention outputs reach the class token through two convolutions of width 3."""
+    """How many leading tokens can affect the class token through two convolutions of width 3."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

@@ -106,7 +106,7 @@ class SARN(nn.Module):
 
     @property
     def classifying(self) -> bool:
-        """Validation always has both terms, so that its losses compare across epochs."""
+        """Whether the loss includes cross-entropy. In validation it always does, so that epochs compare."""
         return self.epoch >= self.reconstruction_epochs or not self.training
 
     def loss(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

@@ -30,12 +30,12 @@ class RelationMLP(nn.Module):
             self.rest.append(activation())
 
     def forward(self, objects: Tensor) -> Tensor:
-        # A linear map of a joined pair is the sum of a map of each member, so it runs once an object.
+        # A linear map of a concatenated pair is the sum of a map of each member, so it runs once per object.
         left, right = self.first.weight.chunk(2, dim=1)
         as_first = functional.linear(objects, left, self.first.bias)
         pairs = (as_first[:, :, None] + functional.linear(objects, right)[:, None]).flatten(1, 2)
         if not self.self_pairs:
-            # Past the first pair, the diagonal is the last of every n + 1.
+            # Drop the diagonal: after the first pair, it is the last of every n + 1.
             n = objects.shape[1]
             pairs = pairs[:, 1:].unflatten(1, (n - 1, n + 1))[:, :, :-1].flatten(1, 2)
         return self.rest(pairs).sum(1)

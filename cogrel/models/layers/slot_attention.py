@@ -32,7 +32,7 @@ class PositionCode(nn.Module):
 
 
 class SlotAttention(nn.Module):
-    """Slots, drawn afresh on every call from a fixed normal distribution, compete for the inputs.
+    """Slots are vectors that compete for the inputs. Each call draws them from a fixed normal distribution.
 
     `mean` and `std` have one value for each feature. Neither is learned.
     """

@@ -1,4 +1,4 @@
-"""Wide 3 x 3 and 5 x 5 convolutions with a quarter or a sixth of the multiplications, on a CPU.
+"""Winograd convolution for the CPU: a quarter (3 x 3) or a sixth (5 x 5) of the usual multiplications.
 
 Lavin & Gray (2016), Fast algorithms for convolutional neural networks. cuDNN chooses such algorithms
 by itself. PyTorch's x86 kernels do not, and these layers are most of the cost of GAMR and the slot models.
@@ -15,7 +15,7 @@ from torch.nn import functional
 _TILE = 4
 _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 _TILES_IN_CACHE = 128
-# The fewest channels at which it pays, by kernel size. With AVX-512, the stock kernels are faster themselves.
+# The fewest channels at which it is faster, by kernel size. AVX-512 speeds up PyTorch's own kernels.
 _NARROWEST = {3: 128 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 32, 5: 32}
 
 
@@ -47,7 +47,7 @@ def _tiles(images: Tensor, span: int) -> Tensor:
 
 
 def _sweep(x: Tensor, weight: Tensor, bias: Tensor | None, pull: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Return y = conv(x, weight) and the gradient of sum(y * pull) with respect to `weight`."""
+    """Return y = conv(x, weight), and the gradient for `weight` when `pull` is the gradient of y."""
     batch, before, height, width = x.shape
     after, kernel = len(weight), weight.shape[-1]
     to_input, to_kernel, to_output = _matrices(kernel, x.dtype)
@@ -59,7 +59,7 @@ def _sweep(x: Tensor, weight: Tensor, bias: Tensor | None, pull: Tensor | None) 
     y_tiles = _tiles(y.permute(0, 2, 3, 1), _TILE)
     pull_tiles = None if pull is None else _tiles(pull.permute(0, 2, 3, 1), _TILE)
 
-    # Pieces that stay in the processor's cache: some rows of a large image, or several small images.
+    # Work in pieces that fit the processor's cache: some rows of a large image, or several small images.
     n_rows = max(1, _TILES_IN_CACHE * _TILE // width)
     n_images = max(1, n_rows * _TILE // height)
     for first in range(0, batch, n_images):

@@ -1,4 +1,4 @@
-"""Laying one outline on another, and measuring what that takes and what is left. Nothing is learned.
+"""Aligning two outlines, and measuring the transformation and the remaining gaps. Nothing is learned.
 
 Points are complex numbers, so a pose is z -> factor * z + shift, between outlines centred on their means.
 """
@@ -14,10 +14,10 @@ MEASURES = ("mean gap", "typical wide gap", "widest gap", "change of size", "tur
 _FURTHEST = 5
 _SEARCH_POINTS, _FIT_POINTS, _MEASURE_POINTS = 16, 48, 128
 _TURNS = np.radians(np.arange(-35, 36, 7)).astype(np.float32)
-# Pixels of mean gap that a radian must save, so that a round outline is not turned for nothing.
+# A penalty on rotation, in pixels of mean gap per radian, so that a round outline is not turned needlessly.
 _TURN_COST = 0.3
 _SLIDES, _FITS = 3, 5
-# Each point but a free end stands for a piece of line that reaches this far along its tangent.
+# Each point, except the end of a line, stands for a segment that reaches this far along its tangent.
 _HALF_STEP = 0.6
 _DISC = sorted(
     ((x, y) for x in range(-_FURTHEST, _FURTHEST + 1) for y in range(-_FURTHEST, _FURTHEST + 1)),
@@ -26,7 +26,7 @@ _DISC = sorted(
 
 
 class Shapes:
-    """Candidate objects, each with a map from any place near it to its nearest point."""
+    """The outlines of candidate objects, each with a lookup table from nearby pixels to its nearest point."""
 
     def __init__(self, outlines: Outlines, members: Sequence[Indices]) -> None:
         self.length = np.array([len(indices) for indices in members])
@@ -34,7 +34,7 @@ class Shapes:
         owner, indices = np.repeat(np.arange(len(members)), self.length), np.concatenate(members)
         self.centre = (np.add.reduceat(outlines.point[indices], starts) / self.length).astype(np.complex64)
         points = outlines.point[indices] - self.centre[owner]
-        # In order of angle, any even sample goes all the way round.
+        # Sorted by angle, so that an evenly spaced sample goes all the way round.
         order = np.argsort(8 * owner + np.angle(points), kind="stable")
         indices, self._points = indices[order], points[order]
         self._tangents = outlines.tangent[indices] * ~outlines.free_end[indices]
@@ -61,7 +61,7 @@ class Shapes:
         return self._points[self._spread(shapes, n)]
 
     def to_pixels(self, shapes: Indices, n: int) -> Points:
-        """Return the way from each point of `sample` to its pixel."""
+        """Return the vector from each point of `sample` to the pixel that it was smoothed from."""
         return self._to_pixel[self._spread(shapes, n)]
 
     def _spread(self, shapes: Indices, n: int) -> Indices:
@@ -70,9 +70,9 @@ class Shapes:
     def gaps(
         self, shapes: Indices, points: Points, aim: Points | int = 0
     ) -> tuple[Points, NDArray[np.float32]]:
-        """Return the way from each of (shape, n) points to that shape, or 0 if it is far, and its length.
+        """Return the vector from each of (shape, n) points to that shape (0 if far), and the distance.
 
-        A point's partner is sought from `aim` beside it. From its own pixel, an exact copy finds itself.
+        The nearest point is looked up at `points + aim`. Aiming at its own pixel gives an exact copy no gap.
         """
         places, width = points + aim + self._origin[shapes, None], self._width[shapes, None]
         x = np.minimum(np.maximum(places.real.astype(np.int32), 0), width - 1)

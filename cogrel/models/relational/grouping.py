@@ -31,11 +31,11 @@ class Outlines:
 
     pixel: Points
     point: Points
-    """Each pixel moved to the mean of its neighbourhood, which evens out steps and specks."""
+    """Each pixel's position averaged with its neighbours', which smooths staircases and specks."""
     tangent: Points
     free_end: NDArray[np.bool_]
     starts: Indices
-    """Where each blob begins, and where the last one ends."""
+    """The index at which each blob begins, and the one at which the last ends."""
     image: Indices
     totals: NDArray[np.float64]
     """For each blob, its sums of red, green and blue, its inner pixels, and the pixels in those sums."""
@@ -137,7 +137,7 @@ def _steps(images: NDArray[np.bool_]) -> Indices:
 
 
 def _connect(neighbours: NDArray[np.int32]) -> Indices:
-    """Give each pixel the lowest number in its blob, by hooking trees together and flattening them."""
+    """Label connected components by union-find: each pixel gets the lowest pixel number in its blob."""
     root = np.arange(neighbours.shape[1])
     a, b = np.nonzero(neighbours >= 0)[1], neighbours[neighbours >= 0].astype(np.intp)
     while len(a):

@@ -1,4 +1,4 @@
-"""A reference model that aligns candidate objects, and learns what counts as the same and what follows.
+"""The reference model: it aligns candidate objects, then learns which are the same and what to answer.
 
 The front end is fixed. What is learned is how much of each kind of mismatch copies may have, which places
 to compare, and how the answer follows from those comparisons.
@@ -13,15 +13,15 @@ from cogrel.models.layers.precision import full_precision
 from cogrel.models.option_checks import at_least, probability
 from cogrel.models.relational.pairs import COLUMNS, describe_pairs
 
-# Three gaps in pixels, a log ratio of sizes, and radians.
+# The unit of each of `alignment.MEASURES`: three gaps in pixels, a log ratio of sizes, and radians.
 _UNITS = (0.125, 0.25, 0.5, 0.1, 0.1)
-# Loose enough that inexact copies look alike from the start, or decay would win before any rule is found.
+# Loose enough that inexact copies look alike at first, or weight decay would win before a rule is learned.
 _FIRST_TOLERANCE = 5.0
 _STRICTEST = 0.08
 _STEEPNESS = 4
 _LENGTH_POWER = 2
 _POOLING_POWER = 3
-# Weights that count for more are held back less by the weight decay that keeps the tolerances tight.
+# A gain lets small weights have a large effect, despite the weight decay that keeps the tolerances tight.
 _INPUT_GAIN, _OUTPUT_GAIN = 3, 9
 _ABSENT = -1e3
 
@@ -65,7 +65,7 @@ class _Perceptron(nn.Module):
 
 
 class Relational(nn.Module):
-    """Each head picks pairs by their places and reads their similarity. The answer sees only the readings."""
+    """Each head attends to pairs by their positions and reads their similarity. The answer uses only that."""
 
     preprocessing = Preprocessing()
 
@@ -105,7 +105,7 @@ class Relational(nn.Module):
         with full_precision(encoding):
             table = encoding[:, -1 if self.training else 0]
             if table.device.type == "cpu":
-                # Most rows are empty. Counting them would make any other device wait.
+                # Most rows are empty. They are dropped only on a CPU, since counting them would stall a GPU.
                 table = table[:, : max(1, int(table[..., 0].any(0).sum()))]
             length, place, surface, mismatch = table.split(list(COLUMNS.values()), dim=-1)
             similarity = self.similarity(mismatch, surface)[..., None]
@@ -113,15 +113,15 @@ class Relational(nn.Module):
                 similarity = self._with_coincidences(similarity, length > 0)
             weight = functional.logsigmoid(self.where(place))
             weight = torch.where(length > 0, weight + _LENGTH_POWER * length.clamp(min=1).log(), _ABSENT)
-            # A power mean, so that one good grouping is not drowned by its rivals.
+            # A power mean, so that one good grouping is not outweighed by the many poor ones.
             pooled = ((_POOLING_POWER * weight).log_softmax(1) + _POOLING_POWER * similarity).logsumexp(1)
             readings = (pooled / _POOLING_POWER).exp() * (length[:, 0] > 0)
             return self.answer(2 * readings - 1)
 
     def _with_coincidences(self, similarity: Tensor, present: Tensor) -> Tensor:
-        """Let some pairs match by chance, which punishes a head that looks too widely.
+        """Make random pairs match, which penalises a head that attends to too many pairs.
 
-        They borrow another trial's best similarity, so that no value is a sign of a coincidence.
+        They take another trial's best similarity, so that the value does not reveal a false match.
         """
         best = torch.where(present, similarity.detach(), _ABSENT).amax(1, keepdim=True)
         return torch.where(torch.rand_like(similarity) < self.coincidence, best.roll(1, 0), similarity)

@@ -35,9 +35,9 @@ class Slots(NamedTuple):
 
     vectors: Tensor
     features: Tensor
-    """What each slot attends to, without where."""
+    """The attention-weighted mean of the features, without position."""
     positions: Tensor
-    """Where each slot attends, without what."""
+    """The attention-weighted mean of the position code, without features."""
     attention: Tensor
     """(batch, slot, y, x), summing to 1 over slots."""
 

@@ -17,9 +17,9 @@ from cogrel.models.slots.weights import HOW_TO_GET, load_slot_encoder
 
 
 class SlotModel(nn.Module):
-    """A subclass sets `head`, which maps normalised slots (batch, slot, width) to (batch, `n_scores`).
+    """The base of the slot models. A subclass sets `head`, from (batch, slot, width) to (batch, `n_scores`).
 
-    Its `**options` are these. With `frozen` off, the encoder is trained with the head.
+    It passes its `**options` on to this class. With `frozen` off, the encoder is trained with the head.
     """
 
     head: nn.Module
@@ -64,7 +64,7 @@ class SlotModel(nn.Module):
         self.norm = ContextNorm(width) if context_norm else nn.Identity()
 
     def read(self, found: Slots) -> Tensor:
-        """Return what the trained part takes from the encoder."""
+        """Select the part of the encoder's output that the head uses."""
         return found.vectors
 
     def score(self, slots: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """A slot decoder light enough to train on a CPU, for small dark objects on white.
 
-It is cogrel's own, after the attention windows of Eslami et al. (2016), Attend, infer, repeat. It is told
+It is cogrel's own, after the attention windows of Eslami et al. (2016), Attend, infer, repeat. It assumes
 more than the published decoder, which must learn from scratch that objects are compact and can move.
 """
 
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from cogrel.models.layers.precision import full_precision
 
 _SIDE = 5 / 16
-"""Of a patch, as a share of the canvas. An icon of ART fills about half of it."""
+"""The side of a patch, as a fraction of the canvas. An icon of ART fills about half of it."""
 _BLANK_WEIGHT = 0.05
 _HIDDEN = 256
 
@@ -30,7 +30,7 @@ class PatchDecoder(nn.Module):
     def forward(self, slots: Tensor, attention: Tensor, ink: Tensor) -> tuple[Tensor, Tensor]:
         """Return the image, and each slot's share of the ink drawn at each pixel (batch, slot, y, x)."""
         with full_precision(slots):
-            # Ink counts for more than paper, so that a slot need not be exact to find its object.
+            # Ink weighs more than background, so that rough attention is enough to find an object.
             weights = attention * (ink.mean(1, keepdim=True) + _BLANK_WEIGHT) + 1e-6
             rows, columns = self._placing(weights.sum(3)), self._placing(weights.sum(2))
             patches = self.draw(slots).sigmoid().unflatten(2, (self.channels, self.side, self.side))

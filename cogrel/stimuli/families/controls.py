@@ -1,4 +1,4 @@
-"""Controls against shortcuts: copies that are the same up to a change, and foils that are matched."""
+"""Controls against shortcuts: inexact copies (`up_to`), and foils matched in size or ink (`match`)."""
 
 import math
 from typing import Annotated, NamedTuple
@@ -26,7 +26,7 @@ CHANGES = {
     **{key: TRANSFORMS[key] for key in ("scale", "rotation", "mirror")},
     **{key: STYLE[key] for key in ("colour", "line_width")},
 }
-"""What `up_to` may declare."""
+"""The parameters that a family's `up_to` may set: the ways in which two copies may differ."""
 
 _DEFAULT_LEAST_DIFFERENCE = 0.1
 _MOST_STRETCH = 1.6
@@ -36,7 +36,7 @@ _ANGLE_STEP = 6
 
 
 class Poses(NamedTuple):
-    """How far a task itself may turn, scale and reflect one copy from another."""
+    """The largest rotation, scale ratio and reflection that the task itself can put between two copies."""
 
     turn: float = 0
     scale_ratio: float = 1
@@ -44,7 +44,7 @@ class Poses(NamedTuple):
 
 
 class Controls:
-    """A family's `up_to`, `match` and `least_difference`."""
+    """Applies a family's `up_to`, `match` and `least_difference` settings to its objects."""
 
     def __init__(self, document: Document[FamilySpec], poses: Poses) -> None:
         spec = document.spec
@@ -65,8 +65,8 @@ class Controls:
         self.active = bool(self._match) or self._least is not None
 
     def copy(self, form: Sprite, anchor: str, siblings: list[Sprite], rng: Generator) -> Sprite:
-        """Draw one appearance of a form. Every object gets one, so that none stands out as the original."""
-        # A shift is there to defeat pixel matching, so it is drawn again until it does.
+        """Return a randomly changed copy. Every object is changed, so none stands out as the original."""
+        # A shift is meant to defeat pixel matching, so it is redrawn until no sibling has the same pixels.
         for _ in range(20 if "shift" in self._changes else 1):
             drawn = {key: sampler.draw(rng) for key, sampler in self._changes.items()}
             reach = drawn.pop("shift", 0)
@@ -79,7 +79,7 @@ class Controls:
         return sprite
 
     def matched(self, first: Sprite, foil: Sprite, anchor: str, rng: Generator) -> Sprite | None:
-        """Resize a foil to the first object's box or ink. Return None if it cannot be matched."""
+        """Resize a foil to match the first object's bounding box or ink area, or return None."""
         if not self._match:
             return foil
         if "box" in self._match:
@@ -89,14 +89,14 @@ class Controls:
             ratios = np.full(2, (_ink(first) / _ink(foil)) ** (0.5 if _is_solid(foil) else 1))
         if np.abs(np.log(ratios)).max() > math.log(_MOST_STRETCH):
             return None
-        # A mismatch far smaller than the declared changes of scale is lost among them.
+        # A mismatch far smaller than the declared changes of scale cannot be a cue, so it is tolerated.
         tolerance = max(_INK_TOLERANCE, math.log(self._scale_ratio) / 5 * (2 if _is_solid(foil) else 1))
         if "ink" in self._match and abs(math.log(_ink(foil, ratios) / _ink(first))) > tolerance:
             return None
         return changed(foil, Change(stretch=tuple(ratios)), rng, anchor)
 
     def are_different(self, a: Sprite, b: Sprite) -> bool:
-        """Tell whether two forms differ by more than any declared change could undo."""
+        """Tell whether two objects differ by more than the declared changes could account for."""
         if a.key == b.key or self._least is None:
             return a.key != b.key
         if a.picture is not None or b.picture is not None:
@@ -152,7 +152,7 @@ def _ink(sprite: Sprite, stretch: NDArray[np.float64] | None = None) -> float:
 
 
 def _outline(geometry: Geometry) -> NDArray[np.complex64]:
-    """Return evenly spaced points on all of a geometry's lines, around their mean."""
+    """Return evenly spaced points along all of a geometry's lines, centred on their mean."""
     paths = [
         np.array(path) @ (1, 1j) for part in trace(geometry, (1, 0, 0, 1), snap=False) for path in part.paths
     ]

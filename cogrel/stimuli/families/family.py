@@ -1,4 +1,4 @@
-"""A family spec at one size, ready to draw objects and their different partners."""
+"""Drawing objects from a family: a "first" object, and foils, which are objects that differ from it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from cogrel.stimuli.rendering.sprite import Canvas, Sprite
 
 
 class Drawn(NamedTuple):
-    """The form of an object, before any change that `up_to` declares."""
+    """An object as its family drew it, before any change that `up_to` declares."""
 
     sprite: Sprite
     variant: VariantSampler
@@ -29,7 +29,7 @@ class Drawn(NamedTuple):
 
 
 class Family:
-    """Draws first objects, and objects that are different from them."""
+    """A family spec, compiled for one task's size and canvas."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Family:
         *,
         simple: bool,
     ) -> None:
-        """`own_shape` has a task's values for parameters, and `simple` redraws self-crossing outlines."""
+        """`own_shape` holds the task's own shape parameters. `simple` redraws self-crossing outlines."""
         self.name, self.location = document.name, document.at("shape")
         base = document.data.without(*(FamilySpec.model_fields.keys() - {*Form.model_fields, "sizes"}))
         forms = [overlay(base, own or Map(base.location)) for own in document.data.get("variants") or [None]]
@@ -66,10 +66,10 @@ class Family:
         return Drawn(variant.draw(rng), variant)
 
     def first(self, rng: Generator) -> Drawn:
-        """Draw an object that nothing constrains."""
+        """Draw an object that need not differ from any other."""
         if not self._counterbalance:
             return self.independent(rng)
-        # A whole pair is drawn even for a "same" trial, so that no single object can tell the answer.
+        # A pair is drawn even for a "same" trial, so that no single object gives the answer away.
         for _ in range(TRIES // 5):
             one = self.independent(rng)
             if other := self.different([one], rng):
@@ -78,7 +78,7 @@ class Family:
         raise Unusable("has no different partner to be counterbalanced with")
 
     def different(self, others: Sequence[Drawn], rng: Generator) -> Drawn | None:
-        """Draw an object unlike all `others`, as a partner of the first. Return None if none is found."""
+        """Draw a foil for `others[0]` that differs from all `others`. Return None if none is found."""
         first, sprites = others[0], [other.sprite for other in others]
         if first.foil and self._accepts(first.foil.sprite, sprites[1:]):
             return first.foil
@@ -109,7 +109,7 @@ class Family:
 
 
 def _with_values(form: Map, values: Map | None) -> Map:
-    """Lay a task's values over a form, leaving out those that its shape has no parameter for."""
+    """Override a form's shape parameters with the task's, ignoring those that the shape does not take."""
     if not (values and (shape := parse(Form, form).shape)):
         return form
     (name,) = shape

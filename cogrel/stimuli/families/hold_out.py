@@ -1,4 +1,4 @@
-"""A fixed set of items, of which each run withholds some, or some of their combinations, for testing."""
+"""A suite's `hold_out`: from a fixed set of items, each run keeps some items or combinations for testing."""
 
 import hashlib
 import math
@@ -15,7 +15,7 @@ _ROUNDS = 6
 
 @dataclass(frozen=True, kw_only=True)
 class Share:
-    """One side of a suite's `hold_out`, for one run."""
+    """The training or the withheld part of a suite's `hold_out`, for one run."""
 
     of: int
     items: int
@@ -29,7 +29,7 @@ class Share:
 
 
 class Problems:
-    """Deals the ordered combinations of a share's items, each once before any comes twice."""
+    """Supplies problems (ordered combinations of a share's items), using each once before any repeats."""
 
     def __init__(self, family: Family, share: Share, seed: int, location: Location) -> None:
         self._share, self._location = share, location
@@ -37,7 +37,7 @@ class Problems:
         self._key = digest([family.content, seed, share.run_seed])
 
     def deal(self, size: int, number: int, deck: int) -> list[Drawn]:
-        """Return `size` distinct items. Each `deck` has an order of its own."""
+        """Return problem `number`, as `size` distinct items. Each `deck` shuffles the problems anew."""
         share, items = self._share, self._pool.items
         if share.items:
             items = items[: share.items] if share.withheld else items[share.items :]
@@ -58,7 +58,7 @@ class Problems:
 
 
 def _shuffled(number: int, total: int, key: bytes) -> int:
-    """Map [0, total) onto itself by a Feistel network, since the combinations are too many to list."""
+    """Permute [0, total) with a Feistel network, since the combinations are too many to list and shuffle."""
     bits = (total.bit_length() + 1) // 2
     while True:
         high, low = divmod(number, 1 << bits)

@@ -1,4 +1,4 @@
-"""A spec's fixed and random values, checked against their types and ready to draw."""
+"""Samplers for a spec's parameters, whether fixed or random, with every value checked against its type."""
 
 import math
 from bisect import bisect
@@ -30,7 +30,7 @@ class Sampler:
     draw: Callable[[Generator], Any]
     varies: bool
     content: Any
-    """What decides the draws, as JSON-like data, with each file given by its digest."""
+    """All that determines the draws, as JSON-like data for seeds and keys. A file is given by its digest."""
     bounds: tuple[float, float] = (0, 0)
     """The lowest and highest values of a number."""
 

@@ -1,4 +1,4 @@
-"""A limited set of training items, as animals are given, and the novel items that lie outside it."""
+"""A pool is a limited set of training objects ("items"), as used with animals. Other objects are novel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,21 +14,21 @@ from cogrel.stimuli.rendering.raster import Unusable
 
 @dataclass(frozen=True)
 class Items:
-    """The first `count` distinct objects of a family or, if `novel`, all but those."""
+    """Selects the first `count` distinct objects of a family or, if `novel`, every object but those."""
 
     count: int
     novel: bool = False
 
 
 class Pool:
-    """Draws a trial's objects as `Family` does, but a different object is simply another item."""
+    """Stands in for `Family`, drawing from a pool or from outside it. A foil is simply another item."""
 
     def __init__(self, family: Family, items: Items, seed: int | tuple[int, int]) -> None:
         self._family, self._wanted, self._seed = family, items, seed
 
     @cached_property
     def items(self) -> list[Drawn]:
-        """The same sequence in every split and at every count, so that a larger pool holds a smaller one."""
+        """The pool's items. Their order is the same for every split and count, so pools are nested."""
         rng = Generator(Philox(key=int(digest([self._family.content, self._seed])[:32], 16)))
         found: dict[object, Drawn] = {}
         count = self._wanted.count

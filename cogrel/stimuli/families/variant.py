@@ -1,4 +1,4 @@
-"""One kind of object in a family: a shape with its parameters, and the rules for a different one."""
+"""A variant is one kind of object in a family: a shape, its parameters, and the rules for its foils."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,12 +47,12 @@ class _Rule:
 
 @lru_cache(maxsize=16)
 def _sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
-    """The sprites drawn so far of one kind, which its streams of every split and seed share."""
+    """Return the sprite cache of one variant, which is shared by the streams of every split and seed."""
     return {}
 
 
 class VariantSampler:
-    """Draws objects of one kind."""
+    """Draws and renders the objects of one variant."""
 
     def __init__(self, data: Map, scale: float, canvas: Canvas, *, simple: bool) -> None:
         form = parse(Form, data)
@@ -113,13 +113,13 @@ class VariantSampler:
         for _ in range(TRIES):
             for key, draw in self._draws:
                 values[key] = draw(rng)
-            # Equal values would survive only in "same" pairs, and so give the answer away.
+            # Swapping equal values makes no foil, so they would appear only in "same" pairs and be a cue.
             if not self._swaps or all(values[a] != values[b] for a, b in self._swaps):
                 return self._render(values, rng)
         raise Unusable("has equal values for the parameters that a different one swaps")
 
     def partner(self, rule: _Rule, others: Sequence[Sprite], rng: Generator) -> Sprite:
-        """Apply a rule to the first of `others`. Varied values avoid the rest too, while they last."""
+        """Make a foil of `others[0]` by a rule. Varied values also avoid the other objects', if they can."""
         values, spec = others[0].values.copy(), rule.spec
         if spec.swap:
             a, b = spec.swap

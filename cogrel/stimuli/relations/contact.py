@@ -1,6 +1,7 @@
 """The built-in relations between objects' ink: gaps, contact and containment.
 
-Each has a check, and a correlation of the two masks that finds every position at which it would hold.
+Each has a function that checks a scene, and a `_where_` function that finds every position at which the
+relation would hold, by cross-correlating the two masks.
 """
 
 import math
@@ -20,20 +21,20 @@ Mask = NDArray[np.bool_]
 
 
 def _offset(first: SceneObject, second: SceneObject) -> tuple[Any, Any]:
-    """Return the second's top left corner, seen from the first's."""
+    """Return the second object's top left corner, relative to the first's."""
     a, b = first._sprite, second._sprite
     return second._x + b.left - first._x - a.left, second._y + b.top - first._y - a.top
 
 
 def _shared(first: SceneObject, a: Mask, second: SceneObject, b: Mask) -> int:
-    """Count the pixels that a mask of each object have in common."""
+    """Count the pixels that are in both `a`, a mask of the first object, and `b`, a mask of the second."""
     x, y = _offset(first, second)
     under = a[max(y, 0) : max(y + b.shape[0], 0), max(x, 0) : max(x + b.shape[1], 0)]
     return int((under & b[max(-y, 0) :, max(-x, 0) :][: under.shape[0], : under.shape[1]]).sum())
 
 
 def _meetings(items: Sequence[SceneObject], a: Mask, b: Mask, squared_reach: int = 0) -> NDArray[np.float64]:
-    """Count the pairs of pixels within a reach of each other, for each position of one of two objects."""
+    """For each candidate position, count the pairs of pixels of `a` and `b` within reach, by FFT."""
     x, y = _offset(*items)
     reach = math.isqrt(squared_reach)
     # Room for the whole correlation and a last row and column of zeros, at sizes that transform quickly.

@@ -16,9 +16,9 @@ from cogrel.stimuli.rendering.sprite import Canvas
 from cogrel.stimuli.shapes.solids import Solid, surface
 
 UNIT = 20
-"""Canvas units to one of CLEVR's."""
+"""The number of canvas units in one CLEVR unit."""
 EYE = (7.481, -6.508, 5.344)
-"""It looks at the origin."""
+"""The camera's position. It looks at the origin."""
 FIELD_OF_VIEW = 49.13
 ASPECT = 3 / 4
 AWAY = 139
@@ -56,7 +56,7 @@ class Body:
 
     @property
     def rotation(self) -> NDArray[np.float64]:
-        """Turns rows of coordinates."""
+        """The matrix that rotates row vectors about the vertical axis."""
         turn = cmath.rect(1, math.radians(AWAY + self.solid.angle))
         return np.array([[turn.real, turn.imag, 0], [-turn.imag, turn.real, 0], [0, 0, 1]])
 
@@ -84,12 +84,12 @@ class Body:
 
 
 def are_in_plain_view(bodies: Sequence[Body]) -> bool:
-    """Tell quickly, from their boxes alone, that at least half of each is visible. False proves nothing."""
+    """Cheaply test, by bounding boxes, that at least half of each body is visible. False is inconclusive."""
     points = [project(body.vertices).T.copy() for body in bodies]
     boxes = np.array([[*(p.min(axis=1)), *(p.max(axis=1))] for p in points] + [_FRAME.bounds])
     sides = np.minimum(boxes[:-1, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:-1, None, :2], boxes[:, :2])
     shared = sides.clip(0).prod(axis=2)
-    # A silhouette fills over half of its box, so it can spare a quarter of that.
+    # A silhouette fills over half of its box, so half of it still shows if a quarter of the box is covered.
     return bool((shared[:, :-1].sum(axis=1) - shared[:, -1] < shared.diagonal() / 4).all())
 
 
@@ -105,7 +105,7 @@ def pixels_within(outline: Geometry, canvas: Canvas) -> NDArray[np.bool_]:
 
 
 def visible_parts(bodies: Sequence[Body]) -> list[Geometry]:
-    """Return what is in the frame and unhidden of each silhouette."""
+    """Return the part of each silhouette that is inside the frame and not hidden by another body."""
     parts = [body.silhouette & _FRAME for body in bodies]
     for (i, first), (j, second) in combinations(enumerate(bodies), 2):
         if first.silhouette.intersects(second.silhouette):

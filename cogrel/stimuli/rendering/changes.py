@@ -1,4 +1,4 @@
-"""Drawing an object again with a change: the one mechanism behind inexact copies and graded foils."""
+"""Redrawing an object with a change, which is how inexact copies and graded foils are both made."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _WAVES = 6
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """Lengths are in canvas units. The object is mirrored, scaled and turned about its anchor."""
+    """A transformation of an object about its anchor, and of its style. Lengths are in canvas units."""
 
     shift: tuple[float, float] = (0, 0)
     scale: float = 1

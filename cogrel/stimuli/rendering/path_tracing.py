@@ -17,7 +17,7 @@ from cogrel.stimuli.shapes.solids import surface
 RENDERER_VERSION = 1
 """Raise this whenever the same solids would give other pixels."""
 SECONDS_A_SAMPLE = 2e-6
-"""On one core of a busy 2.6 GHz Xeon. It serves for forecasts, and for sharing out work."""
+"""Measured on one core of a busy 2.6 GHz Xeon. Used to estimate times and to divide work among processes."""
 
 _Point = tuple[float, float, float]
 
@@ -36,7 +36,7 @@ LAMPS = (
 
 
 class Exposure(NamedTuple):
-    """What differs between two images of the same solids."""
+    """The random part of a render: how far each lamp is moved, and the seed of the sampling noise."""
 
     lamp_moves: tuple[_Point, ...]
     noise_seed: int
@@ -62,7 +62,7 @@ def mitsuba() -> Any:
 
 @lru_cache(maxsize=16)
 def render(bodies: tuple[Body, ...], exposure: Exposure, canvas: Canvas, samples: int) -> NDArray[np.uint8]:
-    """Return an sRGB image. The last few are remembered, since a trial may be asked for its images again."""
+    """Return an sRGB image. The last few are cached, since a trial's images may be requested again."""
     mi = mitsuba()
     with mi.variant_context("scalar_rgb"):
         parts = [_sensor(canvas, samples), *_room(canvas), *_lights(exposure), *map(_shape, bodies)]
@@ -79,7 +79,7 @@ def render(bodies: tuple[Body, ...], exposure: Exposure, canvas: Canvas, samples
 def _with_clean_floor(
     image: NDArray[np.uint8], bodies: tuple[Body, ...], canvas: Canvas
 ) -> NDArray[np.uint8]:
-    """Take a median around the solids, where metal would otherwise strew the floor with bright specks."""
+    """Median-filter everything but the solids, to remove the bright specks that metal casts on the floor."""
     solids = shapely.union_all([body.silhouette for body in bodies])
     kept = pixels_within(shapely.transform(solids, partial(in_pixels, canvas=canvas)).buffer(0.5), canvas)
     median = np.asarray(Image.fromarray(image).filter(ImageFilter.MedianFilter(3)))

@@ -1,4 +1,4 @@
-"""Geometry to ink."""
+"""Rasterising Shapely geometry. "Ink" means the pixels that an object covers."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class PathGroup(NamedTuple):
 
 
 class Ink(NamedTuple):
-    """Coverage, as booleans or from 0 to 255, and where its top left pixel lies from the origin."""
+    """Pixel coverage (booleans, or 0 to 255), and the offset of its top left pixel from the origin."""
 
     coverage: NDArray[Any]
     left: int
@@ -35,7 +35,7 @@ class Ink(NamedTuple):
 
 
 class Unusable(Exception):
-    """An object cannot be shown. Another draw from its family may do."""
+    """Raised when a drawn object cannot be shown. The caller may draw another from its family."""
 
 
 def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[PathGroup]:
@@ -69,7 +69,7 @@ def _lines(geometry: Geometry) -> Iterator[tuple[list[Geometry], bool]]:
 
 
 def rasterise(parts: list[PathGroup], *, line_width: float, fill: bool, antialias: bool, limit: int) -> Ink:
-    """Draw paths on the smallest array that holds them, which may be `limit` pixels a side."""
+    """Draw paths on the smallest array that holds them. `limit` is the largest side allowed, in pixels."""
     if not parts:
         raise Unusable("has an empty geometry")
     xs, ys = zip(*(point for part in parts for path in part.paths for point in path), strict=True)
@@ -129,7 +129,7 @@ def trim(ink: Ink) -> Ink:
 
 
 def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return a mask with all that it encloses."""
+    """Return a mask with its holes filled."""
     from scipy.ndimage import label
 
     ground = np.ones((mask.shape[0] + 2, mask.shape[1] + 2), np.bool_)
@@ -160,7 +160,7 @@ def _steps(dx: int, dy: int) -> tuple[tuple[int, int], ...]:
 
 
 def _thinned(path: Points) -> Points:
-    """Drop the vertices of a dense curve that would only fill the corners of its staircase."""
+    """Drop the vertices of a dense curve that would only thicken the corners of its pixel staircase."""
     kept = [path[0]]
     x, y = path[0]
     for point, (next_x, next_y) in pairwise(path[1:]):

@@ -1,4 +1,7 @@
-"""An object drawn once. Every copy of it is a stamp of the same pixels."""
+"""A sprite is an object rasterised once. Its exact copies are stamps of the same pixels.
+
+Its anchor is the point that a position refers to: the shape's origin, centroid or middle of its box.
+"""
 
 import math
 from collections.abc import Hashable
@@ -23,16 +26,16 @@ PIXEL = np.dtype((np.void, 3))
 
 @dataclass(frozen=True, kw_only=True)
 class Canvas:
-    """The image that objects are drawn for, in pixels."""
+    """The size, in pixels, and the appearance of the image that objects are drawn on."""
 
     width: int
     height: int
     zoom: float
-    """Pixels to a unit of length."""
+    """The number of pixels in one canvas unit."""
     antialias: bool
     background: RGB
     is_floor: bool = False
-    """Whether it is a plan, on which solids are placed for a camera to see."""
+    """Whether this is a floor plan: the view from above on which solids are placed for a camera."""
 
     @cached_property
     def blank(self) -> NDArray[np.uint8]:
@@ -58,23 +61,23 @@ class Sprite:
         self.canvas = canvas
         self.pieces: tuple[Piece, ...] = ()
         self.form: Sprite | None = None
-        """What it is an inexact copy of, in a family with `up_to` or a task that scales or turns it."""
+        """The sprite that this is an inexact copy of, under `up_to` or a task's scaling or rotation."""
         self.reflected = False
         self.padding = 0
-        """Pixels that it keeps from the edges of its region."""
+        """The distance, in pixels, that it keeps from the edges of its region."""
         self.picture: NDArray[np.uint8] | None = None
         self.solid: Solid | None = None
-        """On a floor, what it is the plan of."""
+        """On a floor plan, the solid that this sprite stands for."""
         self._halos: dict[int, NDArray[np.bool_]] = {}
         ink = self._take_picture(shape) if isinstance(shape, Image.Image) else self._draw(shape, scale)
         x, y = self._anchor(ink, anchor)
         self.origin = (-x, -y)
-        """Where the shape's own origin lies, from the anchor."""
+        """The shape's own origin, relative to the anchor."""
         self._set_ink(Ink(ink.coverage, ink.left - x, ink.top - y))
 
     @property
     def original(self) -> "Sprite":
-        """What it is a copy of, or itself."""
+        """The sprite that this is a copy of, or else itself."""
         return self.form or self
 
     def _draw(self, shape: Geometry, scale: float) -> Ink:
@@ -166,7 +169,7 @@ class Sprite:
         self._set_ink(trim(Ink(moved, self.left - reach, self.top - reach)))
 
     def take_flipped_ink(self, model: "Sprite", *, upside_down: bool) -> None:
-        """Become the exact mirror image of a sprite, which stepping a mirrored line need not give."""
+        """Take the flipped pixels of `model`, since rasterising a mirrored line may give other ones."""
         if upside_down:
             self._set_ink(Ink(model.coverage[::-1], model.left, 1 - model.top - model.height))
         else:
@@ -191,7 +194,7 @@ class Sprite:
 
     @cached_property
     def area(self) -> NDArray[np.bool_]:
-        """The ink and all that it encloses."""
+        """The mask with its holes filled."""
         return filled(self.mask)
 
     @cached_property

@@ -1,4 +1,8 @@
-"""A task's answers as plans: which objects are copies, which differ, and what else must hold."""
+"""Compiling a task's answers into plans.
+
+Each answer is expanded into one plan for every combination of its `one_of` options. A plan says which
+objects are copies of each other, which must differ, and which other relations must hold.
+"""
 
 import inspect
 from collections.abc import Sequence
@@ -24,7 +28,7 @@ _MAX_ALTERNATIVES = 1000
 
 @dataclass(frozen=True)
 class Check:
-    """One relation among particular objects."""
+    """A relation applied to particular objects, which are given by their indices in the layout."""
 
     relation: RegisteredFunction
     objects: tuple[int, ...]
@@ -41,7 +45,7 @@ class Check:
         return bool(self.call(self.relation.function, *[scene[k] for k in self.objects])) != self.negated
 
     def where(self, scene: Sequence[SceneObject]) -> Any:
-        """Tell at which positions it holds, in a scene where one object's coordinates are arrays."""
+        """Return a mask of the positions where it holds, when one object's coordinates are arrays."""
         function = self.construction.where or self.relation.function
         return np.not_equal(self.call(function, *[scene[k] for k in self.objects]), self.negated)
 
@@ -56,15 +60,17 @@ class Check:
 
 @dataclass(frozen=True)
 class Identity:
-    """A form to draw, the first object that has it, and the earlier forms that it must differ from."""
+    """A set of objects that are copies of each other, and so share one drawn shape."""
 
     first: int
+    """The index of its first object."""
     unlike: tuple[int, ...]
+    """The earlier identities that it must differ from."""
     check: Check | None
 
 
 class PlacementStep:
-    """What decides the position of one object, once those before it have theirs."""
+    """The constraints on one object's position, given the objects that were placed before it."""
 
     def __init__(self, index: int, checks: Sequence[Check], layout: Layout) -> None:
         self.checks = own = [check for check in checks if max(check.objects) == index]
@@ -81,11 +87,11 @@ class PlacementStep:
             for k in range(index)
             if k not in touching and layout.meet(k, index)
         ]
-        """The earlier objects that it keeps clear of, and whether one may lie inside the other."""
+        """The earlier objects that it must not touch, each with whether one may lie inside the other."""
 
 
 class Plan:
-    """One way of making an answer true."""
+    """One way to make an answer true: the identities to draw, and a placement step for each object."""
 
     def __init__(self, checks: list[Check], case: str, layout: Layout) -> None:
         self.checks, self.case = checks, case
@@ -115,12 +121,12 @@ class Plan:
         parts = [part for check in checks for part in _parts(check)]
         self.steps = [PlacementStep(index, parts, layout) for index in range(len(copies))]
         self.exacting = any(c.construction.broadcasts or c.construction.arrange for c in checks)
-        """Whether its first positions often leave none for a later object."""
+        """Whether early positions often leave no room for a later object, so that placement restarts more."""
         foils = {index for choice in layout.choices[1:] for index in choice}
         self._rule = [check for check in checks if foils.isdisjoint(check.objects)]
 
     def holds(self, scene: Sequence[SceneObject]) -> bool:
-        """Tell whether a scene has this answer. What is said of the foils among choices is no part of it."""
+        """Tell whether a scene has this answer. Relations that involve a wrong choice are ignored."""
         return all(check.holds(scene) for check in self._rule)
 
 
@@ -154,7 +160,7 @@ class Answer:
         self.content = [[branch.weight, list(map(_content, branch.checks))] for branch in branches]
 
     def _expand(self, constraints: Sequence[Any], keys: tuple[str | int, ...]) -> list[_Branch]:
-        """Multiply out every `one_of`, giving the probability and the relations of each branch."""
+        """Expand every `one_of` into branches, each with its probability and its relations."""
         branches = [_Branch(1.0, [])]
         for index, constraint in enumerate(constraints):
             if isinstance(constraint, OneOf):

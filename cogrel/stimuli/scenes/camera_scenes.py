@@ -40,7 +40,7 @@ _MOST_OVERLAP = 0.05
 
 
 class Rig:
-    """A task's `camera`, which draws a shot for each trial."""
+    """A task's compiled `camera` settings, from which each trial's `Shot` is drawn."""
 
     def __init__(self, task: Document[TaskSpec], spec: Camera, layout: Layout) -> None:
         self._spec, self._layout = spec, layout
@@ -59,7 +59,7 @@ class Rig:
 
 @dataclass(frozen=True)
 class Shot:
-    """How one trial is seen."""
+    """The camera settings of one trial: the rotation of the floor, the lighting and the number of samples."""
 
     turn: float
     exposures: tuple[Exposure, ...]
@@ -68,7 +68,7 @@ class Shot:
     layout: Layout
 
     def body(self, item: SceneObject) -> Body:
-        """Stand an object on the floor, with the middle of the canvas at the origin and its top far away."""
+        """Return an object in 3D. The floor plan's middle is the origin, and its top is furthest away."""
         floor, solid = self.layout.floor, item._sprite.solid
         assert solid is not None
         left, top, right, bottom = item._sprite.geometry.bounds
@@ -77,7 +77,7 @@ class Shot:
         return Body(solid, spot.real, spot.imag)
 
     def objection(self, scene: Sequence[SceneObject]) -> Obstacle | None:
-        """Say so if a solid can hardly be seen, or passes through another."""
+        """Return an obstacle if a solid is mostly hidden or passes through another."""
         bodies, places = list(map(self.body, scene)), {place.name: place for place in self.layout.places}
         parts = [] if are_in_plain_view(bodies) else visible_parts(bodies)
         for item, body, part in zip(scene, bodies, parts, strict=False):
@@ -109,7 +109,7 @@ class _View:
 
     @cached_property
     def parts(self) -> list[Geometry]:
-        # Measuring fills a body with its vertices, which a list of trials should not keep.
+        # A body caches its vertices when measured. Measuring copies keeps a list of trials small.
         bodies = [Body(body.solid, body.x, body.y) for body in self.bodies]
         return [
             shapely.transform(part, partial(in_pixels, canvas=self.canvas)) for part in visible_parts(bodies)

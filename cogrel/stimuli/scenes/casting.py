@@ -1,4 +1,4 @@
-"""Drawing the objects of a trial, before they have positions."""
+"""Casting: drawing a sprite for each object of a trial, before the objects are placed."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -46,7 +46,7 @@ class Cast:
             text: Family(family, task.spec.size, task.spec.scale, layout.floor, shape, poses, simple=simple)
             for text, shape in {repr(shape): shape for shape in shapes}.items()
         }
-        # Raised only when drawing, since `validate` opens a task with several families to try.
+        # Raised only when drawing, because `validate` opens a task with several families to try them.
         self._mismatch = _unfit_for_camera(task, family) if task.spec.camera else None
         self._family = first = next(iter(kinds.values()))
         self.controls = first.controls

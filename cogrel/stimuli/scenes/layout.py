@@ -1,4 +1,4 @@
-"""A task's objects as places on the canvas, in pixels."""
+"""The layout of a task: its canvas, and the regions where its objects may go, in pixels."""
 
 import math
 import re
@@ -25,7 +25,7 @@ class Place:
     group: str
     location: Location
     regions: tuple[Box, ...]
-    """Its ink stays within one of these. The members of a grid share them out."""
+    """Its ink stays within one of these. In a grid, each member takes a different one."""
     anchors: Box | None
     """The lowest and highest positions of its anchor, if the task gives one."""
 
@@ -48,7 +48,7 @@ class Layout:
             background=spec.background,
         )
         self.floor = self.canvas
-        """Where objects are placed: the image itself or, with a camera, a plan that no resolution changes."""
+        """Where objects are placed: the image or, with a camera, a floor plan of fixed resolution."""
         if spec.camera:
             self.floor = Canvas(
                 width=width * _FLOOR_ZOOM,
@@ -75,7 +75,7 @@ class Layout:
         """The objects that are in every image."""
 
     def meet(self, first: int, second: int) -> bool:
-        """Tell whether two objects are ever in one image."""
+        """Tell whether two objects ever appear in the same image."""
         return sum(first in choice or second in choice for choice in self.choices) < 2
 
     def n_images(self, presentation: Presentation) -> int:

@@ -18,7 +18,7 @@ _TRIES = 12
 _ARRANGEMENTS = 200
 
 _Range = tuple[int, int, int, int]
-"""The lowest anchor, and the number of choices on each axis."""
+"""A range of anchors: the lowest x and y, and the number of possible values of each."""
 
 
 class Obstacle(NamedTuple):
@@ -89,14 +89,14 @@ def _too_large(spot: Place) -> Obstacle:
 def _positions(
     step: PlacementStep, scene: list[SceneObject], span: _Range, fixed: tuple[int, int] | None, rng: Generator
 ) -> Iterator[tuple[int, int] | Check]:
-    """Yield anchors to try for the last object of a scene, or the relation that leaves it none."""
+    """Yield positions to try for the scene's last object, or else the relation that rules them all out."""
     x, y, n_x, n_y = span
     tries = _TRIES + 4 * (len(scene) - 1)
     if fixed:
         if 0 <= fixed[0] - x < n_x and 0 <= fixed[1] - y < n_y:
             yield fixed
     elif step.guides:
-        # The object is tried everywhere at once, so that a rare position costs no more than a common one.
+        # All positions are tested at once, so a rare valid position is as quick to find as a common one.
         everywhere: Any = scene[-1]
         everywhere._x, everywhere._y = np.arange(x, x + n_x)[None], np.arange(y, y + n_y)[:, None]
         allowed = np.ones((n_y, n_x), np.bool_)
@@ -117,7 +117,7 @@ def _positions(
 def _objection(
     step: PlacementStep, scene: list[SceneObject], region: Box, gap: int
 ) -> Check | SceneObject | None:
-    """Return what stands against the position of a scene's last object: an object, a relation or itself."""
+    """Return the object or relation that rejects the last object's position: itself if it does not fit."""
     item = scene[-1]
     if redraw := step.redraw:
         item._sprite = redraw.call(redraw.construction.redraw, scene[min(redraw.objects)], item)
@@ -135,7 +135,7 @@ def _objection(
 def _arrangement(
     check: Check, layout: Layout, sprites: Sequence[Sprite], rng: Generator
 ) -> dict[int, tuple[int, int]] | None:
-    """Draw the anchors of all a relation's objects at once, until each is in its place."""
+    """Draw the anchors of all a relation's objects together, retrying until each is inside its region."""
     places = [layout.places[index] for index in check.objects]
     if any(len(spot.regions) > 1 for spot in places):
         return {}
@@ -161,14 +161,14 @@ def within(item: SceneObject, region: Box) -> bool:
 
 
 def _anchor_range(spot: Place, region: Box, sprite: Sprite | None) -> _Range:
-    """Return the anchors that keep a sprite's ink in its region. One not yet drawn may be anywhere."""
+    """Return the anchors that keep a sprite inside its region. With no sprite, treat it as a point."""
     x, y, width, height = (sprite.left, sprite.top, sprite.width, sprite.height) if sprite else (0, 0, 1, 1)
     left, top, right, bottom = region[0] - x, region[1] - y, region[2] - x - width, region[3] - y - height
     if spot.anchors is not None:
         low_x, low_y, high_x, high_y = spot.anchors
         left, top, right, bottom = max(left, low_x), max(top, low_y), min(right, high_x), min(bottom, high_y)
     elif sprite and sprite.padding:
-        # Padding gives way where there is no room for it.
+        # Padding is reduced where there is no room for it.
         pad_x = min(sprite.padding, max(0, right - left) // 2)
         pad_y = min(sprite.padding, max(0, bottom - top) // 2)
         left, top, right, bottom = left + pad_x, top + pad_y, right - pad_x, bottom - pad_y
@@ -178,7 +178,7 @@ def _anchor_range(spot: Place, region: Box, sprite: Sprite | None) -> _Range:
 def clash(first: SceneObject, second: SceneObject, gap: int, may_nest: bool = False) -> bool:
     """Tell whether two objects come closer than `gap` pixels, or one lies inside the other."""
     a, b = first._sprite, second._sprite
-    # The second's top left corner, seen from that of the first's halo.
+    # The second's top left corner, relative to that of the first's halo.
     x, y = second._x + b.left - first._x - a.left + gap, second._y + b.top - first._y - a.top + gap
     if x >= a.width + 2 * gap or y >= a.height + 2 * gap or x <= -b.width or y <= -b.height:
         return False

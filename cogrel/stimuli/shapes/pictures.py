@@ -19,7 +19,7 @@ _MAX_PIXELS = 64_000_000
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """List the files below a folder that end in one of `suffixes`, in an order that no system alters."""
+    """List the files below a folder that end in one of `suffixes`, in the same order on every system."""
     found = {path.relative_to(folder).parts: path for path in folder.rglob("*") if path.is_file()}
     return [
         path

@@ -39,7 +39,7 @@ def solid(*, form: Form = "cube", radius: Length = 10, material: Material = "rub
 
 
 class Solid(NamedTuple):
-    """All that can be seen of a solid, so that two are the same exactly when they are equal."""
+    """A solid's visible properties. Two solids look the same exactly when these are equal."""
 
     form: Form
     material: Material
@@ -51,7 +51,7 @@ class Solid(NamedTuple):
 
     @classmethod
     def of_plan(cls, plan: Geometry, values: dict[str, Any], zoom: float) -> "Solid":
-        """Measure a plan in pixels, which a family or a task may have scaled and turned."""
+        """Recover a solid from its view from above, in pixels, which may have been scaled and rotated."""
         outline, cube = plan.convex_hull, values["form"] == "cube"
         radius = max(1, round(math.sqrt(outline.area / (4 if cube else math.pi)))) / zoom
         (x, y), (next_x, next_y) = shapely.get_coordinates(outline)[:2]
@@ -60,7 +60,7 @@ class Solid(NamedTuple):
 
 
 class Surface(NamedTuple):
-    """Triangles, whose corners run anticlockwise from outside."""
+    """A triangle mesh. Each face's corners run anticlockwise, seen from outside."""
 
     vertices: NDArray[np.float64]
     normals: NDArray[np.float64]

@@ -1,4 +1,4 @@
-"""Generating each set of trials once. A set is named by its content, so it is never stale."""
+"""The cache of generated trials. A file is named by a digest of what it holds, so it is never stale."""
 
 import os
 import time
@@ -24,12 +24,12 @@ from cogrel.stimuli.trial import Trial
 TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
 _TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
 _INDEX_BYTES = 16
-# What compression leaves of a path-traced image.
+# The compressed size of a path-traced image, as a fraction of its raw size.
 _RENDERED_SHARE = 0.45
 
 
 class TrialCost(NamedTuple):
-    """What one trial takes on one core, and in the cache."""
+    """The time to generate one trial on one core, and its size in the cache."""
 
     seconds: float
     n_bytes: float
@@ -61,7 +61,7 @@ def n_cached(stream: TrialStream, presentation: Presentation) -> int:
 
 
 def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> TrialCost:
-    """Draw a few of `n` trials, or just one if they are slow. Rendered ones have a known cost."""
+    """Estimate a trial's cost by timing a few of `n`, or one if slow. Path-traced ones need no timing."""
     if stream.seconds_an_image:
         k = stream.layout.n_images(presentation)
         return TrialCost(k * stream.seconds_an_image, _RENDERED_SHARE * k * stream.canvas.blank.size)
@@ -99,7 +99,7 @@ def cached(
     path = _path(name)
     if (stored := open_set(path, n)) and len(stored) == n:
         with suppress(OSError):
-            # `cogrel cache` takes this for the time of last use.
+            # `cogrel cache` reads the modification time as the time of last use.
             os.utime(path)
         return stored
     # Windows cannot replace a mapped file.
@@ -125,7 +125,7 @@ def cached(
 
 
 def open_set(path: Path, n: int | None = None) -> PackedTrials | None:
-    """Return a set, unless its file is missing or cut short."""
+    """Open a cached set of trials, or return None if its file is missing or truncated."""
     try:
         return PackedTrials(path, n)
     except (OSError, ValueError):

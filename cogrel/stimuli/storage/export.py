@@ -66,7 +66,7 @@ class Exporter:
         return images, objects
 
     def _write_whole(self, trial: Trial, index: int, path: Path) -> None:
-        """Write an image so that it is whole if it is there, and a stopped render can keep it."""
+        """Write an image atomically, so that an interrupted export can keep the files that it finished."""
         if self.format == "png":
             with atomic(path) as partial:
                 Image.fromarray(trial._image(index, self.presentation)).save(partial, compress_level=3)
@@ -88,7 +88,7 @@ def _describe(item: SceneObject) -> str:
 
 
 def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None) -> None:
-    """Write the first `n` trials. `trials.csv` comes last, so a folder that has it is whole."""
+    """Write the first `n` trials. `trials.csv` is written last, so a folder that has it is complete."""
     import pandas as pd
 
     from cogrel._support.tables import write_table

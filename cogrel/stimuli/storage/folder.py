@@ -1,4 +1,4 @@
-"""Other people's stimuli: a folder of labelled images, in any of three layouts."""
+"""Reading a folder of images, labelled by a `trials.csv`, an annotations file or a subfolder per answer."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ _ANNOTATIONS = "_annotations.csv"
 class _FolderTrial:
     id: str
     labels: tuple[str, ...]
-    """What the folder says its answer is: a number, a name, or both."""
+    """Its answer as written in the folder: a number, a name, or both."""
     origin: str
     files: list[Path] = field(default_factory=list)
 

@@ -13,7 +13,7 @@ from cogrel.stimuli.stream import TrialStream
 
 
 class JitteredTrials:
-    """The first `n` trials of a stream. They are drawn when asked for, since no image is seen twice."""
+    """The first `n` trials of a stream, generated on demand. No image repeats, so none is cached."""
 
     def __init__(self, stream: TrialStream, n: int, presentation: Presentation) -> None:
         self._stream, self._presentation = stream, presentation

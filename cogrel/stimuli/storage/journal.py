@@ -1,4 +1,4 @@
-"""Trials that have been drawn but not yet packed, in a file that only grows. A kill loses a second's work."""
+"""An append-only file of trials that are generated but not yet packed. A kill loses a second's work."""
 
 import struct
 import time
@@ -12,7 +12,7 @@ _FLUSH_SECONDS = 1
 
 
 def read_journal(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the label and images of trial `start` and those after it, for as long as they are whole."""
+    """Yield the label and images of each trial from `start` on, stopping at the first damaged record."""
     if not path.exists():
         return
     total = path.stat().st_size
@@ -26,7 +26,7 @@ def read_journal(path: Path, start: int) -> Iterator[tuple[int, bytes]]:
 
 
 def mend_journal(path: Path, start: int) -> int:
-    """Cut off whatever follows the last whole trial, and return the index of the next one."""
+    """Truncate the journal after its last intact trial, and return the index of the next trial."""
     lengths = [_HEADER.size + len(packed) for _, packed in read_journal(path, start)]
     with path.open("ab") as file:
         file.truncate(sum(lengths))

@@ -21,7 +21,7 @@ _TRAILER = struct.Struct(f"<5qI{len(_MAGIC)}s")
 
 
 def compress(images: NDArray[np.uint8]) -> bytes:
-    """Pack the images of one trial."""
+    """Compress the images of one trial."""
     return zlib.compress(images.data, 1)
 
 
@@ -37,7 +37,7 @@ def write_packed(path: Path, shape: Sequence[int], trials: Iterable[tuple[int, b
 
 
 class PackedTrials:
-    """The first `n` trials of a packed file. Raises ValueError if the file is not whole."""
+    """The first `n` trials of a packed file. Raises ValueError if the file is truncated or damaged."""
 
     def __init__(self, path: Path, n: int | None = None) -> None:
         self.path = path

@@ -14,7 +14,7 @@ from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
 T = TypeVar("T")
-# Both count flat trials, of which a rendered one costs as much as hundreds.
+# Both are counts of 2D trials. A path-traced trial costs as much as hundreds of those.
 _BATCH = 250
 _TRIALS_WORTH_A_PROCESS = 1000
 _SECONDS_A_FLAT_TRIAL = 0.002

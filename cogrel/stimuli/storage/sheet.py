@@ -51,7 +51,7 @@ def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> No
 
 
 def _rows(stream: TrialStream, examples: int) -> list[tuple[str, list[tuple[Trial, int, str]]]]:
-    """Return each row's caption, and for each of its pictures a trial, an image of it and a heading."""
+    """Return each row's caption, and a (trial, image index, heading) for each of its pictures."""
     family, choices = stream.family.name, stream.task.spec.preference
     if stream.image_per_choice:
         verdict = choices[0] if choices else "right"
