@@ -17,7 +17,7 @@ class Finding:
     high: float = math.nan
     chance: float = math.nan
     ceiling: float = math.nan
-    """What the task's own relations let a blind guesser score."""
+    """The accuracy that the task's relations allow a blind guesser, who ignores part of each trial."""
     n: int = 0
     flagged: bool = False
     declared: bool = False
@@ -25,16 +25,23 @@ class Finding:
     remedy: str = ""
 
 
+def unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
+    return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
+
+
 def sentence(row: Mapping[str, Any]) -> str:
-    """Word a finding that is a fault, is flagged, or could not be checked. Any other has no sentence."""
-    if not (row["flagged"] or row["kind"] == "unchecked"):
+    """Return the sentence for a flagged or unchecked finding, and "" for any other."""
+    if row["kind"] == "unchecked":
+        mark = " (not checked)"
+    elif row["flagged"]:
+        mark = " (declared)" if row["declared"] else ""
+    else:
         return ""
-    mark = " (not checked)" if row["kind"] == "unchecked" else " (declared)" * row["declared"]
     return f"{row['cue']}{mark}: {row['finding']} {row['remedy']}"
 
 
 def percent(share: float) -> str:
-    """Write a share so that rounding never makes it none or all."""
+    """Format a proportion as a percentage, never rounding it to 0% or 100%."""
     if 0 < share < 0.001:
         return "under 0.1%"
     return f"{min(share, 0.999) if share < 1 else 1:.1%}".replace(".0%", "%")

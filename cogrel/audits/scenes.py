@@ -1,4 +1,4 @@
-"""Trials reduced to what the audit reads, and how they are taken from a stream."""
+"""The audit's view of a trial: its ink, cut into objects and measured."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,16 +15,8 @@ from cogrel.audits.structure import TaskStructure, Verdicts
 from cogrel.stimuli.stream import TrialStream
 
 
-class Cutout(NamedTuple):
-    """Some ink, as its RGB differences from the background within its box."""
-
-    left: int
-    top: int
-    contrast: NDArray[np.int16]
-
-
-class Item(NamedTuple):
-    """An object or other piece of ink, in its place."""
+class InkRegion(NamedTuple):
+    """The position, pixel fingerprint and measures of an object or another piece of ink."""
 
     left: int
     top: int
@@ -33,7 +25,7 @@ class Item(NamedTuple):
 
     @property
     def centre(self) -> tuple[int, int]:
-        # Whole pixels: a half would give away whether the box is odd or even.
+        # Whole pixels, because a half pixel would reveal whether the box's size is odd or even.
         return self.left + self.measures.width // 2, self.top + self.measures.height // 2
 
 
@@ -41,28 +33,28 @@ class Item(NamedTuple):
 class Scene:
     """One trial, or the image of one of its choices."""
 
-    id: str
-    label: int
+    id: str = ""
+    label: int = 0
     key: bytes
     """Equal for trials with the same images."""
     background: tuple[int, ...]
     middle: tuple[float, float]
-    parts: Sequence[Sequence[Item]]
-    """All its ink, by panel. A trial of several images that are not objects has a part for each image."""
-    objects: Sequence[Item] | None
-    """In the task's order as far as that is known, or None if they cannot be told apart."""
+    parts: Sequence[Sequence[InkRegion]]
+    """All its ink, grouped by panel. If it has several images that are not single objects, by image."""
+    objects: Sequence[InkRegion] | None
+    """Its objects, in the task's order as far as that is known, or None if they cannot be separated."""
     identities: Sequence[int] | None = None
-    """The truth about which objects are copies. Only with it are `objects` known by name."""
+    """The generator's record of which objects are copies. Without it, `objects` cannot be named."""
     guessed: bool = False
     """Whether blobs were joined into objects by nearness."""
     verdicts: Verdicts | None = None
     touching: bool = False
-    """Whether objects touch that no relation brings together."""
+    """Whether any objects touch although no relation asks them to."""
     in_contact: bool = False
-    """Whether any touch, so that one may cover pixels of another."""
+    """Whether any objects touch at all, so that one may cover pixels of another."""
     clipped: bool = False
     choices: Sequence["Scene"] = ()
-    """With an image for each choice, those. The trial's own ink and objects are then the first's."""
+    """The scene of each choice, if each has an image. The fields above then describe the first."""
 
     @property
     def images(self) -> Sequence["Scene"]:
@@ -83,7 +75,7 @@ class Scene:
 
 
 def of_images(images: Sequence[Scene]) -> Scene:
-    """Make a trial of its images."""
+    """Combine the scenes of a trial's images into one scene for the trial."""
     if len(images) == 1:
         return images[0]
     flags = {name: any(getattr(i, name) for i in images) for name in ("guessed", "touching", "clipped")}
@@ -91,10 +83,10 @@ def of_images(images: Sequence[Scene]) -> Scene:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stimuli:
+class AuditedTrials:
     """The trials of one task and family, or of one folder."""
 
-    design: TaskStructure
+    structure: TaskStructure
     family: str
     scenes: list[Scene]
     exact_copies: bool | None
@@ -109,7 +101,7 @@ class Stimuli:
 
 @dataclass
 class Seen:
-    """The images and objects of some training trials."""
+    """Fingerprints of what training showed, against which the test trials are checked for overlap."""
 
     source: str
     n: int = 0
@@ -117,7 +109,7 @@ class Seen:
     objects: set[bytes] = field(default_factory=set)
     problems: set[frozenset[tuple[bytes, ...]]] = field(default_factory=set)
     withholds: Literal["items", "problems"] | None = None
-    """What the suite promises to keep out of them."""
+    """What the suite's `hold_out` keeps out of training."""
     tests_others: bool = False
     """Whether the audited family is one that the suite trains on, and does not list as a test."""
 
@@ -131,39 +123,34 @@ class Seen:
 
 
 class Measurer:
-    """Turns cutouts into items, measuring each distinct one once."""
+    """Cuts the ink under a mask out of an image and measures it. Equal pixels are measured only once."""
 
     def __init__(self) -> None:
         self._known: dict[bytes, Measures] = {}
 
-    def __call__(self, cutout: Cutout) -> Item:
-        key = fingerprint(cutout.contrast)
+    def __call__(self, image: NDArray[np.uint8], mask: Mask, background: Sequence[int]) -> InkRegion:
+        # An empty mask gives one blank pixel.
+        left, top, contrast = 0, 0, np.zeros((1, 1, 3), np.int16)
+        rows = np.flatnonzero(mask.any(axis=1))
+        if rows.size:
+            top, bottom = int(rows[0]), int(rows[-1]) + 1
+            columns = np.flatnonzero(mask[top:bottom].any(axis=0))
+            left, right = int(columns[0]), int(columns[-1]) + 1
+            contrast = np.subtract(image[top:bottom, left:right], background, dtype=np.int16)
+            contrast[~mask[top:bottom, left:right]] = 0
+        key = fingerprint(contrast)
         if key not in self._known:
-            self._known[key] = measure(cutout.contrast)
-        return Item(cutout.left, cutout.top, key, self._known[key])
+            self._known[key] = measure(contrast)
+        return InkRegion(left, top, key, self._known[key])
 
 
-def cut(image: NDArray[np.uint8], mask: NDArray[np.bool_], background: Sequence[int]) -> Cutout:
-    """Cut out the pixels under a mask. An empty mask gives one blank pixel."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    if not rows.size:
-        return Cutout(0, 0, np.zeros((1, 1, 3), np.int16))
-    down = slice(int(rows[0]), int(rows[-1]) + 1)
-    columns = np.flatnonzero(mask[down].any(axis=0))
-    across = slice(int(columns[0]), int(columns[-1]) + 1)
-    contrast = np.subtract(image[down, across], background, dtype=np.int16)
-    contrast[~mask[down, across]] = 0
-    return Cutout(across.start, down.start, contrast)
-
-
-def reaches_border(item: Item, shape: Sequence[int]) -> bool:
+def reaches_border(item: InkRegion, shape: Sequence[int]) -> bool:
     right, bottom = item.left + item.measures.width, item.top + item.measures.height
-    return item.measures.ink > 0 and (
-        min(item.left, item.top) == 0 or right == shape[1] or bottom == shape[0]
-    )
+    at_edge = item.left == 0 or item.top == 0 or right == shape[1] or bottom == shape[0]
+    return item.measures.ink > 0 and at_edge
 
 
-def _contacts(items: Sequence[Item], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
+def _contacts(items: Sequence[InkRegion], masks: Sequence[Mask]) -> Iterator[frozenset[int]]:
     """Yield the pairs of objects that have ink on the same or on neighbouring pixels."""
     for (i, a), (j, b) in combinations(enumerate(items), 2):
         left, right = max(a.left, b.left), min(a.left + a.measures.width, b.left + b.measures.width)
@@ -178,39 +165,37 @@ def masked_scene(
     image: NDArray[np.uint8],
     masks: Sequence[Mask],
     background: tuple[int, ...],
-    design: TaskStructure,
+    structure: TaskStructure,
     measurer: Measurer,
     zoom: float,
 ) -> Scene:
-    """Read an image whose objects are known. It has no name or label yet."""
-    items = [measurer(cut(image, mask, background)) for mask in masks]
+    """Build a scene from an image and its objects' masks. The caller sets its id and label."""
+    items = [measurer(image, mask, background) for mask in masks]
     contacts = set(_contacts(items, masks))
-    parts = [[items[index] for index in panel.members] for panel in design.panels]
+    parts = [[items[index] for index in panel.members] for panel in structure.panels]
     if contacts:
         # Objects that touch are one blob, and may share pixels.
-        parts = [[measurer(cut(image, np.any(masks, axis=0), background))], *([] for _ in parts[1:])]
+        parts = [[measurer(image, np.any(masks, axis=0), background)], *([] for _ in parts[1:])]
     return Scene(
-        id="",
-        label=0,
         key=repr(sorted((item.left, item.top, item.key) for item in items)).encode(),
         background=background,
         middle=(image.shape[1] / 2, image.shape[0] / 2),
         parts=parts,
         objects=items,
-        verdicts=tuple(read(check, masks, zoom) for check in design.legible.values()),
-        touching=bool(contacts - design.contacts),
+        verdicts=tuple(read(check, masks, zoom) for check in structure.legible.values()),
+        touching=bool(contacts - structure.contacts),
         in_contact=bool(contacts),
         clipped=any(reaches_border(item, image.shape) for item in items),
     )
 
 
-def scenes_of(stream: TrialStream, design: TaskStructure, n: int) -> Iterator[Scene]:
+def scenes_of(stream: TrialStream, structure: TaskStructure, n: int) -> Iterator[Scene]:
     """Yield the first `n` trials of a stream."""
     measurer, canvas = Measurer(), stream.canvas
     for trial in stream.trials(range(n)):
         images = []
         for image, objects in zip(trial.images(), trial.scenes, strict=True):
             masks, identities = [item.mask for item in objects], [item.identity for item in objects]
-            scene = masked_scene(image, masks, canvas.background, design, measurer, canvas.zoom)
+            scene = masked_scene(image, masks, canvas.background, structure, measurer, canvas.zoom)
             images.append(replace(scene, id=trial.id, label=trial.label, identities=identities))
         yield of_images(images)

@@ -7,20 +7,20 @@ from typing import NamedTuple
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel.audits.checks import check
-from cogrel.audits.findings import Finding
+from cogrel.audits.findings import Finding, unchecked
 from cogrel.audits.observers import MIN_TRIALS, observe
-from cogrel.audits.scenes import Scene, Seen, Stimuli, scenes_of
+from cogrel.audits.scenes import AuditedTrials, Scene, Seen, scenes_of
 from cogrel.audits.structure import TaskStructure
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.stream import TrialStream
 
 _TRAINING_SHARE = 0.25
 _TRIALS_WITH_SEARCH = 1000
-"""A family that searches for each foil takes five to ten times as long to draw."""
+"""The default for a family that searches for each foil, which is five to ten times as slow to draw."""
 _TRIALS_A_RENDER = 25
 
 
-class Training(NamedTuple):
+class TrainingStreams(NamedTuple):
     """The trials that a network would have been trained on."""
 
     streams: Sequence[TrialStream]
@@ -34,14 +34,14 @@ def default_trials(stream: TrialStream) -> int:
 
 
 def audit_stream(
-    stream: TrialStream, training: Training, n: int | None, seen: dict[tuple[object, ...], Seen]
+    stream: TrialStream, training: TrainingStreams, n: int | None, seen: dict[tuple[object, ...], Seen]
 ) -> list[dict[str, object]]:
-    """Return a row for each finding. `seen` remembers the latest training trials between calls."""
-    design, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
-    scenes = list(scenes_of(stream.floor_plans(), design, n))
-    renders, notes = _renders(stream, design, n) if design.has_camera else (None, [])
-    stimuli = Stimuli(
-        design=design,
+    """Return a row for each finding. `seen` caches the latest training trials between calls."""
+    structure, family, n = TaskStructure(stream.task), stream.family.spec, n or default_trials(stream)
+    scenes = list(scenes_of(stream.floor_plans(), structure, n))
+    renders, notes = _renders(stream, structure, n) if structure.has_camera else (None, [])
+    stimuli = AuditedTrials(
+        structure=structure,
         family=stream.family.name,
         scenes=scenes,
         exact_copies=not family.up_to,
@@ -61,25 +61,25 @@ def audit_stream(
 
 
 def rows_of(
-    stimuli: Stimuli, training: Seen | None, notes: Sequence[Finding] = ()
+    stimuli: AuditedTrials, training: Seen | None, notes: Sequence[Finding] = ()
 ) -> list[dict[str, object]]:
     findings = [*observe(stimuli), *notes, *check(stimuli, training)]
-    return [{"task": stimuli.design.name, "family": stimuli.family, **asdict(each)} for each in findings]
+    return [{"task": stimuli.structure.name, "family": stimuli.family, **asdict(each)} for each in findings]
 
 
-def _renders(stream: TrialStream, design: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
-    """Path-trace a few trials for the observers that need pixels, and say how few."""
+def _renders(stream: TrialStream, structure: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:
+    """Path-trace a few trials for the observers that need pixels, with a finding that says how few."""
     count = max(MIN_TRIALS, n // _TRIALS_A_RENDER)
     seconds = count * stream.layout.n_images("scene") * stream.seconds_an_image
-    say(f"Rendering {count:,} trials of {design.name}, {stream.family.name}: about {seconds:.0f} s.")
+    say(f"Rendering {count:,} trials of {structure.name}, {stream.family.name}: about {seconds:.0f} s.")
     try:
-        renders = list(scenes_of(stream, design, count))
+        renders = list(scenes_of(stream, structure, count))
     except CogrelError as error:
         finding = f"No observer of pixels was run. {error}"
-        return [], [Finding(cue="observers", kind="unchecked", finding=finding)]
+        return [], [unchecked("observers", finding)]
     finding = (
         f"Only {count:,} of the {n:,} trials were rendered, so the observers of pixels can find only strong "
         "cues. Their ink is what the camera sees of the solids."
     )
     remedy = f"Raise -n: one trial in {_TRIALS_A_RENDER} is rendered."
-    return renders, [Finding(cue="observers", kind="unchecked", finding=finding, remedy=remedy)]
+    return renders, [unchecked("observers", finding, remedy)]

@@ -1,4 +1,4 @@
-"""One problem: its images, its label and its objects."""
+"""A trial: its images, its label and its objects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,8 +11,6 @@ from shapely import Geometry, affinity
 from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.stimuli.rendering.sprite import PIXEL, Canvas, Sprite
-
-_PRESENTATIONS = get_args(Presentation)
 
 
 @dataclass(slots=True)
@@ -136,9 +134,8 @@ class Trial:
             return [[_centred(item)] for item in self.objects]
         if presentation == "aligned-choices":
             return [list(map(_aligned, scene, self.scenes[0])) for scene in self.scenes]
-        raise CogrelError(
-            f"There is no presentation '{presentation}'. {suggest(presentation, _PRESENTATIONS)}"
-        )
+        hint = suggest(presentation, get_args(Presentation))
+        raise CogrelError(f"There is no presentation '{presentation}'. {hint}")
 
 
 def _centred(item: SceneObject) -> SceneObject:
@@ -148,7 +145,7 @@ def _centred(item: SceneObject) -> SceneObject:
 
 
 def _aligned(item: SceneObject, model: SceneObject) -> SceneObject:
-    """Move an object to another's anchor, or as near as the canvas allows."""
+    """Move an object to another object's anchor, or as near to it as the canvas allows."""
     sprite, canvas = item._sprite, item._sprite.canvas
     x = min(max(model._x, -sprite.left), canvas.width - sprite.width - sprite.left)
     y = min(max(model._y, -sprite.top), canvas.height - sprite.height - sprite.top)

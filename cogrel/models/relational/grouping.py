@@ -31,11 +31,11 @@ class Outlines:
 
     pixel: Points
     point: Points
-    """Each pixel moved to the mean of its neighbourhood, which evens out steps and specks."""
+    """Each pixel's position averaged with its neighbours', which smooths staircases and specks."""
     tangent: Points
     free_end: NDArray[np.bool_]
     starts: Indices
-    """Where each blob begins, and where the last one ends."""
+    """The index at which each blob begins, and the one at which the last ends."""
     image: Indices
     totals: NDArray[np.float64]
     """For each blob, its sums of red, green and blue, its inner pixels, and the pixels in those sums."""
@@ -98,9 +98,11 @@ def candidates(outlines: Outlines, image: int, most: int, reach: float) -> list[
     kept = kept[lengths[kept] >= _SMALLEST_BLOB]
     blobs: list[int] = (first + kept).tolist()
     group_of = {blob: [blob] for blob in blobs}
-    joins = []
     # Joining the only two blobs would leave nothing to compare them with.
-    for a, b in _gaps_in_order(outlines, blobs, reach) if len(blobs) > 2 else ():
+    if len(blobs) <= 2:
+        return [[blob] for blob in blobs[:most]]
+    joins = []
+    for a, b in _gaps_in_order(outlines, blobs, reach):
         if group_of[a] is not group_of[b]:
             joins.append(joined := group_of[a] + group_of[b])
             group_of |= dict.fromkeys(joined, joined)
@@ -135,7 +137,7 @@ def _steps(images: NDArray[np.bool_]) -> Indices:
 
 
 def _connect(neighbours: NDArray[np.int32]) -> Indices:
-    """Give each pixel the lowest number in its blob, by hooking trees together and flattening them."""
+    """Label connected components by union-find: each pixel gets the lowest pixel number in its blob."""
     root = np.arange(neighbours.shape[1])
     a, b = np.nonzero(neighbours >= 0)[1], neighbours[neighbours >= 0].astype(np.intp)
     while len(a):

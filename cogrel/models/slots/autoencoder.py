@@ -35,9 +35,9 @@ class Slots(NamedTuple):
 
     vectors: Tensor
     features: Tensor
-    """What each slot attends to, without where."""
+    """The attention-weighted mean of the features, without position."""
     positions: Tensor
-    """Where each slot attends, without what."""
+    """The attention-weighted mean of the position code, without features."""
     attention: Tensor
     """(batch, slot, y, x), summing to 1 over slots."""
 
@@ -98,9 +98,8 @@ class SlotEncoder(nn.Module):
         inputs = self.mlp(functional.layer_norm(features + positions, positions.shape))
         vectors, shares, weights = self.attention(inputs)
         with full_precision(images):
-            return Slots(
-                vectors, weights @ features, weights @ positions, shares.unflatten(2, maps.shape[2:])
-            )
+            attention = shares.unflatten(2, maps.shape[2:])
+            return Slots(vectors, weights @ features, weights @ positions, attention)
 
 
 class SlotDecoder(nn.Module):

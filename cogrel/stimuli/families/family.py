@@ -1,4 +1,4 @@
-"""A family spec at one size, ready to draw objects and their different partners."""
+"""Drawing objects from a family: a "first" object, and foils, which are objects that differ from it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,24 +12,24 @@ from cogrel.specs.library import Document
 from cogrel.specs.source import Map, placed
 from cogrel.stimuli.families.controls import Controls, Poses
 from cogrel.stimuli.families.parameters import chooser
-from cogrel.stimuli.families.variant import TRIES, Variant
+from cogrel.stimuli.families.variant import TRIES, VariantSampler
 from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Canvas, Sprite
 
 
 class Drawn(NamedTuple):
-    """The form of an object, before any change that `up_to` declares."""
+    """An object as its family drew it, before any change that `up_to` declares."""
 
     sprite: Sprite
-    variant: Variant
+    variant: VariantSampler
     is_first: bool = True
     foil: "Drawn | None" = None
     """In a counterbalanced family, the other half of the pair that it was drawn with."""
 
 
 class Family:
-    """Draws first objects, and objects that are different from them."""
+    """A family spec, compiled for one task's size and canvas."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Family:
         *,
         simple: bool,
     ) -> None:
-        """`own_shape` has a task's values for parameters, and `simple` redraws self-crossing outlines."""
+        """`own_shape` holds the task's own shape parameters. `simple` redraws self-crossing outlines."""
         self.name, self.location = document.name, document.at("shape")
         base = document.data.without(*(FamilySpec.model_fields.keys() - {*Form.model_fields, "sizes"}))
         forms = [overlay(base, own or Map(base.location)) for own in document.data.get("variants") or [None]]
@@ -52,7 +52,7 @@ class Family:
             data = form.without("sizes", "weight")
             data = _with_values(data if declared is None else overlay(data, declared), own_shape)
             factor = SIZE_SCALES[size] if declared is None else 1
-            variants.append(Variant(data, scale * factor, canvas, simple=simple))
+            variants.append(VariantSampler(data, scale * factor, canvas, simple=simple))
         weights = [float(variant.weight) for variant in document.spec.variants] or [1.0]
         self._variant = chooser(variants, weights)
         self.controls = Controls(document, poses)
@@ -66,10 +66,10 @@ class Family:
         return Drawn(variant.draw(rng), variant)
 
     def first(self, rng: Generator) -> Drawn:
-        """Draw an object that nothing constrains."""
+        """Draw an object that need not differ from any other."""
         if not self._counterbalance:
             return self.independent(rng)
-        # A whole pair is drawn even for a "same" trial, so that no single object can tell the answer.
+        # A pair is drawn even for a "same" trial, so that no single object gives the answer away.
         for _ in range(TRIES // 5):
             one = self.independent(rng)
             if other := self.different([one], rng):
@@ -78,15 +78,14 @@ class Family:
         raise Unusable("has no different partner to be counterbalanced with")
 
     def different(self, others: Sequence[Drawn], rng: Generator) -> Drawn | None:
-        """Draw an object unlike all `others`, as a partner of the first. Return None if none is found."""
+        """Draw a foil for `others[0]` that differs from all `others`. Return None if none is found."""
         first, sprites = others[0], [other.sprite for other in others]
         if first.foil and self._accepts(first.foil.sprite, sprites[1:]):
             return first.foil
         if (rule := first.variant.rule) is not None:
             for _ in range(TRIES):
-                if foil := self._finish(
-                    first.variant, first.variant.partner(rule(rng), sprites, rng), sprites, rng
-                ):
+                partner = first.variant.partner(rule(rng), sprites, rng)
+                if foil := self._finish(first.variant, partner, sprites, rng):
                     return foil
             # A family of mirror pairs has no third partner, so a larger set needs independent draws.
             if len(others) == 1 and first.is_first:
@@ -99,7 +98,9 @@ class Family:
                 return foil
         return None
 
-    def _finish(self, variant: Variant, sprite: Sprite, others: list[Sprite], rng: Generator) -> Drawn | None:
+    def _finish(
+        self, variant: VariantSampler, sprite: Sprite, others: list[Sprite], rng: Generator
+    ) -> Drawn | None:
         foil = self.controls.matched(others[0], sprite, variant.anchor, rng)
         return Drawn(foil, variant, is_first=False) if foil and self._accepts(foil, others) else None
 
@@ -108,7 +109,7 @@ class Family:
 
 
 def _with_values(form: Map, values: Map | None) -> Map:
-    """Lay a task's values over a form, leaving out those that its shape has no parameter for."""
+    """Override a form's shape parameters with the task's, ignoring those that the shape does not take."""
     if not (values and (shape := parse(Form, form).shape)):
         return form
     (name,) = shape

@@ -1,4 +1,4 @@
-"""Geometry to ink."""
+"""Rasterising Shapely geometry. "Ink" means the pixels that an object covers."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ Points = list[tuple[float, float]]
 _DENSE = 16
 
 
-class Part(NamedTuple):
+class PathGroup(NamedTuple):
     """Paths that are filled together: an open line, or an outline and its holes."""
 
     paths: list[Points]
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 class Ink(NamedTuple):
-    """Coverage, as booleans or from 0 to 255, and where its top left pixel lies from the origin."""
+    """Pixel coverage (booleans, or 0 to 255), and the offset of its top left pixel from the origin."""
 
     coverage: NDArray[Any]
     left: int
@@ -35,10 +35,10 @@ class Ink(NamedTuple):
 
 
 class Unusable(Exception):
-    """An object cannot be shown. Another draw from its family may do."""
+    """Raised when a drawn object cannot be shown. The caller may draw another from its family."""
 
 
-def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[Part]:
+def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[PathGroup]:
     """Return a geometry's paths in pixels. `snap` moves each vertex to the nearest pixel centre."""
     a, b, c, d = matrix
     parts = []
@@ -54,7 +54,7 @@ def trace(geometry: Geometry, matrix: Matrix, *, snap: bool) -> list[Part]:
             else:
                 paths.append([(a * x + b * y, c * x + d * y) for x, y in points.tolist()])
         if paths[0]:
-            parts.append(Part(paths, closed))
+            parts.append(PathGroup(paths, closed))
     return parts
 
 
@@ -68,8 +68,8 @@ def _lines(geometry: Geometry) -> Iterator[tuple[list[Geometry], bool]]:
             yield from _lines(part)
 
 
-def rasterise(parts: list[Part], *, line_width: float, fill: bool, antialias: bool, limit: int) -> Ink:
-    """Draw paths on the smallest array that holds them, which may be `limit` pixels a side."""
+def rasterise(parts: list[PathGroup], *, line_width: float, fill: bool, antialias: bool, limit: int) -> Ink:
+    """Draw paths on the smallest array that holds them. `limit` is the largest side allowed, in pixels."""
     if not parts:
         raise Unusable("has an empty geometry")
     xs, ys = zip(*(point for part in parts for path in part.paths for point in path), strict=True)
@@ -100,7 +100,7 @@ def rasterise(parts: list[Part], *, line_width: float, fill: bool, antialias: bo
     return trim(Ink(coverage, left, top))
 
 
-def paint(context: Any, parts: list[Part], *, line_width: float, fill: bool) -> None:
+def paint(context: Any, parts: list[PathGroup], *, line_width: float, fill: bool) -> None:
     """Fill and stroke paths on any Cairo surface."""
     library = cairo()
     context.set_line_width(line_width)
@@ -129,7 +129,7 @@ def trim(ink: Ink) -> Ink:
 
 
 def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return a mask with all that it encloses."""
+    """Return a mask with its holes filled."""
     from scipy.ndimage import label
 
     ground = np.ones((mask.shape[0] + 2, mask.shape[1] + 2), np.bool_)
@@ -138,7 +138,7 @@ def filled(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return regions[1:-1, 1:-1] != regions[0, 0]
 
 
-def _stepped(parts: list[Part], left: int, top: int, width: int, height: int) -> NDArray[np.bool_]:
+def _stepped(parts: list[PathGroup], left: int, top: int, width: int, height: int) -> NDArray[np.bool_]:
     """Join whole-pixel vertices by 8-connected lines, one pixel for each step along the longer axis."""
     pixels = bytearray(width * height)
     for part in parts:
@@ -160,7 +160,7 @@ def _steps(dx: int, dy: int) -> tuple[tuple[int, int], ...]:
 
 
 def _thinned(path: Points) -> Points:
-    """Drop the vertices of a dense curve that would only fill the corners of its staircase."""
+    """Drop the vertices of a dense curve that would only thicken the corners of its pixel staircase."""
     kept = [path[0]]
     x, y = path[0]
     for point, (next_x, next_y) in pairwise(path[1:]):

@@ -56,28 +56,17 @@ class Exporter:
             (trial.index, file, role, k, trial.label, trial.answer, trial.id, trial.case)
             for k, file in enumerate(files)
         ]
-        objects = [
-            (
-                trial.index,
-                k,
-                item.name,
-                item.identity,
-                *item.position,
-                *item.box,
-                _describe(item),
-                mask,
-                image,
-            )
-            for image, scene in enumerate(views if role == "choice" else [trial.objects])
-            for k, item in enumerate(scene)
-            for mask in [
-                self._write_mask(item, f"masks/{names[image] if role == 'choice' else stem}-{k}.png")
-            ]
-        ]
+        objects: _Rows = []
+        for image, scene in enumerate(views if role == "choice" else [trial.objects]):
+            name = names[image] if role == "choice" else stem
+            for k, item in enumerate(scene):
+                mask = self._write_mask(item, f"masks/{name}-{k}.png")
+                place, parameters = (*item.position, *item.box), _describe(item)
+                objects.append((trial.index, k, item.name, item.identity, *place, parameters, mask, image))
         return images, objects
 
     def _write_whole(self, trial: Trial, index: int, path: Path) -> None:
-        """Write an image so that it is whole if it is there, and a stopped render can keep it."""
+        """Write an image atomically, so that an interrupted export can keep the files that it finished."""
         if self.format == "png":
             with atomic(path) as partial:
                 Image.fromarray(trial._image(index, self.presentation)).save(partial, compress_level=3)
@@ -99,7 +88,7 @@ def _describe(item: SceneObject) -> str:
 
 
 def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None) -> None:
-    """Write the first `n` trials. `trials.csv` comes last, so a folder that has it is whole."""
+    """Write the first `n` trials. `trials.csv` is written last, so a folder that has it is complete."""
     import pandas as pd
 
     from cogrel._support.tables import write_table
@@ -148,9 +137,7 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
             images += image_rows
             objects += object_rows
             advance(1)
-    object_table, trial_table = (
-        pd.DataFrame(objects, columns=_OBJECT_COLUMNS),
-        pd.DataFrame(images, columns=_TRIAL_COLUMNS),
-    )
+    object_table = pd.DataFrame(objects, columns=_OBJECT_COLUMNS)
+    trial_table = pd.DataFrame(images, columns=_TRIAL_COLUMNS)
     write_table(object_table.drop(columns=[] if object_table["image"].any() else "image"), folder / OBJECTS)
     write_table(trial_table.drop(columns=[] if trial_table["case"].any() else "case"), folder / TRIALS)

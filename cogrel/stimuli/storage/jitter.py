@@ -13,7 +13,7 @@ from cogrel.stimuli.stream import TrialStream
 
 
 class JitteredTrials:
-    """The first `n` trials of a stream. They are drawn when asked for, since no image is seen twice."""
+    """The first `n` trials of a stream, generated on demand. No image repeats, so none is cached."""
 
     def __init__(self, stream: TrialStream, n: int, presentation: Presentation) -> None:
         self._stream, self._presentation = stream, presentation
@@ -28,4 +28,6 @@ class JitteredTrials:
 def training_trials(
     stream: TrialStream, n: int, presentation: Presentation, augment: Sequence[str]
 ) -> JitteredTrials | PackedTrials:
-    return (JitteredTrials if "jitter" in augment else cached_trials)(stream, n, presentation)
+    if "jitter" in augment:
+        return JitteredTrials(stream, n, presentation)
+    return cached_trials(stream, n, presentation)

@@ -21,7 +21,7 @@ _TRAILER = struct.Struct(f"<5qI{len(_MAGIC)}s")
 
 
 def compress(images: NDArray[np.uint8]) -> bytes:
-    """Pack the images of one trial."""
+    """Compress the images of one trial."""
     return zlib.compress(images.data, 1)
 
 
@@ -37,17 +37,15 @@ def write_packed(path: Path, shape: Sequence[int], trials: Iterable[tuple[int, b
 
 
 class PackedTrials:
-    """The first `n` trials of a packed file. Raises ValueError if the file is not whole."""
+    """The first `n` trials of a packed file. Raises ValueError if the file is truncated or damaged."""
 
     def __init__(self, path: Path, n: int | None = None) -> None:
         self.path = path
         self._data = np.asarray(np.memmap(path, np.uint8, "r"))
         trailer = self._data[-_TRAILER.size :].tobytes().rjust(_TRAILER.size)
         stored, *self.shape, checksum, magic = _TRAILER.unpack(trailer)
-        index = (
-            self._data[-_TRAILER.size - 8 * (2 * stored + 1) : -_TRAILER.size] if magic == _MAGIC else None
-        )
-        if index is None or zlib.crc32(index.data) != checksum:
+        index = self._data[-_TRAILER.size - 8 * (2 * stored + 1) : -_TRAILER.size]
+        if magic != _MAGIC or zlib.crc32(index.data) != checksum:
             raise ValueError(f"{path} is not a whole set of trials")
         numbers = np.frombuffer(index.tobytes(), "<i8")
         self._offsets = numbers[: stored + 1]

@@ -51,17 +51,16 @@ def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> No
 
 
 def _rows(stream: TrialStream, examples: int) -> list[tuple[str, list[tuple[Trial, int, str]]]]:
-    """Return each row's caption, and for each of its pictures a trial, an image of it and a heading."""
+    """Return each row's caption, and a (trial, image index, heading) for each of its pictures."""
     family, choices = stream.family.name, stream.task.spec.preference
     if stream.image_per_choice:
         verdict = choices[0] if choices else "right"
-        return [
-            (
-                f"{family}{trial.case and ', '}{trial.case}: the {trial.answer} is {verdict}",
-                [(trial, label, f"label {label}: {name}") for label, name in enumerate(stream.answers)],
-            )
-            for trial in stream.trials(range(examples))
-        ]
+        rows = []
+        for trial in stream.trials(range(examples)):
+            subject = f"{family}, {trial.case}" if trial.case else family
+            pictures = [(trial, label, f"label {label}: {name}") for label, name in enumerate(stream.answers)]
+            rows.append((f"{subject}: the {trial.answer} is {verdict}", pictures))
+        return rows
     trials = sorted(stream.trials(range(examples * len(stream.labels))), key=lambda trial: trial.label)
     meanings = (f"the {choices[0]} choice is" if choices else f"label {trial.label}" for trial in trials)
     return [(family, [(t, 0, f"{meaning}: {t.answer}") for t, meaning in zip(trials, meanings, strict=True)])]
