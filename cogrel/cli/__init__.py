@@ -1,6 +1,5 @@
-"""Private: the command line. Each command is a module that imports what is heavy only when it runs."""
+"""Private: the command line. Each command imports what is heavy only when it runs."""
 
-import importlib
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,36 +8,26 @@ import click
 
 from cogrel import __version__
 from cogrel._support.errors import CogrelError
-
-_COMMANDS = (
-    "list",
-    "new",
-    "validate",
-    "preview",
-    "generate",
-    "audit",
-    "evaluate",
-    "pretrain",
-    "status",
-    "merge",
-    "cache",
-    "probe",
-    "stats",
-    "compare",
-    "report",
-    "experiment",
-    "schema",
-    "doctor",
+from cogrel.cli import (
+    audit,
+    compare,
+    doctor,
+    evaluate,
+    experiment,
+    pretrain,
+    probe,
+    results,
+    specs,
+    stats,
+    stimuli,
 )
+from cogrel.cli.options import PATH
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # Once the command `list` is imported, its module hides the built-in of that name here.
-        return [*_COMMANDS]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"cogrel.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        """List them in the order of work, and not alphabetically."""
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -55,7 +44,28 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Commands,
+    commands=[
+        specs.list_command,
+        specs.new_command,
+        specs.validate_command,
+        stimuli.preview_command,
+        stimuli.generate_command,
+        audit.command,
+        evaluate.command,
+        pretrain.command,
+        results.status_command,
+        results.merge_command,
+        stimuli.cache_command,
+        probe.command,
+        stats.command,
+        compare.command,
+        results.report_command,
+        experiment.command,
+        specs.schema_command,
+        doctor.command,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="cogrel %(version)s")
 @click.option(
@@ -63,7 +73,7 @@ class _Commands(click.Group):
     "plugins",
     metavar="FILE.py",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="A Python file that registers shapes or relations.",
 )
 def main(plugins: tuple[Path, ...]) -> None:

@@ -1,27 +1,20 @@
 """`cogrel audit`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from cogrel.cli.options import COUNT
+from cogrel.cli.options import COUNT, NATURAL, PATH, json_flag, repeatable
 
 
 @click.command("audit", short_help="Look for shortcuts and faults in stimuli.")
 @click.argument("task", required=False)
-@click.option(
-    "--family",
-    "families",
-    metavar="F",
-    multiple=True,
-    help="[default: those of --suite, or else the task's own]",
-)
+@repeatable("--family", "families", "F", help="[default: those of --suite, or else the task's own]")
 @click.option("--suite", metavar="S", help="Audit its tasks and families, against its training split.")
-@click.option("--folder", metavar="DIR", type=click.Path(path_type=Path), help="Audit labelled images.")
+@click.option("--folder", metavar="DIR", type=PATH, help="Audit labelled images.")
 @click.option("-n", type=COUNT, metavar="N", help="The most trials to read.  [default: 1,000 to 4,000]")
-@click.option("--seed", type=click.IntRange(min=0), metavar="S", help="The stimulus seed.  [default: 0]")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--seed", type=NATURAL, metavar="S", help="The stimulus seed.  [default: 0]")
+@json_flag
 def command(as_json: bool, **arguments: Any) -> None:
     """Find out whether TASK can be solved without comparing shapes, before any training.
 

@@ -5,19 +5,22 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import printer, table_options
-
-_PATH = click.Path(path_type=Path)
+from cogrel._support.errors import CogrelError
+from cogrel.cli.options import (
+    PATH,
+    printer,
+    repeatable,
+    table_options,
+)
 
 
 @click.command("compare", short_help="Set models beside animals, children and your own data.")
-@click.argument("folder", metavar="[DIR]", required=False, type=_PATH)
-@click.option("--data", metavar="TABLE", multiple=True, type=_PATH, help="Your data, by trial or by subject.")
-@click.option(
+@click.argument("folder", metavar="[DIR]", required=False, type=PATH)
+@click.option("--data", metavar="TABLE", multiple=True, type=PATH, help="Your data, by trial or by subject.")
+@repeatable(
     "--column",
     "mappings",
-    metavar="ROLE=NAME",
-    multiple=True,
+    "ROLE=NAME",
     help="Your name for subject, correct, accuracy, relational, n_trials, task, condition, chance or "
     "trial_id.",
 )
@@ -25,7 +28,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--task", metavar="T", help="The task of data that have no column for it.")
 @click.option("--criterion", default=0.8, show_default=True, help="The accuracy that counts as passing.")
 @click.option("--margin", default=0.1, show_default=True, help="The largest difference that is equivalent.")
-@click.option("--out", metavar="DIR", type=_PATH, help="Where to save the figures.  [default: DIR/figures]")
+@click.option("--out", metavar="DIR", type=PATH, help="Where to save the figures.  [default: DIR/figures]")
 @table_options(
     csv_default="the ladder",
     tables="ladder, models, groups, ages, conditions, participants, agreement, noise_ceiling, differences, "
@@ -45,7 +48,6 @@ def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **
       cogrel compare --data children.xlsx --by age=3-4,5-6 --table groups
       cogrel compare --table evidence --csv > evidence.csv
     """
-    from cogrel._support.errors import CogrelError
     from cogrel.analysis.comparative import compare
     from cogrel.analysis.figure_folder import FIGURES
 

@@ -5,31 +5,34 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import COUNT, assignments, out_folder, read_list, settings_from, training_options
+from cogrel.cli.options import (
+    COUNT,
+    assignments,
+    one_of,
+    out_folder,
+    read_list,
+    repeatable,
+    settings_from,
+    training_options,
+)
 
 
 @click.command("evaluate", short_help="Train models, and test them on every condition.")
 @click.argument("study", metavar="[STUDY.yaml]", required=False)
-@click.option("--model", "models", metavar="M", multiple=True, help="A name, timm:NAME or file.py:Name.")
-@click.option("--task", "tasks", metavar="T", multiple=True, help="Replaces the suite's tasks.")
-@click.option(
-    "--suite",
-    "suites",
-    metavar="S",
-    multiple=True,
-    help="The protocol.  [default: the task's own, or premack]",
-)
+@repeatable("--model", "models", "M", help="A name, timm:NAME or file.py:Name.")
+@repeatable("--task", "tasks", "T", help="Replaces the suite's tasks.")
+@repeatable("--suite", "suites", "S", help="The protocol.  [default: the task's own, or premack]")
 @click.option("--seeds", type=COUNT, metavar="N", help="Train with seeds 0 to N-1.  [default: 1]")
-@click.option("--train-family", "train_families", metavar="F", multiple=True, help="Replaces the suite's.")
-@click.option("--test-family", "test_families", metavar="F", multiple=True, help="Replaces the suite's.")
-@click.option("--test-folder", "test_folders", metavar="[NAME=]DIR", multiple=True, help="Adds a condition.")
+@repeatable("--train-family", "train_families", "F", help="Replaces the suite's.")
+@repeatable("--test-family", "test_families", "F", help="Replaces the suite's.")
+@repeatable("--test-folder", "test_folders", "[NAME=]DIR", help="Adds a condition.")
 @training_options
 @click.option(
     "--grid", metavar="KEY=A,B", multiple=True, help="Sweep a setting, as in learning_rate=1e-3,1e-4."
 )
 @click.option(
     "--executor",
-    type=click.Choice(["local", "slurm"], case_sensitive=False),
+    type=one_of("local", "slurm"),
     default="local",
     help="slurm submits job arrays, and waits for them.  [default: local]",
 )

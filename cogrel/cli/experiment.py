@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import COUNT, out_folder
+from cogrel.cli.options import COUNT, NATURAL, PATH, one_of, out_folder, repeatable
 
-_PATH, _NATURAL = click.Path(path_type=Path), click.IntRange(min=0)
-_folder = click.argument("folder", metavar="DIR", type=_PATH)
+_folder = click.argument("folder", metavar="DIR", type=PATH)
 
 
 @click.group("experiment", short_help="Give the models' trials to people or animals, in a browser.")
@@ -29,25 +28,23 @@ def command() -> None:
     context_settings={"show_default": True},
 )
 @click.argument("spec", metavar="[TASK|SUITE|STUDY]", required=False)
-@click.option("--task", "tasks", metavar="T", multiple=True, help="Replaces the suite's tasks.")
-@click.option("--suite", "suites", metavar="S", multiple=True, help="The suite of a task.")
-@click.option("--train-family", "train_families", metavar="F", multiple=True, help="A family to practise on.")
-@click.option("--test-family", "test_families", metavar="F", multiple=True, help="Replaces the conditions.")
+@repeatable("--task", "tasks", "T", help="Replaces the suite's tasks.")
+@repeatable("--suite", "suites", "S", help="The suite of a task.")
+@repeatable("--train-family", "train_families", "F", help="A family to practise on.")
+@repeatable("--test-family", "test_families", "F", help="Replaces the conditions.")
 @click.option("-n", default=12, type=COUNT, metavar="N", help="Test trials in each condition.")
 @click.option("--child", is_flag=True, help="Needs no reading: for children and animals.")
-@click.option("--practice", default=12, type=_NATURAL, metavar="N", help="Trials in a block of practice.")
+@click.option("--practice", default=12, type=NATURAL, metavar="N", help="Trials in a block of practice.")
 @click.option("--practice-blocks", default=4, type=COUNT, metavar="N", help="The most blocks of practice.")
 @click.option("--criterion", default=0.8, help="The share right in one block that ends practice.")
-@click.option("--break-every", default=48, type=_NATURAL, metavar="N", help="Test trials between breaks.")
+@click.option("--break-every", default=48, type=NATURAL, metavar="N", help="Test trials between breaks.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each trial.  [default: none]")
 @click.option("--lists", type=COUNT, metavar="N", help="[default: enough to counterbalance]")
-@click.option("--seed", default=0, type=_NATURAL, metavar="S", help="Of the lists' orders.")
-@click.option(
-    "--format", default="svg", type=click.Choice(["svg", "png"], False), help="png is the models' pixels."
-)
+@click.option("--seed", default=0, type=NATURAL, metavar="S", help="Of the lists' orders.")
+@click.option("--format", default="svg", type=one_of("svg", "png"), help="png is the models' pixels.")
 @click.option("--frames/--no-frames", default=True, help="Outline the regions that hold groups of objects.")
-@click.option("--text", type=_PATH, metavar="FILE", help="Wording to start from: another text.yaml.")
-@click.option("--jspsych", type=_PATH, metavar="PATH", help="npm's jsPsych, to bundle for use offline.")
+@click.option("--text", type=PATH, metavar="FILE", help="Wording to start from: another text.yaml.")
+@click.option("--jspsych", type=PATH, metavar="PATH", help="npm's jsPsych, to bundle for use offline.")
 @click.option("--jatos", is_flag=True, help="Send the data to the JATOS server that hosts the page.")
 @out_folder("A new or empty folder.")
 def export(spec: str | None, **arguments: Any) -> None:
@@ -86,7 +83,7 @@ def serve(folder: Path, host: str, port: int) -> None:
 @click.option("--accuracy", default=0.8, help="The probability of getting each trial right.")
 @click.option("--group", default="", metavar="NAME")
 @click.option("--age", type=float, metavar="YEARS")
-@click.option("--seed", default=0, type=_NATURAL, metavar="S")
+@click.option("--seed", default=0, type=NATURAL, metavar="S")
 def simulate(folder: Path, **arguments: Any) -> None:
     """Add scripted participants to DIR/simulated, to try an analysis. They are labelled as simulated."""
     from cogrel.experiments.api import simulate_experiment
@@ -96,7 +93,7 @@ def simulate(folder: Path, **arguments: Any) -> None:
 
 @command.command("import", short_help="Store participants beside the models' runs.")
 @_folder
-@click.argument("data", metavar="[DATA]...", nargs=-1, type=_PATH)
+@click.argument("data", metavar="[DATA]...", nargs=-1, type=PATH)
 @out_folder("A results folder, or a new one.")
 def import_(folder: Path, data: tuple[Path, ...], out: Path) -> None:
     """Join responses to the trials of the experiment DIR, and print the path of the table of all trials.

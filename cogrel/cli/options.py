@@ -9,7 +9,20 @@ import click
 
 from cogrel._support.errors import CogrelError
 
-COUNT = click.IntRange(min=1)
+COUNT, NATURAL = click.IntRange(min=1), click.IntRange(min=0)
+PATH = click.Path(path_type=Path)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
+)
+
+
+def one_of(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+def repeatable(flag: str, name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, name, metavar=metavar, multiple=True, help=help)
 
 
 def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -18,27 +31,25 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def out_folder(help: str) -> Callable[[Any], Any]:
-    return click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help=help)
+    return click.option("--out", required=True, metavar="DIR", type=PATH, help=help)
 
 
-def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `settings_from` reads, and --scale and --device."""
-    scales = click.Choice(["quick", "paper"], case_sensitive=False)
-    options = [
-        click.option("--scale", type=scales, help="paper is the published protocol.  [default: quick]"),
-        click.option("--train-size", type=COUNT, metavar="N", help="Training trials of each family."),
-        click.option("--test-size", type=COUNT, metavar="N", help="Test trials in each condition."),
-        click.option("--epochs", type=COUNT, metavar="N", help="The most epochs to train for."),
-        click.option(
-            "--set",
-            "assignments",
-            metavar="KEY=VALUE",
-            multiple=True,
-            help="Such as learning_rate=1e-4, model.pretrained=false, or gamr/epochs=3 for one model.",
-        ),
-        click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."),
-    ]
-    return stacked(*options)(command)
+# `settings_from` reads all of these but --scale and --device.
+training_options = stacked(
+    click.option(
+        "--scale", type=one_of("quick", "paper"), help="paper is the published protocol.  [default: quick]"
+    ),
+    click.option("--train-size", type=COUNT, metavar="N", help="Training trials of each family."),
+    click.option("--test-size", type=COUNT, metavar="N", help="Test trials in each condition."),
+    click.option("--epochs", type=COUNT, metavar="N", help="The most epochs to train for."),
+    repeatable(
+        "--set",
+        "assignments",
+        "KEY=VALUE",
+        help="Such as learning_rate=1e-4, model.pretrained=false, or gamr/epochs=3 for one model.",
+    ),
+    device_option,
+)
 
 
 def assignments(option: str, written: Sequence[str], example: str) -> dict[str, str]:
@@ -77,7 +88,7 @@ def settings_from(arguments: dict[str, Any]) -> dict[str, Any]:
 def table_options(*, csv_default: str, tables: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add the options that `printer` reads."""
     return stacked(
-        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        json_flag,
         click.option(
             "--csv", "as_csv", is_flag=True, help=f"Print one table as CSV: {csv_default}, unless --table."
         ),

@@ -5,21 +5,26 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import out_folder, settings_from, training_options
+from cogrel.cli.options import (
+    NATURAL,
+    PATH,
+    out_folder,
+    repeatable,
+    settings_from,
+    training_options,
+)
 
 
 @click.command("pretrain", short_help="Train the slot autoencoder that ocrabs starts from.")
-@click.option("--task", "tasks", metavar="T", multiple=True, help="A task to draw trials from.")
-@click.option("--family", "families", metavar="F", multiple=True, help="[default: those of the suite]")
+@repeatable("--task", "tasks", "T", help="A task to draw trials from.")
+@repeatable("--family", "families", "F", help="[default: those of the suite]")
 @click.option("--suite", metavar="S", help="Gives the tasks and families, as art-displays or svrt-500 does.")
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Of the weights and batch order."
-)
+@click.option("--seed", type=NATURAL, default=0, metavar="S", help="Of the weights and batch order.")
 @click.option(
     "--import",
     "weights",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Convert and score this checkpoint, such as one released with OCRAbs, in place of training.",
 )
 @training_options

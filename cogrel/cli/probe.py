@@ -7,32 +7,34 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import COUNT, settings_from, stacked, training_options
+from cogrel.cli.options import (
+    COUNT,
+    NATURAL,
+    PATH,
+    device_option,
+    repeatable,
+    settings_from,
+    stacked,
+    training_options,
+)
 from cogrel.probes.stored import BASELINES, CENTRING, data_path
 
-_Command = Callable[..., None]
-_folder = click.argument("dir", type=click.Path(path_type=Path))
+_folder = click.argument("dir", type=PATH)
+_stored_runs = stacked(
+    _folder,
+    repeatable("--model", "models", "M", help="Its runs only. Needed for file.py:Name."),
+    repeatable("--task", "tasks", "T", help="Its runs only."),
+    click.option("--seed", type=NATURAL, metavar="S", help="Its runs only."),
+)
 
 
-def _stored_runs(function: _Command) -> _Command:
-    options = [
-        _folder,
-        click.option(
-            "--model", "models", metavar="M", multiple=True, help="Its runs only. Needed for file.py:Name."
-        ),
-        click.option("--task", "tasks", metavar="T", multiple=True, help="Its runs only."),
-        click.option("--seed", type=click.IntRange(min=0), metavar="S", help="Its runs only."),
-    ]
-    return stacked(*options)(function)
-
-
-def _shown_trials(default: int) -> Callable[[_Command], _Command]:
-    options = [
-        click.option("--family", "families", metavar="F", multiple=True, help="[default: those trained on]"),
+def _shown_trials(default: int) -> Callable[[Any], Any]:
+    return stacked(
+        _stored_runs,
+        repeatable("--family", "families", "F", help="[default: those trained on]"),
         click.option("--trials", type=COUNT, metavar="N", help=f"Test trials to show.  [default: {default}]"),
-        click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."),
-    ]
-    return stacked(_stored_runs, *options)
+        device_option,
+    )
 
 
 @click.group("probe", short_help="Find out what a trained model has learned.")
@@ -87,9 +89,9 @@ def weight_drift(**arguments: Any) -> None:
 
 @command.command(CENTRING, short_help="Train with objects centred, and placed at random.")
 @_folder
-@click.option("--model", "models", metavar="M", multiple=True, help="[default: esbn]")
-@click.option("--task", "tasks", metavar="T", multiple=True, help="[default: sd]")
-@click.option("--family", "families", metavar="F", multiple=True, help="Test families.  [default: all 14]")
+@repeatable("--model", "models", "M", help="[default: esbn]")
+@repeatable("--task", "tasks", "T", help="[default: sd]")
+@repeatable("--family", "families", "F", help="Test families.  [default: all 14]")
 @click.option("--seeds", type=COUNT, metavar="N", help="Train with seeds 0 to N-1.  [default: 1]")
 @training_options
 def centred_vs_translated(**arguments: Any) -> None:
@@ -112,9 +114,8 @@ def _probe(name: str, dir: Path, **arguments: Any) -> None:
         click.echo(textwrap.fill(line, 100, break_on_hyphens=False))
         if tables:
             click.echo(f"\n{tables.pop(0)}\n")
-    folders = (
-        [dir] if (dir / RUN).is_file() else [*(dir / "runs" / run for run in data["run"].to_numpy()), dir]
-    )
+    run_folders = [dir / "runs" / run for run in data["run"].to_numpy()]
+    folders = [dir] if (dir / RUN).is_file() else [*run_folders, dir]
     for folder in folders:
         if (figure := data_path(folder, name).with_suffix(".png")).is_file():
             click.echo(f"Figure: {figure}")

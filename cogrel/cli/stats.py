@@ -5,11 +5,16 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import printer, table_options
+from cogrel._support.errors import CogrelError
+from cogrel.cli.options import (
+    PATH,
+    printer,
+    table_options,
+)
 
 
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")
-@click.argument("source", metavar="DIR|TABLE", type=click.Path(path_type=Path))
+@click.argument("source", metavar="DIR|TABLE", type=PATH)
 @click.option("--formula", metavar="F", help="A model in lme4's syntax.")
 @click.option("--reml/--ml", default=None, help="How to fit a linear mixed model.  [default: REML]")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit the formula separately for each value.")
@@ -39,7 +44,6 @@ def command(source: Path, where: tuple[str, ...], **options: Any) -> None:
           --formula "elogit ~ model + (1|family) + (1|model:family) + (1|run)"
       cogrel stats children.xlsx --formula "correct ~ age + (1|subject) + (1|item)"
     """
-    from cogrel._support.errors import CogrelError
     from cogrel.analysis.stats import stats
 
     show = printer(options)

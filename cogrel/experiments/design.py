@@ -42,7 +42,7 @@ class Procedure(Section):
         return float(1 - (1 - bdtrc(self.needed - 1, self.practice, 1 / n_answers)) ** self.practice_blocks)
 
 
-class Item(NamedTuple):
+class ShownTrial(NamedTuple):
     """A trial, with the stream that it came from."""
 
     trial: Trial
@@ -54,9 +54,9 @@ class Part(NamedTuple):
     """All the trials of one task."""
 
     protocol: Protocol
-    demonstrations: list[Item]
-    practice: list[Item]
-    test: list[Item]
+    demonstrations: list[ShownTrial]
+    practice: list[ShownTrial]
+    test: list[ShownTrial]
 
 
 def build_parts(request: Request, procedure: Procedure) -> list[Part]:
@@ -100,9 +100,9 @@ def _part(protocol: Protocol, procedure: Procedure) -> Part:
         # Families take turns with one trial of each answer, so that every block is balanced.
         turn, within = divmod(number, n_answers)
         lap, family = divmod(turn, len(streams))
-        training.append(Item(next(streams[family].trials([lap * n_answers + within])), streams[family]))
+        training.append(ShownTrial(next(streams[family].trials([lap * n_answers + within])), streams[family]))
     test = [
-        Item(trial, condition.stream, condition.name)
+        ShownTrial(trial, condition.stream, condition.name)
         for condition in protocol.conditions
         if condition.stream is not None
         for trial in condition.stream.trials(range(procedure.n))

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image
 
-from cogrel.experiments.design import Item, Procedure
+from cogrel.experiments.design import Procedure, ShownTrial
 from cogrel.stimuli.rendering.cairo import cairo
 from cogrel.stimuli.storage.vector import draw_scene
 from cogrel.stimuli.stream import TrialStream
@@ -39,7 +39,7 @@ def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
     }
 
 
-def trial_record(item: Item, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
+def trial_record(item: ShownTrial, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
     record: dict[str, Any] = {"id": item.trial.id, "task": item.stream.task.name}
     is_vector = procedure.format == "svg" and not item.stream.task.spec.camera
     record["images"] = _svg(item) if is_vector else _png(item)
@@ -65,7 +65,7 @@ def _regions(stream: TrialStream) -> dict[str, list[float]]:
     return boxes if len(boxes) == len(slots) > 1 and not overlap else {}
 
 
-def _targets(item: Item) -> list[list[float]]:
+def _targets(item: ShownTrial) -> list[list[float]]:
     """Return each answer's boxes after its label. Other objects are listed too, as giving no answer."""
     stream, regions = item.stream, _regions(item.stream)
     labels = {name: label for label, name in enumerate(stream.answers)}
@@ -83,7 +83,7 @@ def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:
     return [round(edge / side, 4) for edge, side in zip(box, sides * 2, strict=True)]
 
 
-def _svg(item: Item) -> list[str]:
+def _svg(item: ShownTrial) -> list[str]:
     library, canvas, uris = cairo(), item.stream.canvas, []
     for image in range(len(item.trial.scenes)):
         surface = library.SVGSurface(file := io.BytesIO(), canvas.width, canvas.height)
@@ -93,7 +93,7 @@ def _svg(item: Item) -> list[str]:
     return uris
 
 
-def _png(item: Item) -> list[str]:
+def _png(item: ShownTrial) -> list[str]:
     uris = []
     for pixels in item.trial.images():
         Image.fromarray(pixels).save(file := io.BytesIO(), "png")

@@ -11,7 +11,7 @@ from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, digest, write_json
 from cogrel.experiments import displays, jspsych, wording
-from cogrel.experiments.design import Item, Part, Procedure
+from cogrel.experiments.design import Part, Procedure, ShownTrial
 from cogrel.experiments.folder import FORMAT, FORMAT_VERSION, MANIFEST, SITE, TEXT, Experiment, write_script
 from cogrel.experiments.lists import build_lists, full_cycle
 from cogrel.results.provenance import library_versions
@@ -77,7 +77,7 @@ def _claim(experiment: Experiment, text: Path | None) -> None:
 def _describe(part: Part) -> dict[str, Any]:
     protocol = part.protocol
 
-    def listed(items: Sequence[Item]) -> list[dict[str, Any]]:
+    def listed(items: Sequence[ShownTrial]) -> list[dict[str, Any]]:
         return [{"id": i.trial.id, "label": i.trial.label, "condition": i.condition} for i in items]
 
     return {
@@ -101,7 +101,7 @@ def _page_data(
     """Return all that the page needs. It is never told the answers to test trials."""
     with progress("Drawing trials", len(experiment.trials)) as advance:
 
-        def drawn(items: Sequence[Item]) -> list[dict[str, Any]]:
+        def drawn(items: Sequence[ShownTrial]) -> list[dict[str, Any]]:
             records = []
             for item in items:
                 records.append(displays.trial_record(item, procedure, with_label=not item.condition))

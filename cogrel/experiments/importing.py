@@ -30,11 +30,9 @@ def data_files(paths: Iterable[Path]) -> list[Path]:
     """Return the files named, and those in the folders named. JATOS calls its files data.txt."""
     files = []
     for path in paths:
-        found = (
-            sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}"))
-            if path.is_dir()
-            else [path]
-        )
+        found = [path]
+        if path.is_dir():
+            found = sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}"))
         if not found or not path.exists():
             raise CogrelError(
                 f"{path}: holds no data. Name the files that the page, the server or JATOS saved."
@@ -84,10 +82,8 @@ def _check_stimuli(experiment: Experiment, results: Path) -> None:
         met[who.suite, who.task, test.condition][test.test_stimuli_key] = who.subject
     for part in experiment.parts:
         for condition in part["conditions"]:
-            others, key = (
-                met[part["suite"], part["task"], condition["condition"]],
-                condition["test_stimuli_key"],
-            )
+            others = met[part["suite"], part["task"], condition["condition"]]
+            key = condition["test_stimuli_key"]
             if others and key not in others:
                 other, subject = next(iter(others.items()))
                 raise CogrelError(
@@ -155,13 +151,10 @@ def _store(
 ) -> None:
     part, start = experiment.parts[number], session.start
     folder = participants.participant_folder(results, start.subject, part["suite"], part["task"])
+    this_session = start.session, part["suite"], part["task"]
     for old in stored:
         # A code that was corrected in the data takes the old one's place.
-        if (old.session, old.suite, old.task) == (
-            start.session,
-            part["suite"],
-            part["task"],
-        ) and not folder.exists():
+        if (old.session, old.suite, old.task) == this_session and not folder.exists():
             old.folder.rename(folder)
     own = {key: response for key, response in session.responses.items() if response.part == number}
     lines = Session(start, own).text().encode()
@@ -169,13 +162,9 @@ def _store(
         return
     write_table(trials, folder / participants.TRIALS)
     test = trials[trials["phase"] == "test"].set_index("id")
+    met = [trial for trial in part["test"] if trial["id"] in test.index]
     for condition in part["conditions"]:
-        ids = [
-            t["id"]
-            for t in part["test"]
-            if t["condition"] == condition["condition"] and t["id"] in test.index
-        ]
-        if ids:
+        if ids := [trial["id"] for trial in met if trial["condition"] == condition["condition"]]:
             place = folder / "tests" / f"{slug(condition['condition'])}_{condition['test_stimuli_key'][:10]}"
             _store_test(place, condition, part["answers"], test.loc[ids])
     ParticipantRecord(

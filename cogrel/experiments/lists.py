@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from cogrel.experiments.design import Item, Part, Procedure
+from cogrel.experiments.design import Part, Procedure, ShownTrial
 
 LONGEST_RUN = 3
 _FEWEST_LISTS, _ATTEMPTS = 4, 100
@@ -53,22 +53,15 @@ def build_lists(parts: Sequence[Part], cycle: int, procedure: Procedure) -> list
         rng = Random(f"{procedure.seed}/{number}")
         size = procedure.practice
         blocks = range(0, size * procedure.practice_blocks, size or 1)
-        lists.append(
-            {
-                "parts": orders[number // rotations % len(orders)],
-                "rotation": number % rotations,
-                "practice": [
-                    [
-                        [start + k for k in _order(part.practice[start : start + size], rng)]
-                        for start in blocks
-                    ]
-                    for part in parts
-                ],
-                "test": [_order(part.test, rng) for part in parts],
-            }
-        )
+        practice = [
+            [[start + k for k in _order(part.practice[start : start + size], rng)] for start in blocks]
+            for part in parts
+        ]
+        test = [_order(part.test, rng) for part in parts]
+        order = orders[number // rotations % len(orders)]
+        lists.append({"parts": order, "rotation": number % rotations, "practice": practice, "test": test})
     return lists
 
 
-def _order(items: Sequence[Item], rng: Random) -> list[int]:
+def _order(items: Sequence[ShownTrial], rng: Random) -> list[int]:
     return shuffled([item.trial.label for item in items], [item.condition for item in items], rng)

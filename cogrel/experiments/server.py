@@ -7,7 +7,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import flask
@@ -70,9 +69,8 @@ class Recorder:
             for other in others
             if (other.group.casefold(), other.simulated) == (start.group.casefold(), start.simulated)
         )
-        return start.model_copy(
-            update={"list": min(range(len(self._experiment.lists)), key=lambda k: used[k])}
-        )
+        least_used = min(range(len(self._experiment.lists)), key=lambda k: used[k])
+        return start.model_copy(update={"list": least_used})
 
     def _write(self, session: Session, new: list[Response]) -> None:
         path, name = self._folder / session.file_name, session.start.session
@@ -93,7 +91,8 @@ def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> fl
     app.config.update(MAX_CONTENT_LENGTH=MOST_BYTES, TRUSTED_HOSTS=trusted_hosts)
     recorder, site = Recorder(experiment), (experiment.folder / SITE).resolve()
     # A fixed list, so that no path and no link can lead to the answers or the data.
-    files = {path.name: path for path in site.glob("[!.]*") if path.suffix in _TYPES and _is_plain_file(path)}
+    plain = [path for path in site.glob("[!.]*") if path.is_file() and not path.is_symlink()]
+    files = {path.name: path for path in plain if path.suffix in _TYPES}
 
     @app.get("/")
     @app.get("/<name>")
@@ -131,20 +130,12 @@ def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> fl
 
     @app.after_request
     def add_headers(response: flask.Response) -> flask.Response:
-        response.headers.update(
-            {
-                "Cache-Control": "no-cache",
-                "X-Content-Type-Options": "nosniff",
-                "Referrer-Policy": "no-referrer",
-            }
-        )
+        response.headers["Cache-Control"] = "no-cache"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"
         return response
 
     return app
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
 
 
 @contextmanager

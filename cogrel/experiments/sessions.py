@@ -103,11 +103,8 @@ def _parsed(model: type[L], data: Any) -> L:
 
 
 def checked_start(data: Any, experiment: Experiment) -> Start:
-    if (
-        isinstance(data, dict)
-        and isinstance(found := data.get("format_version"), int)
-        and found > FORMAT_VERSION
-    ):
+    found = data.get("format_version") if isinstance(data, dict) else None
+    if isinstance(found, int) and found > FORMAT_VERSION:
         raise CogrelError(
             f"The data have format {found}, and this cogrel reads {FORMAT_VERSION}. Upgrade cogrel."
         )

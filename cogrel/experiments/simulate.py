@@ -15,17 +15,10 @@ def simulated_session(
     recipe = [number, accuracy, group, age, seed]
     rng, name = Random(json.dumps(recipe)), digest([experiment.key, *recipe])[:32]
     details = {"code": f"{name[:6]}-{number + 1}", "group": group, "age": age, "simulated": True}
-    about = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "experiment": experiment.key,
-        "session": name,
-    }
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "experiment": experiment.key}
     chosen = number % len(experiment.lists)
-    session, plan = (
-        Session(checked_start(about | details | {"list": chosen}, experiment)),
-        experiment.lists[chosen],
-    )
+    session = Session(checked_start(header | details | {"session": name, "list": chosen}, experiment))
+    plan = experiment.lists[chosen]
 
     def answer(part: int, trial: dict, accuracy: float) -> bool:
         n_answers, right = len(experiment.parts[part]["answers"]), rng.random() < accuracy
@@ -40,10 +33,8 @@ def simulated_session(
         for trial in part["demonstration"]:
             answer(index, trial, 1)
         for block in plan["practice"][index]:
-            if (
-                sum(answer(index, part["practice"][k], accuracy) for k in block)
-                >= experiment.record["needed"]
-            ):
+            n_right = sum(answer(index, part["practice"][k], accuracy) for k in block)
+            if n_right >= experiment.record["needed"]:
                 break
         for k in plan["test"][index]:
             answer(index, part["test"][k], accuracy)

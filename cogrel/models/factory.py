@@ -99,9 +99,8 @@ class Architecture:
     def rebuild(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         """Construct the model to receive stored weights, without fetching its initial ones."""
         if "pretrained" in self.options:
-            options = {key: value for key, value in options.items() if key != "weights"} | {
-                "pretrained": False
-            }
+            options = {key: value for key, value in options.items() if key != "weights"}
+            options["pretrained"] = False
         return self.build(task, options)
 
 

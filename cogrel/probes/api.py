@@ -111,11 +111,11 @@ def probe(
     if name == CENTRING:
         tasks = tasks or "sd"
         models = _train_both(folder, models or "esbn", tasks, families, training, device)
-    subjects = [
+    waiting = [
         ProbedRun(run, target, model, as_list(families))
         for run, model in choose_runs(folder, models, as_list(tasks), seed)
     ]
-    return _run(name, subjects, folder, {key: value for key, value in options.items() if value is not None})
+    return _run(name, waiting, folder, {key: value for key, value in options.items() if value is not None})
 
 
 def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], device: str) -> None:
@@ -126,11 +126,11 @@ def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], devi
     target = choose_device(device)
     trained = {run.folder for run in with_weights([read_run(folder) for folder in runs])}
     for name in names if trained else ():
-        subjects = [
+        waiting = [
             ProbedRun(read_run(path), target, model) for path, model in runs.items() if path in trained
         ]
         try:
-            _run(name, subjects, next(iter(runs)).parent.parent, {}, reuse=True)
+            _run(name, waiting, next(iter(runs)).parent.parent, {}, reuse=True)
         except Unsuitable as reason:
             say(f"No {name} for {reason}")
 
@@ -179,22 +179,22 @@ def _train_both(
 
 
 def _run(
-    name: str, subjects: list[ProbedRun], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
+    name: str, waiting: list[ProbedRun], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
 ) -> xr.Dataset:
-    chosen, found, objections, total = _PROBES[name], [], [], len(subjects)
-    for subject in subjects if chosen.shows_trials else ():
-        subject.require_model()
-    # Each subject is let go in its turn, so that only one network is in memory.
-    while subjects:
-        subject = subjects.pop(0)
-        path = data_path(subject.run.folder, name)
+    chosen, found, objections, total = _PROBES[name], [], [], len(waiting)
+    for probed in waiting if chosen.shows_trials else ():
+        probed.require_model()
+    # Each run is let go in its turn, so that only one network is in memory.
+    while waiting:
+        probed = waiting.pop(0)
+        path = data_path(probed.run.folder, name)
         if reuse and path.is_file():
             found.append(read_probe(path))
             continue
-        say(f"[{total - len(subjects)}/{total}] {name}: {subject.run.title}")
+        say(f"[{total - len(waiting)}/{total}] {name}: {probed.run.title}")
         try:
             with fast_arithmetic():
-                data = chosen.measure(subject, **options).assign_attrs(probe=name, **subject.labels())
+                data = chosen.measure(probed, **options).assign_attrs(probe=name, **probed.labels())
         except Unsuitable as objection:
             objections.append(str(objection))
             continue
@@ -217,10 +217,8 @@ def _together(name: str, found: Sequence[xr.Dataset]) -> xr.Dataset:
     data = xr.concat(found, "run", data_vars="all", join="outer", combine_attrs="drop_conflicts")
     data.attrs = {key: value for key, value in data.attrs.items() if key not in ("run", "table", *_LABELS)}
     for key in ("run", *_LABELS):
-        data.coords[key] = (
-            "run",
-            np.array([run.attrs[key] for run in found], int if key == "seed" else object),
-        )
+        values = np.array([run.attrs[key] for run in found], int if key == "seed" else object)
+        data.coords[key] = "run", values
     lines = ["{model} on {task} ({suite}), seed {seed}: {summary}".format_map(run.attrs) for run in found]
     findings = [centring.across(found)] if name == CENTRING else lines
     data.attrs["summary"] = "\n".join(findings + caveats(found))

@@ -63,26 +63,25 @@ def integrate(model: nn.Module, inputs: Tensor, baseline: Tensor) -> Integral:
     return integral
 
 
-def measure(subject: ProbedRun, trials: int | None = None, baseline: str = "blank") -> xr.Dataset:
-    bases, rows = subject.trials(trials or max(8, len(subject.streams))), []
+def measure(probed: ProbedRun, trials: int | None = None, baseline: str = "blank") -> xr.Dataset:
+    bases, rows = probed.trials(trials or max(8, len(probed.streams))), []
     with progress("Integrating gradients", len(bases)) as advance:
         for base in bases:
-            rows.append(_one_trial(subject, base, baseline))
+            rows.append(_one_trial(probed, base, baseline))
             advance(1)
     data = xr.concat(rows, "trial", data_vars="all")
-    data = data.assign_coords(
-        {name: np.arange(size) for name, size in data.sizes.items() if name != "object"}
-    )
+    numbered = {name: np.arange(size) for name, size in data.sizes.items() if name != "object"}
+    data = data.assign_coords(numbered)
     data["concentration"] = data["share"] / data["area"]
     return data.assign_attrs(baseline=baseline, tolerance=TOLERANCE, summary=_finding(data, baseline))
 
 
-def _one_trial(subject: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset:
-    (stream, trial), network = base, subject.network
+def _one_trial(probed: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset:
+    (stream, trial), network = base, probed.network
     images, size = trial.images(network.presentation), (stream.canvas.height, stream.canvas.width)
 
     def model_input(pixels: NDArray[np.uint8]) -> Tensor:
-        tensor = torch.from_numpy(pixels).to(subject.device).movedim(-1, -3)
+        tensor = torch.from_numpy(pixels).to(probed.device).movedim(-1, -3)
         return network.preprocess(tensor if network.one_image else tensor[None]).contiguous()
 
     # The path runs after preprocessing, since standardising each image would undo a path through pixels.
@@ -96,7 +95,7 @@ def _one_trial(subject: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset
         if "require grad" not in str(error) and "not have been used in the graph" not in str(error):
             raise
         raise Unsuitable(
-            f"{subject.run.title}: no gradient reaches its input. "
+            f"{probed.run.title}: no gradient reaches its input. "
             "In a model of your own, remove `detach` or `no_grad` from its forward."
         ) from None
 
@@ -127,9 +126,8 @@ def _one_trial(subject: ProbedRun, base: BaseTrial, baseline: str) -> xr.Dataset
         variables[name] = getattr(integral, name)
     if network.judges_each_choice:
         variables["chosen_image"], inputs = integral.response, inputs[:, integral.response]
-    return xr.Dataset(
-        variables | _own_views(network.model, inputs, size), {"object": np.array(names, object)}
-    )
+    variables |= _own_views(network.model, inputs, size)
+    return xr.Dataset(variables, {"object": np.array(names, object)})
 
 
 def _resized(maps: Tensor, size: tuple[int, int]) -> NDArray[np.float32]:
@@ -157,10 +155,9 @@ def _own_views(model: Any, inputs: Tensor, size: tuple[int, int]) -> dict[str, A
             masks = functional.interpolate(model.slot_masks(inputs).float(), size, mode="bilinear")
             views["slot_mask"] = (("slot", "y", "x"), masks[0].cpu().numpy())
         if hasattr(model, "glimpses"):
-            for name, values in zip(
-                ("glimpse_centre", "glimpse_extent"), model.glimpses(inputs), strict=True
-            ):
-                views[name] = (("glimpse", "xy"), values[0].cpu().numpy())
+            centres, extents = model.glimpses(inputs)
+            views["glimpse_centre"] = (("glimpse", "xy"), centres[0].cpu().numpy())
+            views["glimpse_extent"] = (("glimpse", "xy"), extents[0].cpu().numpy())
     return views
 
 
@@ -177,11 +174,9 @@ def _finding(data: xr.Dataset, baseline: str) -> str:
         f"From the {baseline} baseline, attributions sum to within {TOLERANCE:.0%} of the output difference "
         f"in {n_good} of {n} trials"
     )
-    text += (
-        f" (median error {float(errors.median()):.1%}, largest {float(errors.max()):.1%})."
-        if errors.size
-        else "."
-    )
+    if errors.size:
+        text += f" (median error {float(errors.median()):.1%}, largest {float(errors.max()):.1%})"
+    text += "."
     if not n_good:
         return f"{text} These maps do not account for the model's responses, so no share is reported."
     share, area, indifferent = (float(good[name].mean()) for name in ("share", "area", "indifferent_share"))

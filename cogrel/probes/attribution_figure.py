@@ -41,13 +41,11 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
         canvas.suptitle(f"{next(iter(by_design(runs)))}, {seeds_of(runs)}", x=0.01, ha="left", weight="bold")
         for k, (shown, heat, *rest) in enumerate(grid.T):
             trial = data.isel(trial=k)
-            pixels, magnitude = (
-                np.vstack(list(trial["pixels"].values)),
-                np.vstack(list(trial["magnitude"].values)),
-            )
+            pixels = np.vstack(list(trial["pixels"].values))
+            magnitude = np.vstack(list(trial["magnitude"].values))
             shown.imshow(pixels)
-            title = "{}\nis: {}\nsaid: {}".format(
-                *(trial[key].item() for key in ("family", "answer", "response"))
+            title = (
+                f"{trial['family'].item()}\nis: {trial['answer'].item()}\nsaid: {trial['response'].item()}"
             )
             shown.set_title(title, fontsize=8)
             scaled = (magnitude / max(magnitude.max(), 1e-30)).clip(_FLOOR)
@@ -61,9 +59,8 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
                     axes.axhline(edge * data.sizes["y"] - 0.5, color="0.6", linewidth=0.8)
             for axes, (_, view) in zip(rest, views, strict=True):
                 view(axes, trial, trial["pixels"].values[int(trial["chosen_image"])] if by_choice else pixels)
-        for axes, name in zip(
-            grid[:, 0], ["Trial", "Attribution", *(view[0] for view in views)], strict=True
-        ):
+        row_names = ["Trial", "Attribution", *(name for name, _ in views)]
+        for axes, name in zip(grid[:, 0], row_names, strict=True):
             axes.set_ylabel(name)
         for axes in grid.flat:
             axes.spines[:].set(visible=True, color="0.6")

@@ -69,8 +69,8 @@ def _presented(model: ModelLike, architecture: Architecture, presentation: str) 
     return build
 
 
-def measure(subject: ProbedRun) -> xr.Dataset:
-    folder, curve = subject.run.folder, subject.curve()
+def measure(probed: ProbedRun) -> xr.Dataset:
+    folder, curve = probed.run.folder, probed.curve()
     table = results_table(folder.parents[1])
     tests = table[table["run"] == folder.name]
     counts = ("n_correct", "n_trials", "accuracy", "chance", "trained")

@@ -68,28 +68,28 @@ def _pair(base: BaseTrial, presentation: Presentation, rng: Generator) -> Pair |
     return noise_pair(base.trial, names.index(scene[group[-1]].name), rng)
 
 
-def measure(subject: ProbedRun, trials: int = 100) -> xr.Dataset:
-    subject.require_drawn()
-    answers, presentation = subject.streams[0].answers, subject.network.presentation
-    scene, design = not presentation.endswith("objects"), TaskStructure(subject.streams[0].task)
-    if not scene and (design.other_checks or design.poses_copies):
+def measure(probed: ProbedRun, trials: int = 100) -> xr.Dataset:
+    probed.require_drawn()
+    answers, presentation = probed.streams[0].answers, probed.network.presentation
+    scene, structure = not presentation.endswith("objects"), TaskStructure(probed.streams[0].task)
+    if not scene and (structure.other_checks or structure.poses_copies):
         raise Unsuitable(
-            f"{subject.run.title}: this model would be shown images of noise, which have no position, "
+            f"{probed.run.title}: this model would be shown images of noise, which have no position, "
             "size or angle, and those decide this task. Try `cogrel probe severe`."
         )
     # Every answer has its share of any stretch of trials, so this many suffice if one answer has copies.
-    candidates, rng = subject.trials(len(answers) * (trials + len(subject.streams))), np.random.default_rng(0)
+    candidates, rng = probed.trials(len(answers) * (trials + len(probed.streams))), np.random.default_rng(0)
     found = ((pair, base.trial.label) for base in candidates if (pair := _pair(base, presentation, rng)))
     if not (chosen := list(islice(found, trials))):
         raise Unsuitable(
-            f"{subject.run.title}: no trial holds two copies of an object. Use a task with `same`."
+            f"{probed.run.title}: no trial holds two copies of an object. Use a task with `same`."
         )
     pairs, labels = [pair for pair, _ in chosen], np.array([label for _, label in chosen])
     counts = [count for count in COUNTS if count <= min(len(pair.order) for pair in pairs)]
     probability = []
     with progress("Inverting pixels", len(counts)) as advance:
         for count in counts:
-            scores = subject.respond([pair.inverted(count) for pair in pairs])
+            scores = probed.respond([pair.inverted(count) for pair in pairs])
             probability.append(scores.probabilities[np.arange(len(pairs)), labels])
             advance(1)
 

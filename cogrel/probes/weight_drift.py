@@ -15,21 +15,15 @@ from cogrel.training.drift import COLUMN
 _LINE_STYLES = ("-", "--", ":", "-.")
 
 
-def measure(subject: ProbedRun) -> xr.Dataset:
-    curve = subject.curve()
+def measure(probed: ProbedRun) -> xr.Dataset:
+    curve = probed.curve()
     columns = [column for column in curve if column.startswith(COLUMN)]
     if not columns:
-        raise Unsuitable(f"{subject.run.title} has no record of its weights' drift. Train it again.")
-    data = xr.Dataset(
-        {
-            "cosine": (("epoch", "part"), curve[columns].to_numpy(float)),
-            "train_loss": ("epoch", curve["train_loss"].to_numpy(float)),
-        },
-        {
-            "epoch": curve.index.to_numpy(),
-            "part": np.array([c.removeprefix(COLUMN) for c in columns], object),
-        },
-    )
+        raise Unsuitable(f"{probed.run.title} has no record of its weights' drift. Train it again.")
+    names = np.array([column.removeprefix(COLUMN) for column in columns], object)
+    data = xr.Dataset(coords={"epoch": curve.index.to_numpy(), "part": names})
+    data["cosine"] = ("epoch", "part"), curve[columns].to_numpy(float)
+    data["train_loss"] = "epoch", curve["train_loss"].to_numpy(float)
     last, loss = data["cosine"].isel(epoch=-1).to_series(), curve["train_loss"]
     parts = ", ".join(
         f"{part} {'undefined (it began at zero)' if np.isnan(value) else f'{value:.4f}'}"
@@ -51,26 +45,15 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
         rows = canvas.subplots(len(designs), 2, squeeze=False, sharey="col")
         for (drift, loss), (title, seeds) in zip(rows, designs.items(), strict=True):
             for run in seeds:
-                epochs = run["epoch"].to_numpy()
-                lines = [
-                    drift.plot(
-                        np.r_[0, epochs],
-                        np.r_[1, values],
-                        _LINE_STYLES[k % len(_LINE_STYLES)],
-                        color=COLOURS[k % len(COLOURS)],
-                        linewidth=1.2,
-                    )[0]
-                    for k, values in enumerate(run["cosine"].to_numpy().T)
-                ]
+                epochs, lines = run["epoch"].to_numpy(), []
+                for k, values in enumerate(run["cosine"].to_numpy().T):
+                    style, colour = _LINE_STYLES[k % len(_LINE_STYLES)], COLOURS[k % len(COLOURS)]
+                    lines += drift.plot(
+                        np.r_[0, epochs], np.r_[1, values], style, color=colour, linewidth=1.2
+                    )
                 loss.plot(epochs, run["train_loss"], ".-", color="0.3", linewidth=1)
-            loss.legend(
-                lines,
-                run["part"].to_numpy(),
-                title="Part",
-                loc="upper left",
-                bbox_to_anchor=(1, 1),
-                frameon=False,
-            )
+            parts = run["part"].to_numpy()
+            loss.legend(lines, parts, title="Part", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
             drift.set_title(f"{title}, {seeds_of(seeds)}", loc="left", fontweight="bold")
             drift.set(xlabel="Epoch", ylabel="Cosine similarity")
             loss.set(xlabel="Epoch", ylabel="Training loss", xlim=drift.get_xlim())

@@ -93,10 +93,8 @@ class Request:
 
     def grid(self) -> list[dict[str, Entry]]:
         """Return every combination of the swept settings. A setting given as an argument is not swept."""
-        fixed, given = (
-            flat_settings(self._given.get("settings", {})),
-            flat_settings(self._given.get("grid", {})),
-        )
+        fixed = flat_settings(self._given.get("settings", {}))
+        given = flat_settings(self._given.get("grid", {}))
         written = self._written("grid")
         levels = {}
         for key, entry in ({k: entry for k, entry in written.items() if k not in fixed} | given).items():
@@ -135,9 +133,8 @@ class Request:
 
     def has_task(self, model: str, task: str) -> bool:
         limits = {standard_key(name): tasks for name, tasks in self.spec.tasks_by_model.items()}
-        return (
-            task in map(spec_name, limits.get(standard_key(model), ())) or standard_key(model) not in limits
-        )
+        allowed = limits.get(standard_key(model))
+        return allowed is None or task in map(spec_name, allowed)
 
 
 class Pretraining(NamedTuple):
@@ -166,9 +163,8 @@ def flat_settings(settings: Mapping[str, Any], at: Any = None, section: str = "s
     for key, value in settings.items():
         nested = isinstance(value, Mapping) and key.rpartition("/")[2] == "model"
         for inner, item in value.items() if nested else [("", value)]:
-            flat[standard_key(f"{key}.{inner}" if nested else key)] = Entry(
-                item, at and at(section, key, inner)
-            )
+            name = f"{key}.{inner}" if nested else key
+            flat[standard_key(name)] = Entry(item, at and at(section, key, inner))
     return flat
 
 

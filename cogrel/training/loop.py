@@ -139,9 +139,8 @@ class Training:
             }
 
         for inputs, labels in self._train.load(batches[done:], rng):
-            self._optimiser.param_groups[0]["lr"] = learning_rate(
-                recipe, before + done, len(batches), history
-            )
+            rate = learning_rate(recipe, before + done, len(batches), history)
+            self._optimiser.param_groups[0]["lr"] = rate
             loss, logits = stepper.accumulate(self._loss, inputs, labels)
             if self._initial is None:
                 # Lazy layers have no weights until their first pass.

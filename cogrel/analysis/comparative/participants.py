@@ -195,10 +195,8 @@ def _test_trials(record: ParticipantRecord) -> pd.DataFrame:
         table = table.loc[table["phase"] == "test", ["id", "response", "correct"]].astype(
             {"response": int, "correct": float}
         )
-        table["digest"], about["digest"] = (
-            table["id"].str.split("-").str[1],
-            about["test_stimuli_key"].str[:10],
-        )
+        table["digest"] = table["id"].str.split("-").str[1]
+        about["digest"] = about["test_stimuli_key"].str[:10]
         table = about[[*_OF_TEST, "measure", "digest"]].merge(table, on="digest")
         intact = (len(table), table["correct"].sum()) == tuple(about[["n_trials", "n_as_labelled"]].sum())
     except (KeyError, ValueError):

@@ -41,11 +41,8 @@ class Match:
         values = runs.mean().to_numpy()
         model = replace(self.model, values=values, n_trials=len(runs))
         if len(group.values) == 1 or len(values) == 1:
-            return (
-                model,
-                group,
-                Estimate(paired.value, basis=ONE_RUN if len(values) == 1 else "none: one subject"),
-            )
+            basis = ONE_RUN if len(values) == 1 else "none: one subject"
+            return model, group, Estimate(paired.value, basis=basis)
         if not paired.se > 0:
             return model, group, Estimate(paired.value, basis="none: no variation")
         between = values.var(ddof=1) / len(values)
@@ -62,10 +59,7 @@ def matches(folder: Path, models: Sequence[Score], people: Participants) -> list
     keys, groups, found = set(people.trials["test_stimuli_key"]), list(people.groups()), []
     ids = people.trials["id"].unique()
     for model in (model for model in models if model.final):
-        cells = [
-            (run, tests[run, name])
-            for run, name in zip(model.rows["run"], model.rows["condition"], strict=True)
-        ]
+        cells = [(row.run, tests[row.run, row.condition]) for row in model.rows.itertuples()]
         frames = [
             read_responses(test.folder / RESPONSES).loc[lambda t: t["id"].isin(ids)].assign(subject=run)
             for run, test in cells
@@ -115,10 +109,8 @@ def item_correlation(runs: pd.DataFrame, people: pd.DataFrame) -> Row:
         side.loc[side["value"] == value, "id"].nunique() for side in (runs, people) for value in (0, 1)
     )
     if rare < FEWEST or df < 1 or abs(r) > 1 - 1e-9:
-        return row | {
-            "r": r,
-            "basis": f"none: under {FEWEST} errors or successes" if rare < FEWEST else "none",
-        }
+        basis = f"none: under {FEWEST} errors or successes" if rare < FEWEST else "none"
+        return row | {"r": r, "basis": basis}
     # Conditions differ in how much their trials vary, which the usual standard error does not allow for.
     products = x * y / math.sqrt((x**2).sum() * (y**2).sum())
     influence = products - r / 2 * (x**2 / (x**2).sum() + y**2 / (y**2).sum())
@@ -136,11 +128,8 @@ def noise_ceiling(people: pd.DataFrame) -> tuple[float, float, float]:
     table = _centred(people)
     counts, df = table.count(axis=1), len(table) - people["condition"].nunique()
     shared = table[counts > 1]
-    if (
-        table.shape[1] < _FEWEST_PARTICIPANTS
-        or df < 2
-        or not (between := shared.mean(axis=1).var(ddof=0)) > 1e-12
-    ):
+    between = shared.mean(axis=1).var(ddof=0)
+    if table.shape[1] < _FEWEST_PARTICIPANTS or df < 2 or not between > 1e-12:
         return math.nan, math.nan, math.nan
     noise = (shared.var(axis=1) / counts[counts > 1]).mean() / between
     if not noise > 1e-12:

@@ -8,7 +8,7 @@ from cogrel.models.contract import Preprocessing, TaskInfo
 
 
 class SmallCNN(nn.Module):
-    """Convolutions with batch norm that halve the image to 4 x 4, then one hidden layer."""
+    """Convolutions with batch norm that halve the image to 4 x 4, then average pooling and a linear head."""
 
     def __init__(
         self, task: TaskInfo, *, channels: Sequence[int] = (16, 32, 48, 64, 64, 96, 96), grey: bool = True

@@ -17,30 +17,29 @@ from cogrel.probes.severe.text import finding, table
 
 _STEPS = 1 + max(len(change.levels) for change in CHANGES)
 _CHUNK = 256
+_SCORES = ("accuracy", "low", "high", "n_correct", "n_moved")
 
 
-def measure(subject: ProbedRun, trials: int = 200) -> xr.Dataset:
-    answers = subject.streams[0].answers
-    if subject.streams[0].task.spec.preference:
-        raise Unsuitable(
-            f"{subject.run.title}: a test of preference has no right answer. Probe another task."
-        )
-    subject.require_drawn()
-    bases = subject.trials(trials)
+def measure(probed: ProbedRun, trials: int = 200) -> xr.Dataset:
+    answers = probed.streams[0].answers
+    if probed.streams[0].task.spec.preference:
+        raise Unsuitable(f"{probed.run.title}: a test of preference has no right answer. Probe another task.")
+    probed.require_drawn()
+    bases = probed.trials(trials)
     labels = np.array([trial.label for _, trial in bases])
     if len(set(labels)) < len(answers):
-        needed = len(answers) * len(subject.streams)
+        needed = len(answers) * len(probed.streams)
         raise CogrelError(f"{trials} trial(s) do not include every answer. Use --trials {needed} or more.")
-    unchanged, _ = _show(subject, bases, None, 0)
+    unchanged, _ = _show(probed, bases, None, 0)
     with progress("Severe test", sum(len(change.levels) for change in CHANGES)) as advance:
-        curves = [_curve(subject, bases, labels, unchanged, change, advance) for change in CHANGES]
+        curves = [_curve(probed, bases, labels, unchanged, change, advance) for change in CHANGES]
     data = xr.concat(curves, "change", data_vars="all").assign_coords(
         change=np.array([change.name for change in CHANGES], object),
         step=np.arange(_STEPS),
         answer=np.array(answers, object),
     )
     data = data.assign(chance=1 / len(answers), threshold_accuracy=_criterion(len(answers)))
-    data.attrs["families"] = ", ".join(stream.family.name for stream in subject.streams)
+    data.attrs["families"] = ", ".join(stream.family.name for stream in probed.streams)
     return data.assign_attrs(summary=finding(data), table=table(data))
 
 
@@ -50,23 +49,22 @@ def _criterion(n_answers: int) -> float:
 
 
 def _show(
-    subject: ProbedRun, bases: Sequence[BaseTrial], change: Graded | None, level: float
+    probed: ProbedRun, bases: Sequence[BaseTrial], change: Graded | None, level: float
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Return each trial's response, which is NaN if it cannot be built, and whether an object was moved."""
     responses, moved = np.full(len(bases), np.nan), np.zeros(len(bases), bool)
-    presentation = subject.network.presentation
+    presentation = probed.network.presentation
     for start in range(0, len(bases), _CHUNK):
         shown = {}
         for k, base in enumerate(bases[start : start + _CHUNK], start):
-            images, moved[k] = (
-                change.apply(base, level, presentation)
-                if change
-                else (base.trial.images(presentation), False)
-            )
+            if change:
+                images, moved[k] = change.apply(base, level, presentation)
+            else:
+                images = base.trial.images(presentation)
             if images is not None:
                 shown[k] = images
         if shown:
-            responses[list(shown)] = subject.respond(list(shown.values())).responses
+            responses[list(shown)] = probed.respond(list(shown.values())).responses
     return responses, moved
 
 
@@ -83,7 +81,7 @@ def common_trials(built: NDArray[np.bool_], labels: NDArray[np.int64]) -> tuple[
 
 
 def _curve(
-    subject: ProbedRun,
+    probed: ProbedRun,
     bases: Sequence[BaseTrial],
     labels: NDArray[np.int64],
     unchanged: NDArray[np.float64],
@@ -97,7 +95,7 @@ def _curve(
     responses[0] = unchanged
     for step, level in enumerate(change.levels, 1):
         if not objection:
-            responses[step], moved[step] = _show(subject, bases, change, level)
+            responses[step], moved[step] = _show(probed, bases, change, level)
         advance(1)
     steps, kept = common_trials(np.isfinite(responses), labels)
 
@@ -107,12 +105,8 @@ def _curve(
             given = responses[step, kept].astype(np.int64)
             n_correct = int((given == labels[kept]).sum())
             accuracy = n_correct / len(kept)
-            scores[:, step] = (
-                accuracy,
-                *exact_interval(accuracy, len(kept)),
-                n_correct,
-                moved[step, kept].sum(),
-            )
+            low, high = exact_interval(accuracy, len(kept))
+            scores[:, step] = accuracy, low, high, n_correct, moved[step, kept].sum()
             detection[:, step] = signal_detection(labels[kept], given, n_answers)
         means, lows, highs = scores[:3, steps]
         found = threshold(levels[steps], means, lows, highs, _criterion(n_answers))
@@ -121,10 +115,7 @@ def _curve(
         objection = objection or "too few trials can take this change"
     variables: dict[str, Any] = {
         "level": ("step", levels),
-        **{
-            name: ("step", values)
-            for name, values in zip(("accuracy", "low", "high", "n_correct", "n_moved"), scores, strict=True)
-        },
+        **{name: ("step", values) for name, values in zip(_SCORES, scores, strict=True)},
         "d_prime": (("step", "answer"), detection[0]),
         "criterion": (("step", "answer"), detection[1]),
         "n_trials": len(kept),

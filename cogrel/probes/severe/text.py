@@ -6,16 +6,7 @@ import xarray as xr
 from cogrel.probes.drawing import percent, text_table
 from cogrel.probes.severe.changes import CHANGES, Graded
 
-_HEADINGS = (
-    "change",
-    "threshold",
-    "passes to",
-    "fails at",
-    "strongest",
-    "accuracy there",
-    "d'",
-    "c (towards)",
-)
+_HEADINGS = ("change", "threshold", "passes to", "fails at", "strongest", "accuracy there", "d'")
 
 
 def _level(value: xr.DataArray, change: Graded) -> str:
@@ -51,7 +42,7 @@ def table(data: xr.Dataset) -> str:
             row += [f"{criterion.min():.1f} ({criterion.idxmin()})" if criterion.min() <= -0.05 else "0.0"]
             row += [f"{int(n)}" for n in (curve["n_trials"], curve["n_dropped"], curve["n_moved"].max())]
         rows.append(row)
-    return text_table((*_HEADINGS, "trials", "dropped", "moved"), rows)
+    return text_table((*_HEADINGS, "c (towards)", "trials", "dropped", "moved"), rows)
 
 
 def finding(data: xr.Dataset) -> str:
@@ -77,11 +68,8 @@ def finding(data: xr.Dataset) -> str:
     if fallen:
         text += f" It falls below {criterion} with {', '.join(fallen)}."
     if held:
-        text += (
-            f" That threshold is not reached with {', '.join(held)}."
-            if fallen
-            else (f" The threshold of {criterion} is not reached with {', '.join(held)}.")
-        )
+        threshold = "That threshold" if fallen else f"The threshold of {criterion}"
+        text += f" {threshold} is not reached with {', '.join(held)}."
     if not (fallen or held):
         text += f" That is already below {criterion}, so there are no thresholds."
     return text + (f" Note that {'; '.join(notes)}." if notes else "")

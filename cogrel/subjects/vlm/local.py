@@ -172,10 +172,8 @@ class LocalModel:
         except Exception as error:
             cause = " ".join(str(error).split())[:400].rstrip(".")
             if "trust_remote_code" in str(error):
-                cause, fix = (
-                    "it needs code of its own",
-                    "If you trust that, set model.trust_remote_code=true.",
-                )
+                cause = "it needs code of its own"
+                fix = "If you trust that, set model.trust_remote_code=true."
             raise CogrelError(f"vlm:{self._name} {problem}: {cause}. {fix}".strip()) from error
 
 

@@ -1,0 +1,78 @@
+"""`cogrel list`, `new`, `validate` and `schema`, which help with writing specs."""
+
+import json
+from pathlib import Path
+
+import click
+
+from cogrel._support.errors import CogrelError
+from cogrel.cli.options import one_of
+
+
+@click.command("list", short_help="List the built-in tasks, families, suites, models or studies.")
+@click.argument(
+    "what",
+    type=one_of("tasks", "families", "suites", "models", "shapes", "relations", "studies"),
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a list of {name, description}.")
+def list_command(what: str, as_json: bool) -> None:
+    """List names that commands and specs take."""
+    from cogrel.studies.listing import describe
+
+    names = describe(what)
+    if as_json:
+        click.echo(
+            json.dumps([{"name": name, "description": text} for name, text in names.items()], indent=2)
+        )
+        return
+    width = max(map(len, names))
+    for name, text in names.items():
+        click.echo(f"{name:<{width}}  {text}")
+
+
+@click.command("new", short_help="Write a commented spec or model that already works.")
+@click.argument("kind", type=one_of("family", "task", "suite", "study", "model"))
+@click.argument("name")
+def new_command(kind: str, name: str) -> None:
+    """Write NAME.yaml, or NAME.py for a model, to start from. An existing file is never replaced."""
+    endings = (".py",) if kind == "model" else (".yaml", ".yml")
+    path = Path(name if name.lower().endswith(endings) else name + endings[0])
+    template = Path(__file__).parent / "templates" / f"{kind}{endings[0]}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(template.read_bytes())
+    except FileExistsError:
+        raise CogrelError(f"{path}: exists already. Choose another name.") from None
+    click.echo(path)
+    if kind == "model":
+        click.echo(f"Name it to `cogrel evaluate` as {path}:Model", err=True)
+
+
+@click.command("validate", short_help="Check spec files.")
+@click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
+def validate_command(specs: tuple[str, ...]) -> None:
+    """Check each SPEC, and build a few trials from it. Exits with 2 if any has a mistake."""
+    from cogrel.studies.validation import validate
+
+    mistakes = []
+    for spec in specs:
+        try:
+            click.echo(f"{spec}: a valid {validate(spec)}")
+        except CogrelError as error:
+            mistakes.append(str(error))
+    if mistakes:
+        raise CogrelError("\n".join(mistakes))
+
+
+@click.command("schema", short_help="Print the JSON Schema of spec files, for editors.")
+def schema_command() -> None:
+    """Print a JSON Schema that gives an editor completion and help in spec files.
+
+    \b
+    Save it with `cogrel schema > cogrel.schema.json`, and start a spec with:
+      # yaml-language-server: $schema=cogrel.schema.json
+    """
+    from cogrel.stimuli.schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))
