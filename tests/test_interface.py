@@ -1,66 +1,16 @@
 """The public surface. Adding to it is a promise; changing or removing any of it breaks users' programs."""
 
-import dataclasses
-import inspect
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
+from release.surface import surface
 
 import cogrel
-from cogrel.cli import main
-from cogrel.models.catalogue import cards
-from cogrel.models.factory import built_in_architecture
-from cogrel.models.recipe import Recipe
-from cogrel.stimuli.schema import json_schema
 
 PINNED = Path(__file__).parent / "data" / "interface.json"
-
-
-def parameters(function):
-    marks = {inspect.Parameter.KEYWORD_ONLY: "*", inspect.Parameter.VAR_KEYWORD: "**"}
-    return " ".join(marks.get(p.kind, "") + p.name for p in inspect.signature(function).parameters.values())
-
-
-def python_surface(thing):
-    if not inspect.isclass(thing):
-        return parameters(thing)
-    fields = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
-    return " ".join(sorted({name for name in (*vars(thing), *fields) if not name.startswith("_")}))
-
-
-def surface():
-    context = click.Context(main)
-    commands = {"": main} | {name: main.get_command(context, name) for name in main.list_commands(context)}
-    for group in ("probe", "experiment"):
-        commands |= {f"{group} {name}": command for name, command in commands[group].commands.items()}
-    definitions = json_schema()["$defs"]
-    family = definitions["FamilySpec"]["properties"]
-    models = [built_in_architecture(f"{name}:x" if card.argument else name) for name, card in cards().items()]
-    return {
-        "python": {name: python_surface(getattr(cogrel, name)) for name in cogrel.__all__},
-        "commands": {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()},
-        "spec keys": {
-            name: " ".join(schema["properties"])
-            for name, schema in definitions.items()
-            if "properties" in schema
-        },
-        "shapes": {
-            name: " ".join(schema["properties"])
-            for name, schema in family["shape"]["anyOf"][1]["properties"].items()
-            if not name.startswith("test-")
-        },
-        "style and changes": {key: " ".join(family[key]["properties"]) for key in ("style", "up_to")},
-        "names": {
-            what: " ".join(name for name in cogrel.describe(what) if not name.startswith("test-"))
-            for what in ("tasks", "families", "suites", "studies", "relations")
-        },
-        "settings": " ".join(field.name for field in dataclasses.fields(Recipe)),
-        "models": {model.name: " ".join(model.options) for model in models},
-    }
 
 
 def test_the_public_surface_is_pinned():

@@ -1,0 +1,1 @@
+const SERVER = null;

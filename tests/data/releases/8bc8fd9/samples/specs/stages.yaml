@@ -1,0 +1,8 @@
+{
+ "kind": "suite",
+ "extends": "set-size",
+ "stages": [
+  4,
+  8
+ ]
+}
