@@ -6,9 +6,9 @@ from pathlib import Path
 from cogrel.models.catalogue import cards
 from cogrel.models.factory import built_in_architecture
 from cogrel.models.recipe import Recipe
+from cogrel.protocols.request import Request
 from cogrel.stimuli.registry import RELATIONS, SHAPES
 from cogrel.studies.plan import plan
-from cogrel.studies.request import Request
 
 
 def planned_folders(study):
