@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import permutations, product
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +11,7 @@ import cogrel
 from cogrel.audits import features, stream_audit
 from cogrel.audits.checks import check
 from cogrel.audits.scenes import Stimuli, scenes_of
+from cogrel.audits.scoring import blocks
 from cogrel.audits.structure import TaskStructure
 from cogrel.specs.library import load
 from cogrel.specs.task import TaskSpec
@@ -112,14 +114,31 @@ def test_the_ceiling_is_that_of_the_best_table_of_responses():
     assert design.ceiling([0, 1, 2, 5], [0.25] * 4) == pytest.approx(sum(map(max, wins.values())))
 
 
+def best_guesses(trials):
+    """Count the identity rules that an ideal learner gets right without their upper row.
+
+    It always wins AAA. ABA and ABB look alike, so it bets on the one that it has met more often. The stream
+    keeps the two in proportion, which makes that the rarer one from then on: it averages under 2/3.
+    """
+    cases, labels = map(np.array, zip(*((trial.case, trial.label) for trial in trials), strict=True))
+    block, right = blocks(labels), 0
+    for step in range(1, block.max() + 1):
+        lead = sum(cases[block < step] == "aba") - sum(cases[block < step] == "abb")
+        assert lead, "A tie leaves the count to chance. Use another number of trials."
+        right += np.isin(cases[block == step], ["aaa", "aba" if lead > 0 else "abb"]).sum()
+    return right
+
+
 @pytest.mark.slow
 def test_the_blind_guesser_of_identity_rules_is_flagged_and_measured():
-    rows = by_cue(cogrel.audit("art/id", suite="art-m95", n=200))
+    rows = by_cue(cogrel.audit("art/id", suite="art-m95", n=160))
     row = rows.loc["blind-to-top"]
     assert row["flagged"] and not row["declared"] and row["chance"] == 0.25
-    assert row["accuracy"] == pytest.approx(2 / 3, abs=0.13) and "can score up to 66.7%" in row["finding"]
+    assert row["ceiling"] == pytest.approx(2 / 3) and "can score up to 66.7%" in row["finding"]
+    assert row["n"] == 96
+    assert row["accuracy"] == best_guesses(cogrel.trials("art/id", suite="art-m95", n=160)) / 96
     assert not rows.loc[["blind-to-top+bottom", "top-hidden", "object-alone", "positions"], "flagged"].any()
-    assert rows.loc["pixel-match", "flagged"]
+    assert rows.loc["pixel-match", "flagged"] and rows.loc["pixel-match", "accuracy"] == 1
 
 
 def test_a_marked_foil_gives_the_right_choice_away(write):
