@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from model_helpers import SD, tiny, train
+from model_helpers import SD, tiny
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import nn
@@ -136,12 +136,49 @@ def test_other_files_are_refused(tmp_path, change, message):
         load_slot_autoencoder(other, SD)
 
 
+def squares(write, split):
+    """Return 32 same/different problems of a filled and a hollow square.
+
+    The shipped slots see an icon at 6 pixels. They lose or confuse ART's own icons in about 15% of trials,
+    and no reasoner can make up for that.
+    """
+    family = "kind: family\nextends: art/icons\nshape: {glyph: {character: {choice: ■□}}}"
+    problems = list(cogrel.trials("art/sd", write("squares.yaml", family), n=32, split=split))
+    pixels = torch.cat([torch.from_numpy(trial.images()) for trial in problems]).movedim(-1, 1)
+    return pixels, torch.tensor([trial.label for trial in problems])
+
+
+@torch.no_grad()
+def draws(network, pixels, labels, count):
+    """Encode each problem `count` times, from fresh slots."""
+    images = network.preprocess(pixels)
+    encodings = [network.model.encode(images) for _ in range(count)]
+    assert not torch.equal(*encodings[:2])
+    return torch.cat(encodings), labels.repeat(count)
+
+
 @pytest.mark.slow
-def test_ocrabs_learns_through_fresh_slot_noise_once_its_slots_are_pretrained():
+def test_ocrabs_learns_through_fresh_slot_noise_once_its_slots_are_pretrained(write):
     path = Path(__file__).parents[3] / "analyses" / "art-sd-reduced" / "slots.safetensors"
     shape = {"slots": 3, "resolution": 32, "width": 32, "input_range": "inverted"}
     network = tiny("ocrabs", pretrained=True, weights=str(path), **shape)
-    problems = list(cogrel.trials("art/sd", n=16, split="train"))
-    pixels = torch.cat([torch.from_numpy(trial.images()) for trial in problems]).movedim(-1, 1)
-    labels = torch.tensor([trial.label for trial in problems])
-    assert train("ocrabs", network, pixels, labels, 300, goal=0.8) >= 0.8
+    pixels, labels = squares(write, "train")
+
+    # Slots that do not part the two objects leave no relation to learn, only cues that stand in for it.
+    images = network.preprocess(pixels)
+    held = (network.model.slot_masks(images) * images).unflatten(3, (2, -1)).sum((2, 4))
+    left, right = functional.normalize(held, p=1, dim=1).unbind(2)
+    assert (left - right).abs().sum(1).mean() / 2 > 0.5
+
+    encodings, labels = draws(network, pixels, labels, 12)
+    optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], 3e-3, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 2 - step / 75))
+    for batch in torch.randint(len(labels), (150, 32)):
+        optimiser.zero_grad()
+        functional.cross_entropy(network.reason(encodings[batch]), labels[batch]).backward()
+        optimiser.step()
+        schedule.step()
+
+    # New problems and new noise, scored once, so that neither memory nor a lucky moment can pass.
+    encodings, labels = draws(network.eval(), *squares(write, "test"), 8)
+    assert (network.reason(encodings).argmax(1) == labels).float().mean() >= 0.85
