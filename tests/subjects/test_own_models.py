@@ -8,8 +8,16 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 import cogrel
+from cogrel.models.layers.slot_attention import SlotAttention
 
-SMALL = {"train_size": 8, "validation_size": 4, "test_size": 4, "epochs": 1}
+# Before training, a model's speed is measured on batches of up to `batch_size`.
+SMALL = {"train_size": 8, "validation_size": 4, "test_size": 4, "epochs": 1, "batch_size": 8}
+LEAST = {"train_size": 2, "validation_size": 2, "test_size": 2, "batch_size": 2}
+
+
+@pytest.fixture(autouse=True)
+def no_figure(monkeypatch):
+    monkeypatch.setattr("cogrel.studies.execution.coordinator.write_accuracy_figure", lambda *arguments: None)
 
 
 def evaluate(model, out="out", **settings):
@@ -21,6 +29,18 @@ def evaluate(model, out="out", **settings):
 def weights(out="out"):
     (path,) = Path(out).glob("runs/*/weights.safetensors")
     return load_file(path)
+
+
+def shown(n, presentation="scene"):
+    """Return the pixels of the first test trials, as (trial, image, channel, y, x)."""
+    images = [trial.images(presentation) for trial in cogrel.trials("sd", "lines", n=n)]
+    return torch.from_numpy(np.stack(images)).movedim(-1, 2)
+
+
+def assert_responses_are(logits):
+    responses, (probability, response) = cogrel.load_responses("out"), logits.detach().softmax(1).max(1)
+    assert responses["response"].tolist() == response.tolist()
+    assert responses["probability"].tolist() == pytest.approx(probability.tolist(), abs=1e-5)
 
 
 def features():
@@ -41,6 +61,9 @@ def test_a_module_from_python_is_copied_and_known_again(write, epochs_trained):
     with pytest.raises(cogrel.CogrelError, match="Pass it as `model`"):
         cogrel.load_model(run)
     assert torch.equal(cogrel.load_model(run, module).model[1].weight, weights()["1.weight"])
+    plain = nn.Sequential(features(), nn.Linear(16, 2)).eval()
+    plain.load_state_dict(weights())
+    assert_responses_are(plain(shown(4)[:, 0] / 255))
     nn.init.zeros_(module[1].bias)
     evaluate({"mine": module})
     assert len(epochs_trained) == 2
@@ -141,7 +164,7 @@ def test_timm_uses_the_weights_own_normalisation_and_crops_nothing():
 def test_pretrained_timm_weights_are_loaded_and_named(write):
     import timm
 
-    evaluate("timm:resnet18", **{"model.backbone": "frozen"})
+    evaluate("timm:resnet18", **LEAST, **{"model.backbone": "frozen"})
     expected = timm.create_model("resnet18.a1_in1k", pretrained=True).conv1.weight
     assert torch.equal(weights()["backbone.features.conv1.weight"], expected)
     assert (
@@ -151,9 +174,15 @@ def test_pretrained_timm_weights_are_loaded_and_named(write):
 
 
 @pytest.mark.slow
-def test_open_clip_matches_the_library_on_a_local_checkpoint(write):
+def test_open_clip_matches_the_library_on_a_local_checkpoint(write, monkeypatch):
     import open_clip
 
+    # One layer shows the activation and the layout of the weights as well as twelve do.
+    for name in ("ViT-B-32", "ViT-B-32-quickgelu"):
+        config = open_clip.get_model_config(name)
+        config["vision_cfg"]["layers"] = 1
+        config["text_cfg"] |= {"layers": 1, "vocab_size": 8}
+        monkeypatch.setitem(open_clip.factory._MODEL_CONFIGS, name, config)
     reference = open_clip.create_model("ViT-B-32-quickgelu").visual.eval()
     save_file(
         {f"visual.{key}": value.contiguous() for key, value in reference.state_dict().items()},
@@ -168,15 +197,24 @@ def test_open_clip_matches_the_library_on_a_local_checkpoint(write):
     torch.testing.assert_close(model.model.encode(inputs), reference(inputs))
     with pytest.raises(cogrel.CogrelError, match="Name them as ARCH/TAG"):
         cogrel.create_model("open-clip:ViT-B-32")
-    evaluate("open-clip:ViT-B-32/openai", **{"model.weights": "clip.safetensors", "model.backbone": "frozen"})
+    frozen = {"model.weights": "clip.safetensors", "model.backbone": "frozen"}
+    evaluate("open-clip:ViT-B-32/openai", **LEAST, **frozen)
     assert torch.equal(weights()["backbone.tower.proj"], reference.proj)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["resnet50", "clip-vit", "rvit", "sa-rn", "ocra", "gamr", "ocrabs", "esbn"])
-def test_each_published_model_runs_whole_and_reloads(write, name):
-    evaluate(name, train_size=2, validation_size=2, test_size=2, **{"model.pretrained": False})
-    responses = cogrel.load_responses("out")
-    assert len(responses) == 2 and responses["probability"].between(0.5, 1).all()
-    reloaded = cogrel.load_model(f"out/runs/{responses['run'][0]}")
+def test_each_published_model_runs_whole_and_reloads(write, monkeypatch, name):
+    def same_slots(self, batch):
+        noise = torch.randn(self.slots, len(self.mean), generator=torch.Generator().manual_seed(0))
+        return self.mean + self.std * noise.expand(batch, -1, -1)
+
+    # With fresh slots, no two passes would agree.
+    monkeypatch.setattr(SlotAttention, "draw", same_slots)
+    evaluate(name, **LEAST, **{"model.pretrained": False})
+    (run,) = Path("out/runs").iterdir()
+    reloaded = cogrel.load_model(run)
     torch.testing.assert_close(dict(reloaded.model.state_dict()), weights())
+    pixels = shown(2, reloaded.presentation)
+    with torch.no_grad():
+        assert_responses_are(reloaded(pixels[:, 0] if reloaded.one_image else pixels))
