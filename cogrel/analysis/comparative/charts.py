@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogrel.analysis.comparative import published
-from cogrel.analysis.comparative.ladder import Entry
+from cogrel.analysis.comparative.ladder import LadderLine
 from cogrel.analysis.comparative.scores import FAIL, PARTIAL, PASS, UNDECIDED
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 
@@ -28,7 +28,9 @@ _TRANSCRIBED = (
 )
 
 
-def draw_ladder(path: Path, entries: Sequence[Entry], findings: pd.DataFrame, notes: Sequence[str]) -> None:
+def draw_ladder(
+    path: Path, entries: Sequence[LadderLine], findings: pd.DataFrame, notes: Sequence[str]
+) -> None:
     """Draw species, ages and models by task, with every finding as a line in its cell."""
     rungs = [rung for rung in published.RUNGS if any(entry.rung == rung for entry in entries)]
     rows: dict[tuple[str, str], dict[str, list[tuple[str | None, str]]]] = defaultdict(

@@ -47,7 +47,7 @@ class Comparison:
         return published.findings()
 
     @cached_property
-    def entries(self) -> list[ladder.Entry]:
+    def entries(self) -> list[ladder.LadderLine]:
         return ladder.entries(self.evidence, self.models, self.all_groups, self.criterion)
 
     @cached_property

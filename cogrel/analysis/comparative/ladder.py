@@ -14,7 +14,7 @@ from cogrel.analysis.stats.output import Row
 ANIMALS, PEOPLE, DATA, MODELS = "animals", "people", "your data", "models"
 
 
-class Entry(NamedTuple):
+class LadderLine(NamedTuple):
     """One line in a cell of the ladder. Its verdict is "" if a study gave only a number."""
 
     kind: str
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
 def entries(
     findings: pd.DataFrame, models: Sequence[Score], groups: Sequence[Score], criterion: float
-) -> list[Entry]:
+) -> list[LadderLine]:
     """List every finding. Studies that disagree all stay in their cell, since training explains much."""
     on_ladder = findings[findings["rung"] != ""]
     human = on_ladder["species"] == "human"
@@ -40,7 +40,7 @@ def entries(
     for row in ordered.sort_values(["human", "age", "name", "size"]).itertuples():
         marks[PEOPLE if row.human else ANIMALS, row.who, row.rung, *published.finding(row)].append(row.mark)
     found = [
-        Entry(kind, who, rung, verdict, f"{text} [{', '.join(dict.fromkeys(refs))}]")
+        LadderLine(kind, who, rung, verdict, f"{text} [{', '.join(dict.fromkeys(refs))}]")
         for (kind, who, rung, verdict, text), refs in marks.items()
     ]
     for kind, scores in ((DATA, groups), (MODELS, sorted(models, key=lambda s: s.items != HELD_OUT))):
@@ -50,11 +50,11 @@ def entries(
                 unit = "run" if kind == MODELS else "subject"
                 few = f", {n} {unit}{'s' * (n > 1)} only" * (n < FEW_LEVELS)
                 text = f"{score.items}: {verdict}{few}" if score.items else f"{verdict}{few}"
-                found.append(Entry(kind, score.who, rung, verdict, text, score.scale))
+                found.append(LadderLine(kind, score.who, rung, verdict, text, score.scale))
     return found
 
 
-def ladder_rows(found: Sequence[Entry]) -> list[Row]:
+def ladder_rows(found: Sequence[LadderLine]) -> list[Row]:
     """Return one row for each finding, task by task."""
     return [
         {

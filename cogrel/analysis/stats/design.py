@@ -15,7 +15,7 @@ _MAX_COLUMNS = 500
 
 
 @dataclass(frozen=True)
-class Block:
+class RandomBlock:
     """One random-effects term: each row's level of the group, and the columns that vary over those levels."""
 
     group: str
@@ -33,20 +33,20 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrices:
     """All that a fitter needs. With `trials`, `y` counts successes."""
 
     y: np.ndarray
     trials: np.ndarray | None
     x: np.ndarray
-    blocks: list[Block]
+    blocks: list[RandomBlock]
 
-    def subset(self, rows: np.ndarray, columns: list[int]) -> "Design":
+    def subset(self, rows: np.ndarray, columns: list[int]) -> "DesignMatrices":
         blocks = [
-            Block(b.group, pd.factorize(b.codes[rows])[0], b.names, b.matrix[rows]) for b in self.blocks
+            RandomBlock(b.group, pd.factorize(b.codes[rows])[0], b.names, b.matrix[rows]) for b in self.blocks
         ]
         trials = None if self.trials is None else self.trials[rows]
-        return Design(self.y[rows], trials, self.x[rows][:, columns], blocks)
+        return DesignMatrices(self.y[rows], trials, self.x[rows][:, columns], blocks)
 
 
 class Coding:
@@ -127,7 +127,7 @@ class Coding:
         return np.hstack(columns)
 
 
-def build_design(formula: Formula, data: Variables) -> tuple[Design, Coding]:
+def build_design(formula: Formula, data: Variables) -> tuple[DesignMatrices, Coding]:
     """Return the matrices for a formula, and the coding of its fixed effects."""
 
     def matrix(coding: Coding) -> np.ndarray:
@@ -137,10 +137,10 @@ def build_design(formula: Formula, data: Variables) -> tuple[Design, Coding]:
     for term in formula.random:
         coding = Coding(term.effects, data.predictors)
         codes = level_codes(*(data.groups[name].to_numpy() for name in term.group))
-        blocks.append(Block(":".join(term.group), codes, coding.names, matrix(coding)))
+        blocks.append(RandomBlock(":".join(term.group), codes, coding.names, matrix(coding)))
     fixed = Coding(formula.fixed, data.predictors)
     trials = None if data.trials is None else data.trials.to_numpy(float)
-    return Design(data.response.to_numpy(float), trials, matrix(fixed), blocks), fixed
+    return DesignMatrices(data.response.to_numpy(float), trials, matrix(fixed), blocks), fixed
 
 
 def level_codes(*columns: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from cogrel._support.columns import optional_labels
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.stats.design import (
-    Block,
     Coding,
-    Design,
+    DesignMatrices,
+    RandomBlock,
     independent_columns,
     is_nested,
     level_codes,
@@ -21,7 +21,7 @@ _FEW_LEVELS_FOR_Z = 20
 _SINGULAR = 1e-4  # lme4's tolerance, on the relative Cholesky factor.
 
 
-def require_identifiable(design: Design) -> None:
+def require_identifiable(design: DesignMatrices) -> None:
     """Refuse random effects whose variance these data cannot show."""
     rows, coefficients = design.x.shape
     for position, block in enumerate(design.blocks):
@@ -48,12 +48,12 @@ def require_identifiable(design: Design) -> None:
             )
 
 
-def _within_fixed_effects(x: np.ndarray, block: Block) -> bool:
+def _within_fixed_effects(x: np.ndarray, block: RandomBlock) -> bool:
     z = np.eye(block.levels)[block.codes] * block.matrix[:, :1]
     return len(independent_columns(np.hstack([x, z]))) == x.shape[1]
 
 
-def singular_groups(design: Design, fit: Fit) -> list[str]:
+def singular_groups(design: DesignMatrices, fit: Fit) -> list[str]:
     """Name the groups with a variance of zero or a correlation of 1 or -1."""
     groups = []
     for block, covariance in zip(design.blocks, fit.covariances, strict=True):
@@ -64,7 +64,7 @@ def singular_groups(design: Design, fit: Fit) -> list[str]:
     return groups
 
 
-def overdispersion(design: Design, fitted: np.ndarray) -> list[str]:
+def overdispersion(design: DesignMatrices, fitted: np.ndarray) -> list[str]:
     """Warn if counts scatter more than the binomial allows."""
     assert design.trials is not None
     spare = len(design.y) - design.x.shape[1]
@@ -82,7 +82,7 @@ def overdispersion(design: Design, fitted: np.ndarray) -> list[str]:
     ]
 
 
-def design_warnings(design: Design, coding: Coding, table: pd.DataFrame) -> list[str]:
+def design_warnings(design: DesignMatrices, coding: Coding, table: pd.DataFrame) -> list[str]:
     """Warn of the ways in which a formula yields intervals that are too narrow for these rows."""
     notes = []
     counts = {block.group: block.levels for block in design.blocks}
@@ -100,7 +100,7 @@ def design_warnings(design: Design, coding: Coding, table: pd.DataFrame) -> list
     return notes + _missing_slopes(design, coding) + _missing_replicates(design, table)
 
 
-def _missing_slopes(design: Design, coding: Coding) -> list[str]:
+def _missing_slopes(design: DesignMatrices, coding: Coding) -> list[str]:
     notes = []
     for variable, values in coding.values.items():
         if variable not in coding.levels and len(np.unique(values)) > 2:
@@ -124,7 +124,7 @@ def _missing_slopes(design: Design, coding: Coding) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _counts_vary(design: Design, block: Block, cells: np.ndarray) -> bool:
+def _counts_vary(design: DesignMatrices, block: RandomBlock, cells: np.ndarray) -> bool:
     """Say whether single rows are themselves repeated measures, because they count many trials."""
     return design.trials is not None and design.trials.max() > 1 and block.levels < cells.max() + 1
 
@@ -146,7 +146,7 @@ def _is_about_models(table: pd.DataFrame) -> bool:
     return bool((optional_labels(table, "model") != "").all())
 
 
-def _missing_replicates(design: Design, table: pd.DataFrame) -> list[str]:
+def _missing_replicates(design: DesignMatrices, table: pd.DataFrame) -> list[str]:
     found = replicate_column(table)
     if found is None:
         return []

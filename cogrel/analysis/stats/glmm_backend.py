@@ -9,7 +9,7 @@ import glmm
 import numpy as np
 
 from cogrel._support.errors import CogrelError
-from cogrel.analysis.stats.design import INTERCEPT, Design
+from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 
 SOFTWARE = f"glmm {version('glmm')}"
@@ -27,7 +27,7 @@ _CAUTIONS = {
 }
 
 
-def obstacle(design: Design) -> str | None:
+def obstacle(design: DesignMatrices) -> str | None:
     """Say why glmm cannot fit these random effects, if it cannot."""
     for block in design.blocks:
         if block.names[0] != INTERCEPT:
@@ -41,7 +41,7 @@ def obstacle(design: Design) -> str | None:
     return None
 
 
-def relative_covariances(design: Design, *, reml: bool) -> list[np.ndarray] | None:
+def relative_covariances(design: DesignMatrices, *, reml: bool) -> list[np.ndarray] | None:
     """Return a linear model's covariances over its residual variance, or None if glmm finds none."""
     if obstacle(design):
         return None
@@ -52,7 +52,7 @@ def relative_covariances(design: Design, *, reml: bool) -> list[np.ndarray] | No
     return [matrix / fit.dispersion for matrix in covariances]
 
 
-def fit_binomial(design: Design) -> tuple[Fit, np.ndarray]:
+def fit_binomial(design: DesignMatrices) -> tuple[Fit, np.ndarray]:
     """Fit a logit model, and also return the fitted probabilities."""
     assert design.trials is not None
     if why := obstacle(design):
@@ -91,7 +91,7 @@ def fit_binomial(design: Design) -> tuple[Fit, np.ndarray]:
     return result, np.asarray(fit.fitted)
 
 
-def _too_polarised(design: Design, fit: Any, largest_sd: float) -> bool:
+def _too_polarised(design: DesignMatrices, fit: Any, largest_sd: float) -> bool:
     """Say whether a grouping has a huge SD because most of its levels always gave one answer."""
     assert design.trials is not None
     for block, covariance in zip(design.blocks, _covariances(design, fit), strict=True):
@@ -102,7 +102,7 @@ def _too_polarised(design: Design, fit: Any, largest_sd: float) -> bool:
     return False
 
 
-def _fit(design: Design, family: str, **options: Any) -> Any:
+def _fit(design: DesignMatrices, family: str, **options: Any) -> Any:
     data: dict[str, Any] = {f"x{i}": np.ascontiguousarray(column) for i, column in enumerate(design.x.T)}
     terms = ["0", *data]
     for i, block in enumerate(design.blocks):
@@ -124,7 +124,7 @@ def _position(x: np.ndarray, column: np.ndarray) -> int | None:
     return next((i for i in range(x.shape[1]) if np.allclose(x[:, i], column, rtol=1e-12, atol=0)), None)
 
 
-def _covariances(design: Design, fit: Any) -> list[np.ndarray]:
+def _covariances(design: DesignMatrices, fit: Any) -> list[np.ndarray]:
     packed = {group: values for (group, _), values in zip(fit.re_groups, fit.varcorr, strict=False)}
     covariances = []
     for i, block in enumerate(design.blocks):

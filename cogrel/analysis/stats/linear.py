@@ -12,7 +12,7 @@ import numpy as np
 
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import glmm_backend
-from cogrel.analysis.stats.design import Block, Design, is_nested
+from cogrel.analysis.stats.design import DesignMatrices, RandomBlock, is_nested
 from cogrel.analysis.stats.inference import NOT_CONVERGED, Fit
 from cogrel.analysis.stats.satterthwaite import Likelihood, Satterthwaite, pack, random_matrix
 
@@ -22,7 +22,7 @@ _WORTH_REFINING = 300_000
 _LARGEST = 5_000_000
 
 
-def fit_linear(design: Design, *, reml: bool, refine: bool = True) -> Fit:
+def fit_linear(design: DesignMatrices, *, reml: bool, refine: bool = True) -> Fit:
     """Fit a design of full rank. Without `refine`, glmm's optimum is taken, which suits many small fits."""
     # Unit-sized columns and residuals make one step size and one tolerance right for all data.
     x_size = _sizes(design.x)
@@ -38,7 +38,7 @@ def fit_linear(design: Design, *, reml: bool, refine: bool = True) -> Fit:
     if not design.blocks:
         return _least_squares(design)
     blocks = [replace(block, matrix=block.matrix / _sizes(block.matrix)) for block in design.blocks]
-    scaled = Design(residuals / y_size, None, x, blocks)
+    scaled = DesignMatrices(residuals / y_size, None, x, blocks)
     likelihood = Likelihood(scaled, reml=reml)
     try:
         theta, software = _optimum(scaled, likelihood, refine=refine)
@@ -73,7 +73,7 @@ def _sizes(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean(matrix**2, axis=0))
 
 
-def _least_squares(design: Design) -> Fit:
+def _least_squares(design: DesignMatrices) -> Fit:
     from statsmodels.regression.linear_model import OLS
 
     size = _sizes(design.x)
@@ -91,7 +91,7 @@ def _least_squares(design: Design) -> Fit:
     )
 
 
-def _optimum(design: Design, likelihood: Likelihood, *, refine: bool) -> tuple[np.ndarray, str]:
+def _optimum(design: DesignMatrices, likelihood: Likelihood, *, refine: bool) -> tuple[np.ndarray, str]:
     start = glmm_backend.relative_covariances(design, reml=likelihood.reml)
     found = _mixed_lm(design, start, reml=likelihood.reml) if refine or start is None else None
     if start is None and found is None:
@@ -113,7 +113,9 @@ def _optimum(design: Design, likelihood: Likelihood, *, refine: bool) -> tuple[n
     return theta, SOFTWARE if start is None else f"{SOFTWARE} (starting values from {glmm_backend.SOFTWARE})"
 
 
-def _mixed_lm(design: Design, start: list[np.ndarray] | None, *, reml: bool) -> list[np.ndarray] | None:
+def _mixed_lm(
+    design: DesignMatrices, start: list[np.ndarray] | None, *, reml: bool
+) -> list[np.ndarray] | None:
     """Return MixedLM's relative covariances, or None if it cannot express or cannot fit the model."""
     from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams, VCSpec
 
@@ -155,7 +157,7 @@ def _mixed_lm(design: Design, start: list[np.ndarray] | None, *, reml: bool) -> 
     return found if all(np.isfinite(matrix).all() for matrix in found) else None
 
 
-def _by_group(block: Block, groups: np.ndarray) -> list[np.ndarray]:
+def _by_group(block: RandomBlock, groups: np.ndarray) -> list[np.ndarray]:
     z = random_matrix(block).tocsr()
     members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
     return [z[rows][:, np.unique(block.codes[rows])].toarray() for rows in members]

@@ -9,14 +9,14 @@ from scipy.special import expit
 from cogrel.analysis.stats.design import Coding
 from cogrel.analysis.stats.formula import Term
 from cogrel.analysis.stats.inference import holm
-from cogrel.analysis.stats.model import Model
+from cogrel.analysis.stats.model import FittedModel
 from cogrel.analysis.stats.output import Row
 
 _MAX_CELLS = 100
 _MAX_COMPARED = 30
 
 
-def marginal_means(model: Model, coding: Coding, *, binomial: bool, notes: list[str]) -> list[Row]:
+def marginal_means(model: FittedModel, coding: Coding, *, binomial: bool, notes: list[str]) -> list[Row]:
     """Return a mean for each level of each factor, and for each cell of each interaction between factors."""
     rows = []
     for term in _factor_terms(coding):
@@ -32,7 +32,7 @@ def marginal_means(model: Model, coding: Coding, *, binomial: bool, notes: list[
     return rows
 
 
-def contrasts(model: Model, coding: Coding, notes: list[str]) -> list[Row]:
+def contrasts(model: FittedModel, coding: Coding, notes: list[str]) -> list[Row]:
     """Compare each factor's levels in pairs: overall, and within each level of what it interacts with."""
     rows: list[Row] = []
     for term in _factor_terms(coding):

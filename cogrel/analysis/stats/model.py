@@ -6,13 +6,13 @@ import numpy as np
 from scipy import optimize, sparse
 
 from cogrel.analysis.stats import diagnostics, glmm_backend
-from cogrel.analysis.stats.design import Design, independent_columns
+from cogrel.analysis.stats.design import DesignMatrices, independent_columns
 from cogrel.analysis.stats.inference import Estimate, Fit
 from cogrel.analysis.stats.linear import fit_linear
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedModel:
     """A fit to the `columns` of a design that remain once redundant ones and `separated` rows are gone.
 
     `fit` is None if every row is separated. `aliases` gives every column in terms of those that remain.
@@ -41,14 +41,14 @@ class Model:
         return self.fit.estimate(kept)
 
 
-def fit_model(design: Design, *, reml: bool) -> Model:
+def fit_model(design: DesignMatrices, *, reml: bool) -> FittedModel:
     """Fit a linear or binomial design."""
     independent = independent_columns(design.x)
     separated = _separated_rows(design, independent)
     x = design.x[~separated]
     columns = [independent[i] for i in independent_columns(x[:, independent])]
     if not columns:
-        return Model(None, independent, columns, np.zeros((0, x.shape[1])), separated)
+        return FittedModel(None, independent, columns, np.zeros((0, x.shape[1])), separated)
     reduced = design.subset(~separated, columns)
     diagnostics.require_identifiable(reduced)
     if design.trials is None:
@@ -60,10 +60,10 @@ def fit_model(design: Design, *, reml: bool) -> Model:
     size = np.linalg.norm(reduced.x, axis=0)
     aliases = np.linalg.lstsq(reduced.x / size, x, rcond=None)[0] / size[:, None]
     aliases[:, columns] = np.eye(len(columns))
-    return Model(fit, independent, columns, aliases, separated)
+    return FittedModel(fit, independent, columns, aliases, separated)
 
 
-def _separated_rows(design: Design, columns: list[int]) -> np.ndarray:
+def _separated_rows(design: DesignMatrices, columns: list[int]) -> np.ndarray:
     """Find the rows that infinite coefficients would predict perfectly, by linear programming.
 
     In that limit they add nothing to the likelihood, so the other rows can be fitted without them.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import diagnostics
-from cogrel.analysis.stats.design import INTERCEPT, Block, Design, level_codes
+from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices, RandomBlock, level_codes
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.linear import fit_linear
 
@@ -152,8 +152,8 @@ def _mixed_model(tables: Sequence[np.ndarray], weights: np.ndarray) -> Estimate:
     groups = {"family": level_codes(family), "run": level_codes(model, run)}
     if len(tables) > 1:
         groups["model:family"] = level_codes(model, family)
-    blocks = [Block(name, codes, [INTERCEPT], np.ones((len(y), 1))) for name, codes in groups.items()]
-    design = Design(y, None, np.eye(len(tables))[model], blocks)
+    blocks = [RandomBlock(name, codes, [INTERCEPT], np.ones((len(y), 1))) for name, codes in groups.items()]
+    design = DesignMatrices(y, None, np.eye(len(tables))[model], blocks)
     try:
         diagnostics.require_identifiable(design)
         fit = fit_linear(design, reml=True, refine=False)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from cogrel.analysis.stats.design import Block, Design
+from cogrel.analysis.stats.design import DesignMatrices, RandomBlock
 
 _DENSE_UP_TO = 250
 
@@ -24,7 +24,7 @@ class _Solution:
     log_determinant: float
 
 
-def random_matrix(block: Block) -> sparse.csc_array:
+def random_matrix(block: RandomBlock) -> sparse.csc_array:
     """Return one term's columns of Z, level by level."""
     rows = np.repeat(np.arange(len(block.codes)), block.width)
     columns = (block.codes[:, None] * block.width + np.arange(block.width)).ravel()
@@ -34,7 +34,7 @@ def random_matrix(block: Block) -> sparse.csc_array:
 class Likelihood:
     """The ML or REML criterion of a design whose columns are of about unit size."""
 
-    def __init__(self, design: Design, *, reml: bool) -> None:
+    def __init__(self, design: DesignMatrices, *, reml: bool) -> None:
         self.blocks, self.reml = design.blocks, reml
         self.count = len(design.y) - design.x.shape[1] * reml
         z = sparse.hstack([random_matrix(block) for block in self.blocks], format="csc")

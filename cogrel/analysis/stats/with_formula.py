@@ -19,11 +19,11 @@ from cogrel._support.columns import (
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed, natural_order
 from cogrel.analysis.stats import diagnostics, methods
-from cogrel.analysis.stats.design import Coding, Design, build_design
+from cogrel.analysis.stats.design import Coding, DesignMatrices, build_design
 from cogrel.analysis.stats.formula import Formula
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 from cogrel.analysis.stats.marginal import contrasts, marginal_means
-from cogrel.analysis.stats.model import Model, fit_model
+from cogrel.analysis.stats.model import FittedModel, fit_model
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.source import is_results
 from cogrel.analysis.stats.variables import Variables, read_variables
@@ -150,7 +150,7 @@ def _fit_part(
     }
 
 
-def _status(model: Model, design: Design, coding: Coding, notes: list[str]) -> list[str]:
+def _status(model: FittedModel, design: DesignMatrices, coding: Coding, notes: list[str]) -> list[str]:
     """Return a word for each fault of the fit, and explain each in `notes`."""
     status = []
     if redundant := [name for i, name in enumerate(coding.names) if i not in model.independent]:
@@ -202,7 +202,7 @@ def _pooling_warnings(table: pd.DataFrame, formula: Formula) -> list[str]:
     return notes
 
 
-def _variance_components(design: Design, fit: Fit) -> list[Row]:
+def _variance_components(design: DesignMatrices, fit: Fit) -> list[Row]:
     rows: list[Row] = []
     for block, covariance in zip(design.blocks, fit.covariances, strict=True):
         sd = np.sqrt(np.diag(covariance))
@@ -225,7 +225,7 @@ def _cell_names(coding: Coding, count: int) -> np.ndarray:
     return np.array([", ".join(cell) for cell in zip(*parts, strict=True)] or ["(all)"] * count)
 
 
-def _observed(table: pd.DataFrame, design: Design, coding: Coding) -> list[Row]:
+def _observed(table: pd.DataFrame, design: DesignMatrices, coding: Coding) -> list[Row]:
     """Average each subject's rows first, so that a subject with more trials counts no more than another."""
     replicates = diagnostics.replicate_column(table)
     frame = pd.DataFrame(
