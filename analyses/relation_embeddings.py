@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 import cogrel
-from cogrel.analysis.figures import COLOURS, figure
+
+COLOURS = ("#0072b2", "#d55e00")
 
 parser = slot_runs.make_parser(__doc__)
 
@@ -65,12 +66,12 @@ def main(arguments: argparse.Namespace) -> None:
         f"{max(area, 1 - area):.2f}.\n"
         f"{len(pairs)} pairs of objects; {merged} more share a slot and are left out."
     )
-    with figure(arguments.out, 7.2, 3.9) as canvas:
+    with slot_runs.figure(arguments.out, 7.2, 3.9) as canvas:
         # A linear map of one similarity lies on a line, so a second component would show only rounding.
         line, plane = canvas.subplots(1, 2)
         bins = np.histogram_bin_edges(alone[:, 0], 30)
         for name, chosen, colour, marker in zip(
-            ("same", "different"), (same, ~same), COLOURS, "ox", strict=False
+            ("same", "different"), (same, ~same), COLOURS, "ox", strict=True
         ):
             line.hist(alone[chosen, 0], bins, color=colour, alpha=0.6, label=name)
             plane.scatter(*whole[chosen].T, 10, colour, marker=marker, linewidths=0.8, alpha=0.7, label=name)
@@ -80,6 +81,8 @@ def main(arguments: argparse.Namespace) -> None:
         plane.set(
             title="With positions added", xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})"
         )
+        for axes in (line, plane):
+            axes.spines[["top", "right"]].set_visible(False)
         line.legend(frameon=False)
         canvas.suptitle(seen.title, fontsize=9)
         canvas.supxlabel(finding, fontsize=8)

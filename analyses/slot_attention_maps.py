@@ -4,17 +4,42 @@ python analyses/slot_attention_maps.py results/runs/RUN --out attention.png
 """
 
 import argparse
+from pathlib import Path
 
 import common
 import numpy as np
 import slot_runs
+from matplotlib import colormaps
 from scipy.stats import sem
-
-from cogrel.analysis.segmentation import foreground_ari, write_mask_figure
+from sklearn.metrics import adjusted_rand_score
 
 SHOWN = 6
 
 parser = slot_runs.make_parser(__doc__)
+
+
+def foreground_ari(objects: np.ndarray, slots: np.ndarray) -> float:
+    """Score (slot, y, x) maps against (object, y, x) masks, on the objects' pixels only."""
+    ink = objects.any(axis=0)
+    return adjusted_rand_score(objects.argmax(axis=0)[ink], slots.argmax(axis=0)[ink])
+
+
+def draw(seen: slot_runs.Seen, title: str, path: Path) -> None:
+    """Show the first trials, their ink coloured by slot, and each slot's map."""
+    shown = seen.attention[:SHOWN]
+    headings = ["trial", "ink by slot", *(f"slot {k + 1}" for k in range(shown.shape[1]))]
+    with slot_runs.figure(path, 1.15 * len(headings), 1.15 * len(shown) + 0.6) as canvas:
+        canvas.suptitle(title, fontsize=9)
+        grid = canvas.subplots(len(shown), len(headings), subplot_kw={"xticks": [], "yticks": []})
+        for row, trial, slots in zip(grid, seen.trials, shown, strict=False):
+            image = trial.images()[0]
+            coloured = colormaps["tab10"](slots.argmax(axis=0) % 10)
+            coloured[(image == image[0, 0]).all(axis=2)] = 1
+            for axes, picture in zip(row, [image, coloured, *slots], strict=True):
+                axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
+                axes.spines[:].set_color("0.7")
+        for axes, heading in zip(grid[0], headings, strict=True):
+            axes.set_title(heading, fontsize=8)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -26,8 +51,7 @@ def main(arguments: argparse.Namespace) -> None:
         f"Foreground ARI {np.mean(own):.2f} (SE {sem(own):.2f}); "
         f"with another trial's maps, {np.mean(other):.2f} (SE {sem(other):.2f})."
     )
-    images = [trial.images()[0] for trial in seen.trials[:SHOWN]]
-    write_mask_figure(images, None, list(seen.attention[:SHOWN]), f"{seen.title}\n{finding}", arguments.out)
+    draw(seen, f"{seen.title}\n{finding}", arguments.out)
     print(seen.title, finding, f"Figure: {arguments.out}", sep="\n")
 
 

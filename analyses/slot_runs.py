@@ -2,16 +2,19 @@
 
 import argparse
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from torch.nn import functional
 
 import cogrel
-from cogrel.models.slots.autoencoder import Slots
 
 
 class Seen(NamedTuple):
@@ -20,7 +23,8 @@ class Seen(NamedTuple):
     title: str
     model: Any
     trials: list[cogrel.Trial]
-    slots: Slots
+    slots: Any
+    """The encoder's output for all trials, as a named tuple of tensors."""
     attention: NDArray[np.float32]
     """(trial, slot, y, x), at the size of the images."""
 
@@ -32,6 +36,17 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--task", help="show it another task, in that task's own suite")
     parser.add_argument("-n", type=int, default=300, help="test trials (default: 300)")
     return parser
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """Yield a figure, and then save it as PNG and PDF."""
+    with matplotlib.rc_context({"font.size": 9, "pdf.fonttype": 42, "text.parse_math": False}):
+        canvas = Figure(figsize=(width, height), layout="constrained")
+        yield canvas
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for target in (path, path.with_suffix(".pdf")):
+            canvas.savefig(target, dpi=150)
 
 
 @torch.no_grad()
@@ -52,9 +67,11 @@ def look(arguments: argparse.Namespace) -> Seen:
     pixels = torch.from_numpy(np.concatenate([trial.images() for trial in trials])).movedim(-1, 1)
     torch.manual_seed(0)
     parts = [network.model.encoder(network.preprocess(batch)) for batch in pixels.split(16)]
-    slots = Slots(*map(torch.cat, zip(*parts, strict=True)))
+    slots = type(parts[0])(*map(torch.cat, zip(*parts, strict=True)))
     attention = functional.interpolate(slots.attention, pixels.shape[2:], mode="bilinear").numpy()
-    title = f"{record['subject']} on {len(trials)} test trials of {task}" + f" ({suite})" * bool(suite)
+    title = f"{record['subject']} on {len(trials)} test trials of {task}"
+    if suite:
+        title += f" ({suite})"
     if record["scale"] != "paper" or record["changed"]:
         title += ".\nNot the published protocol"
     return Seen(title + ".", network.model, trials, slots, attention)

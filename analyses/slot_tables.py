@@ -5,12 +5,19 @@ python analyses/slot_tables.py results
 """
 
 import argparse
+from pathlib import Path
 
 import common
 import pandas as pd
 
 import cogrel
-from cogrel.analysis.comparative.published import SVRT_GROUPS, network_results
+
+# The published accuracies that come with cogrel, as docs/comparison.md describes them.
+PUBLISHED = Path(__file__).parents[1] / "cogrel/analysis/comparative/data/published-results.csv"
+SVRT_GROUPS = {
+    "svrt/same-different": [f"svrt/{k}" for k in (1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22)],
+    "svrt/spatial-relations": [f"svrt/{k}" for k in (2, 3, 4, 8, 9, 10, 11, 12, 14, 15, 18, 23)],
+}
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("results", help="a folder that `cogrel evaluate` wrote")
@@ -22,8 +29,23 @@ KEY = (
 )
 
 
-def cell(mean: float, error: float) -> str:
-    return f"{mean:.1f}" + (f" ± {error:.1f}" if pd.notna(error) else "")
+def published_tables() -> pd.DataFrame:
+    """Read Tables S11-S17, and add cogrel's names for their suites, tasks and models."""
+    papers = pd.read_csv(PUBLISHED).fillna({"note": ""})
+    papers = papers[papers["table"].str.fullmatch("Table S1[1-7]")]
+    task = papers["task"].str.lower().str.removesuffix("_group").str.replace("_", "-")
+    # The condition m=95 is the suite art-m95, and n_train=500 is svrt-500.
+    ending = papers["condition"].replace({"^m=": "-m", "^n_train=": "-", "held_out_features": ""}, regex=True)
+    return papers.assign(
+        own_suite=papers["suite"] + ending,
+        own_task=papers["suite"] + "/" + task,
+        architecture=papers["model"].str.lower().replace("resnet-50", "resnet50"),
+    )
+
+
+def cell(mean: float, error: float, mark: str) -> str:
+    text = f"{mean:.1f} ± {error:.1f}" if pd.notna(error) else f"{mean:.1f}"
+    return f"{text} {mark}".rstrip()
 
 
 def lay_out(papers: pd.DataFrame, ours: pd.DataFrame, everything: bool) -> pd.DataFrame:
@@ -35,11 +57,11 @@ def lay_out(papers: pd.DataFrame, ours: pd.DataFrame, everything: bool) -> pd.Da
             continue
         heading = task if suite == "clevr-art" else suite
         columns[heading, "here"] = {
-            row.model: cell(100 * row.ours, 100 * row.se) + " *" * (row.scale != "paper")
+            row.model: cell(100 * row.ours, 100 * row.se, "" if row.scale == "paper" else "*")
             for row in own.itertuples()
         }
         columns[heading, "published"] = {
-            row.architecture: cell(row.value, row.sem) + " q" * ("second-hand" in row.note)
+            row.architecture: cell(row.value, row.sem, "q" if "second-hand" in row.note else "")
             for row in printed.itertuples()
         }
     table = pd.DataFrame(columns, dtype="string")
@@ -59,10 +81,8 @@ def incomplete_groups(results: str) -> list[str]:
 def main(arguments: argparse.Namespace) -> None:
     empty = pd.DataFrame(columns=["suite", "task", "scale"])
     ours = cogrel.compare(arguments.results).tables.get("replication", empty)
-    papers = network_results()
-    papers = papers[papers["table"].str.fullmatch("Table S1[1-7]")]
     shown = False
-    for name, rows in papers.groupby("table"):
+    for name, rows in published_tables().groupby("table"):
         if (table := lay_out(rows, ours, arguments.all)).columns.size:
             print(f"{name}: {', '.join(rows['own_task'].unique())}\n{table.to_string()}\n")
             shown = True

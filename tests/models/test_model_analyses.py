@@ -9,7 +9,7 @@ import pytest
 from written_runs import hits, write_run
 
 import cogrel
-from cogrel.analysis.comparative.published import SVRT_GROUPS
+from cogrel.analysis.comparative.published import SVRT_GROUPS, network_results
 
 ANALYSES = Path(__file__).parents[2] / "analyses"
 SAME_DIFFERENT = (1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22)
@@ -95,3 +95,12 @@ def test_the_analyses_of_a_trained_run(tmp_path, analyse):
     with pytest.raises(SystemExit, match="2"):
         analyse("relation_embeddings", run, "--out", tmp_path / "attention.png")
     assert (tmp_path / "attention.png").read_bytes() == before
+
+
+def test_the_tables_name_the_published_rows_as_compare_does(monkeypatch):
+    monkeypatch.syspath_prepend(ANALYSES)
+    script = runpy.run_path(str(ANALYSES / "slot_tables.py"))
+    own, names = script["published_tables"](), ["own_suite", "own_task", "architecture"]
+    assert len(own) == 208
+    assert own[names].to_numpy().tolist() == network_results().loc[own.index, names].to_numpy().tolist()
+    assert {group: tuple(tasks) for group, tasks in script["SVRT_GROUPS"].items()} == SVRT_GROUPS

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from cogrel.analysis.segmentation import adjusted_rand_index, foreground_ari
+from cogrel.analysis.segmentation import foreground_ari
 
 SHAPE = "--set model.resolution=16 --set model.width=8 --set model.encoder_depth=1"
 SIZES = "--train-size 8 --test-size 2 --set validation_size=2"
@@ -23,7 +23,8 @@ def test_the_rand_index_equals_a_count_of_pairs(pixels):
     both, neither, first, second = (a & b).sum(), (~a & ~b).sum(), (a & ~b).sum(), (~a & b).sum()
     spread = (both + first) * (first + neither) + (both + second) * (second + neither)
     expected = 2 * (both * neither - first * second) / spread if spread else 1
-    assert adjusted_rand_index(truth, found) == pytest.approx(expected)
+    true_masks, slot_masks = (np.eye(labels.max() + 1)[labels].T[:, None] for labels in (truth, found))
+    assert foreground_ari(true_masks.astype(bool), slot_masks) == pytest.approx(expected)
 
 
 def test_the_background_does_not_count():
