@@ -152,6 +152,11 @@ def level_codes(*columns: np.ndarray) -> np.ndarray:
     return codes
 
 
+def column_sizes(matrix: np.ndarray) -> np.ndarray:
+    """Return the root mean square of each column."""
+    return np.sqrt(np.mean(matrix**2, axis=0))
+
+
 def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Say whether each level of `inner` lies within one level of `outer`."""
     return bool(level_codes(inner, outer).max() == level_codes(inner).max())

@@ -10,6 +10,7 @@ from cogrel.analysis.stats.design import (
     Coding,
     DesignMatrices,
     RandomBlock,
+    column_sizes,
     independent_columns,
     is_nested,
     level_codes,
@@ -48,6 +49,15 @@ def require_identifiable(design: DesignMatrices) -> None:
             )
 
 
+def require_variation(design: DesignMatrices, residuals: np.ndarray) -> None:
+    """Refuse a response that the fixed effects predict exactly."""
+    if column_sizes(residuals) <= 1e-12 * np.abs(design.y).max():
+        raise CogrelError(
+            "The response does not vary once the fixed effects are fitted, so there is no error to estimate. "
+            "This happens at ceiling, or with one row for each coefficient."
+        )
+
+
 def _within_fixed_effects(x: np.ndarray, block: RandomBlock) -> bool:
     z = np.eye(block.levels)[block.codes] * block.matrix[:, :1]
     return len(independent_columns(np.hstack([x, z]))) == x.shape[1]
@@ -57,7 +67,7 @@ def singular_groups(design: DesignMatrices, fit: Fit) -> list[str]:
     """Name the groups with a variance of zero or a correlation of 1 or -1."""
     groups = []
     for block, covariance in zip(design.blocks, fit.covariances, strict=True):
-        size = np.sqrt(np.mean(block.matrix**2, axis=0))
+        size = column_sizes(block.matrix)
         relative = covariance * np.outer(size, size) / (fit.residual_variance or 1)
         if np.isfinite(relative).all() and np.linalg.eigvalsh(relative)[0] < _SINGULAR**2:
             groups.append(block.group)

@@ -1,4 +1,4 @@
-"""The only module that touches `glmm`. It sees generated names and numbers, never a user's text."""
+"""Logistic models, fitted by `glmm`. It sees generated names and numbers, never a user's text."""
 
 import math
 import warnings
@@ -9,10 +9,10 @@ import glmm
 import numpy as np
 
 from cogrel._support.errors import CogrelError
-from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices
+from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices, RandomBlock
+from cogrel.analysis.stats.diagnostics import overdispersion
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 
-SOFTWARE = f"glmm {version('glmm')}"
 _MANY_TRIALS = 100
 _NODES = 25
 # The SDs, in log-odds, up to which each approximation's intervals can be trusted with few trials a level.
@@ -27,41 +27,14 @@ _CAUTIONS = {
 }
 
 
-def obstacle(design: DesignMatrices) -> str | None:
-    """Say why glmm cannot fit these random effects, if it cannot."""
-    for block in design.blocks:
-        if block.names[0] != INTERCEPT:
-            return (
-                f"a slope for '{block.group}' has no intercept in its term, as with || or 0 +. "
-                f"Write (1 + x|{block.group})."
-            )
-        for name, column in zip(block.names[1:], block.matrix.T[1:], strict=True):
-            if _position(design.x, column) is None:
-                return f"'{name}' varies by '{block.group}' but is not a fixed effect. Add it as one."
-    return None
-
-
-def relative_covariances(design: DesignMatrices, *, reml: bool) -> list[np.ndarray] | None:
-    """Return a linear model's covariances over its residual variance, or None if glmm finds none."""
-    if obstacle(design):
-        return None
-    fit = _fit(design, "gaussian", reml=reml, satterthwaite=False)
-    covariances = _covariances(design, fit)
-    if not (fit.dispersion > 0 and all(np.isfinite(matrix).all() for matrix in covariances)):
-        return None
-    return [matrix / fit.dispersion for matrix in covariances]
-
-
-def fit_binomial(design: DesignMatrices) -> tuple[Fit, np.ndarray]:
-    """Fit a logit model, and also return the fitted probabilities."""
+def fit_binomial(design: DesignMatrices) -> Fit:
+    """Fit a logit model."""
     assert design.trials is not None
-    if why := obstacle(design):
-        raise CogrelError(f"This binomial model cannot be fitted: {why}")
-    fit, nodes, notes = _fit(design, "binomial", wald_se="rx"), 1, []
+    fit, nodes, notes = _fit(design, wald_se="rx"), 1, []
     unreliable = _too_polarised(design, fit, _LAPLACE_SD)
     if unreliable and len(design.blocks) == 1 and design.blocks[0].width <= 2:
         nodes = _NODES
-        fit = _fit(design, "binomial", wald_se="rx", nagq=nodes)
+        fit = _fit(design, wald_se="rx", nagq=nodes)
         unreliable = _too_polarised(design, fit, _QUADRATURE_SD)
         notes.append(
             f"Most levels of '{design.blocks[0].group}' always gave one answer, which biases the usual "
@@ -71,24 +44,27 @@ def fit_binomial(design: DesignMatrices) -> tuple[Fit, np.ndarray]:
     # glmm's version of them can fail unannounced on large counts at ceiling, where they add nothing anyway.
     large_counts = design.trials.max() >= _MANY_TRIALS and all(block.width == 1 for block in design.blocks)
     if design.blocks and fit.converged and not large_counts:
-        full = _fit(design, "binomial", wald_se="hessian", nagq=nodes)
+        full = _fit(design, wald_se="hessian", nagq=nodes)
         if full.converged and np.all(full.se >= 0.97 * fit.se):
             fit = full
     converged = fit.converged and np.isfinite(fit.se).all()
-    approximation = " (Laplace)" if nodes == 1 else f" (adaptive quadrature, {nodes} points)"
-    result = Fit(
+    failure = UNRELIABLE if unreliable else "" if converged else NOT_CONVERGED
+    notes += [_CAUTIONS[w["kind"]] for w in fit.warnings if w["kind"] in _CAUTIONS]
+    if not failure:
+        notes += overdispersion(design, np.asarray(fit.fitted))
+    approximation = "Laplace" if nodes == 1 else f"adaptive quadrature, {nodes} points"
+    return Fit(
         beta=fit.beta,
         vcov=fit.vcov,
         df=lambda _: math.inf,
         covariances=_covariances(design, fit),
         residual_variance=None,
         log_likelihood=fit.loglik,
-        failure=UNRELIABLE if unreliable else "" if converged else NOT_CONVERGED,
-        method="ML" + approximation * bool(design.blocks),
-        software=SOFTWARE,
-        notes=notes + [_CAUTIONS[w["kind"]] for w in fit.warnings if w["kind"] in _CAUTIONS],
+        failure=failure,
+        method=f"ML ({approximation})" if design.blocks else "ML",
+        software=f"glmm {version('glmm')}",
+        notes=notes,
     )
-    return result, np.asarray(fit.fitted)
 
 
 def _too_polarised(design: DesignMatrices, fit: Any, largest_sd: float) -> bool:
@@ -102,12 +78,12 @@ def _too_polarised(design: DesignMatrices, fit: Any, largest_sd: float) -> bool:
     return False
 
 
-def _fit(design: DesignMatrices, family: str, **options: Any) -> Any:
+def _fit(design: DesignMatrices, **options: Any) -> Any:
     data: dict[str, Any] = {f"x{i}": np.ascontiguousarray(column) for i, column in enumerate(design.x.T)}
     terms = ["0", *data]
     for i, block in enumerate(design.blocks):
         data[f"g{i}"] = block.codes.astype(str).tolist()
-        slopes = [f"x{_position(design.x, column)}" for column in block.matrix.T[1:]]
+        slopes = [f"x{position}" for position in _slope_columns(design.x, block)]
         terms.append(f"({' + '.join(['1', *slopes])} | g{i})")
     data["y"], response = design.y, "y"
     if design.trials is not None and design.trials.max() > 1:
@@ -115,13 +91,30 @@ def _fit(design: DesignMatrices, family: str, **options: Any) -> Any:
     try:
         # The same warnings are kept on the fit, from where they are reported in plain words.
         with warnings.catch_warnings(action="ignore", category=glmm.DiagnosticWarning):
-            return glmm.fit(data, f"{response} ~ {' + '.join(terms)}", family, anova_test="Wald", **options)
+            return glmm.fit(
+                data, f"{response} ~ {' + '.join(terms)}", "binomial", anova_test="Wald", **options
+            )
     except (ValueError, NotImplementedError) as error:
         raise CogrelError(f"The fitter refused this model ({error}). Simplify its random effects.") from None
 
 
-def _position(x: np.ndarray, column: np.ndarray) -> int | None:
-    return next((i for i in range(x.shape[1]) if np.allclose(x[:, i], column, rtol=1e-12, atol=0)), None)
+def _slope_columns(x: np.ndarray, block: RandomBlock) -> list[int]:
+    """Find a term's slopes among the fixed effects. glmm needs them there, and needs the term's intercept."""
+    refusal = "This binomial model cannot be fitted:"
+    if block.names[0] != INTERCEPT:
+        raise CogrelError(
+            f"{refusal} a slope for '{block.group}' has no intercept in its term, as with || or 0 +. "
+            f"Write (1 + x|{block.group})."
+        )
+    positions = []
+    for name, column in zip(block.names[1:], block.matrix.T[1:], strict=True):
+        same = [i for i, fixed in enumerate(x.T) if np.allclose(fixed, column, rtol=1e-12, atol=0)]
+        if not same:
+            raise CogrelError(
+                f"{refusal} '{name}' varies by '{block.group}' but is not a fixed effect. Add it as one."
+            )
+        positions.append(same[0])
+    return positions
 
 
 def _covariances(design: DesignMatrices, fit: Any) -> list[np.ndarray]:

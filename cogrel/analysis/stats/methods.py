@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cogrel import __version__
-from cogrel.analysis.stats import glmm_backend, replicates
+from cogrel.analysis.stats import linear, replicates
 from cogrel.analysis.stats.formula import Formula
 from cogrel.analysis.stats.output import Row
 
@@ -43,7 +43,7 @@ def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
         "Where there was one family, runs were the only replicates (t intervals; Welch's for "
         "differences).": replicates.RUNS in bases,
         "Where cells were missing, a linear mixed model of accuracy with random intercepts for family, run "
-        f"and model by family was fitted by REML ({glmm_backend.SOFTWARE}); its variance was raised and its "
+        f"and model by family was fitted by REML ({linear.SOFTWARE}); its variance was raised and its "
         "Satterthwaite degrees of freedom lowered to those of the completed table where these were more "
         "cautious.": mixed,
         "No variance was taken to be less than the binomial variance of the trials. Intervals are 95% and "

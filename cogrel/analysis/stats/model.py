@@ -1,12 +1,13 @@
 """Fitting any design: setting aside what the data cannot determine, and handing the rest to a fitter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from importlib.metadata import version
 
 import numpy as np
 from scipy import optimize, sparse
 
 from cogrel.analysis.stats import diagnostics, glmm_backend
-from cogrel.analysis.stats.design import DesignMatrices, independent_columns
+from cogrel.analysis.stats.design import DesignMatrices, column_sizes, independent_columns
 from cogrel.analysis.stats.inference import Estimate, Fit
 from cogrel.analysis.stats.linear import fit_linear
 
@@ -51,16 +52,35 @@ def fit_model(design: DesignMatrices, *, reml: bool) -> FittedModel:
         return FittedModel(None, independent, columns, np.zeros((0, x.shape[1])), separated)
     reduced = design.subset(~separated, columns)
     diagnostics.require_identifiable(reduced)
-    if design.trials is None:
+    if design.trials is not None:
+        fit = glmm_backend.fit_binomial(reduced)
+    elif design.blocks:
         fit = fit_linear(reduced, reml=reml)
     else:
-        fit, fitted = glmm_backend.fit_binomial(reduced)
-        if not fit.failure:
-            fit = replace(fit, notes=fit.notes + diagnostics.overdispersion(reduced, fitted))
+        fit = _least_squares(reduced)
     size = np.linalg.norm(reduced.x, axis=0)
     aliases = np.linalg.lstsq(reduced.x / size, x, rcond=None)[0] / size[:, None]
     aliases[:, columns] = np.eye(len(columns))
     return FittedModel(fit, independent, columns, aliases, separated)
+
+
+def _least_squares(design: DesignMatrices) -> Fit:
+    from statsmodels.regression.linear_model import OLS
+
+    size = column_sizes(design.x)
+    fit = OLS(design.y, design.x / size).fit()
+    diagnostics.require_variation(design, fit.resid)
+    return Fit(
+        beta=fit.params / size,
+        vcov=fit.cov_params() / np.outer(size, size),
+        df=lambda _: float(fit.df_resid),
+        covariances=[],
+        residual_variance=float(fit.scale),
+        log_likelihood=float(fit.llf),
+        failure="",
+        method="least squares",
+        software=f"statsmodels {version('statsmodels')}",
+    )
 
 
 def _separated_rows(design: DesignMatrices, columns: list[int]) -> np.ndarray:

@@ -156,7 +156,7 @@ def _mixed_model(tables: Sequence[np.ndarray], weights: np.ndarray) -> Estimate:
     design = DesignMatrices(y, None, np.eye(len(tables))[model], blocks)
     try:
         diagnostics.require_identifiable(design)
-        fit = fit_linear(design, reml=True, refine=False)
+        fit = fit_linear(design, reml=True)
     except CogrelError:
         return Estimate()
     estimate = fit.estimate(weights)

@@ -1,4 +1,4 @@
-"""A linear mixed model's likelihood near its optimum, from which come Satterthwaite's degrees of freedom.
+"""A linear mixed model's likelihood, and Satterthwaite's degrees of freedom from its curvature.
 
 The parameters are lmerTest's: `theta`, the Cholesky factors of the random effects' covariances relative
 to the residual variance, and then the residual standard deviation.
@@ -13,7 +13,8 @@ from scipy.sparse.linalg import splu
 
 from cogrel.analysis.stats.design import DesignMatrices, RandomBlock
 
-_DENSE_UP_TO = 250
+# Sparse matrices are several times slower than dense ones up to this many random effects.
+_DENSE_UP_TO = 200
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class _Solution:
     log_determinant: float
 
 
-def random_matrix(block: RandomBlock) -> sparse.csc_array:
+def _random_matrix(block: RandomBlock) -> sparse.csc_array:
     """Return one term's columns of Z, level by level."""
     rows = np.repeat(np.arange(len(block.codes)), block.width)
     columns = (block.codes[:, None] * block.width + np.arange(block.width)).ravel()
@@ -37,27 +38,31 @@ class Likelihood:
     def __init__(self, design: DesignMatrices, *, reml: bool) -> None:
         self.blocks, self.reml = design.blocks, reml
         self.count = len(design.y) - design.x.shape[1] * reml
-        z = sparse.hstack([random_matrix(block) for block in self.blocks], format="csc")
+        z = sparse.hstack([_random_matrix(block) for block in self.blocks], format="csc")
         xy = np.column_stack([design.x, design.y])
         self.dense = z.shape[1] <= _DENSE_UP_TO
         self.zz = (z.T @ z).toarray() if self.dense else z.T @ z
         self.zxy, self.xyxy = z.T @ xy, xy.T @ xy
+        self.start = np.concatenate([np.eye(b.width)[np.tril_indices(b.width)] for b in self.blocks])
+        # lme4's Lambda repeats each term's factor for every level. Numbering theta shows what goes where.
+        numbered = zip(self.blocks, self.factors(np.arange(len(self.start)) + 1), strict=True)
+        parts = [sparse.coo_array(part) for block, part in numbered for _ in range(block.levels)]
+        self._lambda = sparse.block_diag(parts, format="csc", dtype=float)
+        self._positions = self._lambda.data.astype(int) - 1
         self._solutions: dict[bytes, _Solution] = {}
 
     def solve(self, theta: np.ndarray) -> _Solution:
         """Return the generalised least-squares fit for these relative covariances."""
         if theta.tobytes() in self._solutions:
             return self._solutions[theta.tobytes()]
-        pairs = list(zip(self.blocks, self.factors(theta), strict=True))
+        self._lambda.data = theta[self._positions]
+        factor = self._lambda.toarray() if self.dense else self._lambda
+        right, system = factor.T @ self.zxy, factor.T @ self.zz @ factor
         if self.dense:
-            factor = linalg.block_diag(*(np.kron(np.eye(block.levels), part) for block, part in pairs))
-            right = factor.T @ self.zxy
-            root = linalg.cho_factor(factor.T @ self.zz @ factor + np.eye(len(factor)))
+            root = linalg.cho_factor(system + np.eye(len(right)))
             solved, log_determinant = linalg.cho_solve(root, right), 2 * np.log(np.diag(root[0])).sum()
         else:
-            factor = sparse.block_diag([sparse.kron(sparse.eye_array(b.levels), part) for b, part in pairs])
-            right = factor.T @ self.zxy
-            system = (factor.T @ self.zz @ factor + sparse.eye_array(factor.shape[0])).tocsc()
+            system = (system + sparse.eye_array(len(right))).tocsc()
             lu = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
             solved, log_determinant = lu.solve(right), np.log(np.abs(lu.U.diagonal())).sum()
         products = self.xyxy - right.T @ solved
@@ -88,16 +93,6 @@ class Likelihood:
             return np.inf
         at = self.solve(theta)
         return float(at.log_determinant + at.squares / variance + self.count * np.log(2 * np.pi * variance))
-
-
-def pack(relative_covariances: list[np.ndarray]) -> np.ndarray:
-    """Return `theta` for covariance matrices, which may be singular."""
-    parts = []
-    for covariance in relative_covariances:
-        values, vectors = np.linalg.eigh(covariance)
-        upper = linalg.qr((vectors * np.sqrt(values.clip(0))).T)[1]
-        parts.append(upper.T[np.tril_indices(len(upper))])
-    return np.concatenate(parts)
 
 
 class Satterthwaite:

@@ -35,7 +35,7 @@ def test_agrees_with_lme4(name):
         assert components[wanted["group"], term][measure] == pytest.approx(wanted[measure], abs=0.001)
     assert any("Singular" in note for note in result.notes) == expected["singular"]
     assert ("singular" in result.methods) == expected["singular"]
-    assert ("statsmodels" in result.methods) == ("lmer" in name and "glmer" not in name)
+    assert ("SciPy" in result.methods) == ("lmer" in name and "glmer" not in name)
 
 
 def test_closed_form_on_the_reference_grid():

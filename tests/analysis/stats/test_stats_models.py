@@ -12,7 +12,7 @@ from scipy import stats as scipy_stats
 from simulated_results import study, together
 
 from cogrel._support.errors import CogrelError
-from cogrel.analysis.stats import glmm_backend, linear, stats
+from cogrel.analysis.stats import linear, stats
 
 LME4 = Path(__file__).parent / "lme4"
 FULL = "elogit ~ model + (1|family) + (1|model:family) + (1|run)"
@@ -89,6 +89,24 @@ def test_uncorrelated_slopes_reach_the_maximum_of_the_plain_likelihood(times):
     ours = [*tables["fixed"]["estimate"], *tables["random"]["sd"]]
     assert -deviance(ours) == pytest.approx(tables["fits"]["log_likelihood"][0], abs=1e-6)
     assert deviance(ours) - optimize.minimize(deviance, ours, options={"maxiter": 5}).fun < 0.001
+
+
+@pytest.mark.parametrize("sd", [0, 0.2, 0.35, 0.5, 1, 30, 1000])
+def test_one_grouping_matches_the_analysis_of_variance(sd):
+    rng = np.random.default_rng(0)
+    y = rng.normal(0, sd, (20, 1)) + rng.normal(size=(20, 12))
+    within, between = y.var(axis=1, ddof=1).mean(), y.mean(axis=1).var(ddof=1)
+    table = pd.DataFrame({"subject": np.repeat(np.arange(20), 12), "y": y.ravel()})
+    tables = stats(table, formula="y ~ 1 + (1|subject)").tables
+    assert tables["random"]["variance"][0] == pytest.approx(max(0, between - within / 12), rel=1e-3)
+    assert tables["fits"]["status"][0] == ("converged" if between > within / 12 else "singular")
+
+
+def test_a_model_without_random_effects_is_students_test(times):
+    result = stats(times, formula="y ~ group")
+    expected = scipy_stats.ttest_ind(*(rows["y"] for _, rows in times.groupby("group")))
+    assert list(result.tables["fixed"].loc[1, ["p", "df"]]) == pytest.approx([expected.pvalue, expected.df])
+    assert "statsmodels" in result.methods
 
 
 def test_units_do_not_matter(times):
@@ -170,8 +188,7 @@ def test_no_interval_where_no_approximation_holds(random):
 
 
 def test_a_fit_short_of_its_optimum_gives_no_interval(grid, monkeypatch):
-    monkeypatch.setattr(glmm_backend, "relative_covariances", lambda *_, **__: [np.eye(1) * 0.5] * 3)
-    monkeypatch.setattr(linear, "_mixed_lm", lambda *_, **__: None)
+    monkeypatch.setattr(linear, "_minimise", lambda _: np.sqrt([0.5] * 3))
     result = stats(grid, formula=FULL)
     assert said(result, "did not converge")
     assert result.tables["fixed"][["se", "low", "p"]].isna().all(axis=None)
@@ -209,6 +226,7 @@ def test_one_seed(grid):
         ("elogit ~ model + (1|run) + (1|model:seed)", "exactly as 'run' does"),
         ("log(elogit) ~ model", "row 0: log.elogit. is undefined"),
         ("n ~ model + (1|run)", "does not vary"),
+        ("n ~ model", "does not vary"),
         ("family ~ model", "yes/no is needed"),
         ("cbind(elogit, wrong) ~ model", "a count"),
         ("cbind(correct, wrong - correct) ~ model", "greater than"),
