@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing so that no partial file is ever seen."""
 
-import codecs
 import hashlib
 import json
 import os
@@ -30,13 +29,8 @@ def read_text(path: Path, *, max_bytes: int) -> str:
         raise CogrelError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     if len(data) > max_bytes:
         raise CogrelError(f"{path}: is over the limit of {max_bytes:,} bytes. Is it the right file?")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
+    # json's rule tells UTF-8 from UTF-16 by the byte-order mark, or else by where the first zero byte is.
+    for encoding in (json.detect_encoding(data), "cp1252"):
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:

@@ -1,3 +1,5 @@
+import csv
+import io
 import math
 
 import openpyxl
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from cogrel._support.columns import as_booleans, as_counts, as_labels, as_numbers, column_kind, find_column
 from cogrel._support.errors import CogrelError
+from cogrel._support.files import read_text
 from cogrel._support.tables import read_table, write_table
 
 CLEAN = "subject,correct,rt\nZoë,1,0.5\nAl,0,1.25\nAl,1,\n"
@@ -60,6 +63,30 @@ def test_every_saved_form_reads_alike(load, form):
     assert_clean(load(FORMS[form]))
 
 
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+WESTERN = ["Al", "Zoë", "José", "²", "ÄÖÜ", "€5", "Smith, J", 'say "hi"']
+OTHER = ["✓", "田中", "Иванов", "😀"]
+
+
+@given(st.data(), st.sampled_from(ENCODINGS), st.sampled_from(",;\t|"), st.sampled_from(["", "Study 1\n\n"]))
+@settings(max_examples=200)
+def test_any_encoding_and_separator_give_the_cells_that_were_written(load, data, encoding, separator, title):
+    names = st.sampled_from(WESTERN if encoding == "cp1252" else WESTERN + OTHER)
+    rows = data.draw(st.lists(st.tuples(names, st.sampled_from(["0,5", "7,03"])), min_size=1, max_size=5))
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("name", "rt, ms"), *rows])
+    table = load((title + text.getvalue()).encode(encoding))
+    assert list(table.columns) == ["name", "rt, ms"]
+    assert list(table.itertuples(index=False, name=None)) == rows
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_one_accent_at_the_end_of_a_long_file(tmp_path, encoding):
+    text = "Al,1\n" * 100_000 + "José"
+    (path := tmp_path / "long.csv").write_bytes(text.encode(encoding))
+    assert read_text(path, max_bytes=10**7)[-9:] == "Al,1\nJosé"
+
+
 def workbook(path, **sheets):
     book = openpyxl.Workbook()
     for name, rows in sheets.items():
@@ -109,6 +136,7 @@ def test_index_is_the_line_in_the_file(load):
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4: 'Total' looks like a summary"),
         (b"PK\x03\x04junk", "not a readable .xlsx"),
         (b"\xd0\xcf\x11\xe0junk", "Save it as .xlsx or CSV"),
+        (b"a,b\n1,2\n\0\0\0\0", "not a text file"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not a text file"),
     ],
 )
