@@ -60,6 +60,16 @@ class HoldOut(Section):
         return self
 
 
+class PooledTasks(Section):
+    """Tasks that the statistics treat as a sample of problems. A name alone is short for `{name: NAME}`."""
+
+    shorthand = "name"
+    name: Annotated[str, Field(min_length=1)]
+    """What they are called together. Tables give it in lower case, in place of a task."""
+    tasks: Annotated[OneOrMore[str], Field(min_length=1)] = ("*",)
+    """Their names as in the results, in which `*` stands for any text. By default, all."""
+
+
 class SuiteSpec(Spec):
     """A protocol: tasks, training families, test conditions and split sizes."""
 
@@ -80,6 +90,8 @@ class SuiteSpec(Spec):
     paper_settings: dict[str, Any] = Field(default_factory=dict)
     """The same, at the paper scale only."""
     stimulus_seed: NonNegativeInt = 0
+    pooled: PooledTasks | None = None
+    """Makes `cogrel stats` compare models over these tasks together. It changes no run."""
 
     @model_validator(mode="after")
     def _one_kind_of_pool(self) -> Self:

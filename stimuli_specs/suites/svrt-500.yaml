@@ -6,3 +6,4 @@ train: [svrt]
 test: [svrt]
 trials: {train: 500, validation: 4000, test: 40000}
 settings: {stop_accuracy: null, keep: best-accuracy}
+pooled: {name: SVRT, tasks: "svrt/*"}

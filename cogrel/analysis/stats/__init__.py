@@ -7,6 +7,7 @@ from cogrel._support.lists import as_list
 from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.formula import parse_formula
 from cogrel.analysis.stats.output import Statistics
+from cogrel.analysis.stats.pooling import stored_pools
 from cogrel.analysis.stats.source import Source, load, participant_notes, select
 
 __all__ = ["Statistics", "stats"]
@@ -54,5 +55,5 @@ def stats(
     table = select(load(source), where or {}, notes)
     notes += participant_notes(table)
     if parsed is None:
-        return default.analyse(table, notes)
+        return default.analyse(table, stored_pools(source), notes)
     return with_formula.analyse(table, parsed, reml=reml, by=as_list(by), notes=notes)

@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +16,9 @@ from cogrel.analysis.stats.cells import read_cells
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.output import Row, Statistics, Table
+from cogrel.analysis.stats.pooling import built_in_pools
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
+from cogrel.specs.suite import PooledTasks
 
 ALL_MODELS = "(all models)"
 _CAPTIONS = {
@@ -50,55 +54,56 @@ class _Findings:
         self.remarks: dict[str, list[str]] = defaultdict(list)
         self.suite: Row = {}
         self.several_suites = False
+        self.pooling = False
+        """Whether the task in hand is a pool, whose conditions are tasks."""
 
     def add(self, table: str, row: Row, estimate: Estimate | None = None, *place: str) -> Row:
         row = self.suite | row
         if estimate is not None:
             row["basis"] = estimate.basis
-            if row.get("task") == "svrt" and estimate.basis == replicates.BOTH:
-                row["basis"] = "runs and problems"
+            if self.pooling and estimate.basis == replicates.BOTH:
+                row["basis"] = replicates.PROBLEMS
             if estimate.basis in _WHY:
                 self.remark(_WHY[estimate.basis], *place)
         self.rows[table].append(row)
         return row
 
     def remark(self, text: str, *place: str) -> None:
-        suite = [self.suite["suite"]] * self.several_suites
-        self.remarks[text].append(" ".join(filter(None, [*suite, *place])))
+        suite = self.suite["suite"] if self.several_suites else ""
+        self.remarks[text].append(" ".join(filter(None, [suite, *place])))
 
 
-def analyse(table: pd.DataFrame, notes: list[str]) -> Statistics:
+def analyse(table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], notes: list[str]) -> Statistics:
     """Answer the usual questions within each suite."""
     cells = read_cells(table, notes)
     found = _Findings()
     found.several_suites = cells["suite"].nunique() > 1
+    pool_names = []
     for suite, part in _split(cells, "suite").items():
         found.suite = {"suite": suite, "scale": " and ".join(sorted(set(part["scale"]) - {""}))}
         tests: dict[str, dict[str, pd.DataFrame]] = {}
         for task, task_cells in _split(part, "task").items():
             models = _split(task_cells, "model")
             tests[task] = {model: _describe(found, task, model, own) for model, own in models.items()}
-        problems = [task for task in tests if task.startswith("svrt/") and " to " not in task]
+        pools = [stored_pools[suite]] if suite in stored_pools else built_in_pools()
+        members = {pool: tasks for pool in pools if len(tasks := _members(pool, part)) > 1}
         for task, models in tests.items():
-            if task not in problems or len(problems) == 1:
+            if not any(task in tasks for tasks in members.values()):
                 _compare_models(found, task, models)
-        if len(problems) > 1:
-            pooled = _across_problems(pd.concat([own for task in problems for own in tests[task].values()]))
-            models = {
-                model: _describe(found, "svrt", model, own) for model, own in _split(pooled, "model").items()
-            }
-            _compare_models(found, "svrt", models)
+        for pool, tasks in members.items():
+            _pool(found, pool.name.lower(), pd.concat([own for t in tasks for own in tests[t].values()]))
+            pool_names.append(pool.name)
         _order_tasks(found, tests)
     for text, places in found.remarks.items():
         notes.append(f"{text} ({listed(filter(None, places))})." if any(places) else f"{text}.")
     # The reason for a missing interval stays beside the value, even if it is the same in every row.
     blank = any(row.get("basis", "").startswith("none") for rows in found.rows.values() for row in rows)
-    keys = ["suite", "scale", "task"] + ["basis"] * (not blank)
+    keys = ["suite", "scale", "task"] if blank else ["suite", "scale", "task", "basis"]
     tables = {
         name: Table(caption, found.rows[name], keys=keys, shown=name not in ("task_pairs", "runs"))
         for name, caption in _CAPTIONS.items()
     }
-    return Statistics(tables, notes, methods.for_default(found.rows), summary={})
+    return Statistics(tables, notes, methods.for_default(found.rows, pool_names), summary={})
 
 
 def _split(cells: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
@@ -120,7 +125,7 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
             "held_out": held_out.groupby("run")["accuracy"].mean(),
         }
     )
-    if task != "svrt":
+    if not found.pooling:
         for run in natural_order(runs.index):
             found.add("runs", about | {"run": run} | runs.loc[run].to_dict())
     grids = aligned([Grid.of(test)])
@@ -138,7 +143,7 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
     if runs["seed"][runs["seed"] != ""].duplicated().any():
         found.remark("Two runs share a seed. If they are copies, the intervals are too narrow", task, model)
     # A participant has too few trials of the practised condition for this test.
-    if task != "svrt" and not cells["people"].any() and (failed := _never_learned(trained)):
+    if not found.pooling and not cells["people"].any() and (failed := _never_learned(trained)):
         found.remark(
             "Some runs were no better than chance on what they were trained on. They are included, and a "
             "small gap does not mean that they generalise",
@@ -171,14 +176,26 @@ def _gap(found: _Findings, about: Row, trained: pd.DataFrame, held_out: pd.DataF
     found.add("gaps", row | estimate.columns("gap", -1, 1), estimate, *about.values())
 
 
-def _across_problems(cells: pd.DataFrame) -> pd.DataFrame:
-    """Turn SVRT's problems into the conditions of one task. A seed's runs form one row of the grid."""
+def _members(pool: PooledTasks, cells: pd.DataFrame) -> list[str]:
+    """List the tasks that a pool takes. A test on another task, such as "mts to rmts", is never one."""
+    transfers = {task for task in cells["task"][cells["transfer"]] if " to " in task}
+    tasks = natural_order(set(cells["task"]) - transfers)
+    return [task for task in tasks if any(fnmatchcase(task, pattern) for pattern in pool.tasks)]
+
+
+def _pool(found: _Findings, name: str, cells: pd.DataFrame) -> None:
+    """Report several tasks as the conditions of one. The runs that share a seed count as one run."""
+    if cells["transfer"].any():
+        found.remark("Each stage was pooled as if it were another task, so intervals are too narrow", name)
     per_run = cells.groupby(["model", "task", "run"], as_index=False).agg(
         {"accuracy": "mean", "n": "sum", "chance": "mean", "seed": "first", "trained": "all", "people": "all"}
     )
     row = per_run["seed"].where(per_run["seed"] != "", per_run["run"])
     per_run["run"] = row + "/" + per_run.groupby(["model", "task", row]).cumcount().astype(str)
-    return per_run.assign(condition=per_run["task"], family=per_run["task"])
+    models = _split(per_run.assign(condition=per_run["task"], family=per_run["task"]), "model")
+    found.pooling = True
+    _compare_models(found, name, {model: _describe(found, name, model, own) for model, own in models.items()})
+    found.pooling = False
 
 
 def _compare_models(found: _Findings, task: str, models: dict[str, pd.DataFrame]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cogrel import __version__
+from cogrel._support.lists import listed
 from cogrel.analysis.stats import linear, replicates
 from cogrel.analysis.stats.formula import Formula
 from cogrel.analysis.stats.output import Row
@@ -17,8 +18,8 @@ _FAULTS = {
 }
 
 
-def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
-    """Describe the default analysis."""
+def for_default(rows: Mapping[str, Sequence[Row]], pools: Sequence[str]) -> str:
+    """Describe the default analysis. `pools` names the groups of tasks that were pooled."""
     bases = {row.get("basis", "") for table in rows.values() for row in table}
     counts = sorted({row["runs"] for row in rows["accuracy"]})
     runs = f"{counts[0]}" if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
@@ -38,8 +39,8 @@ def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
         "difference was the sum of the between-family and between-run terms less the residual term, and no "
         "less than either, with each model's variances estimated separately and Satterthwaite's degrees of "
         "freedom.": replicates.BOTH in bases,
-        "For SVRT, problems and runs were treated as random samples, with Satterthwaite's degrees of "
-        "freedom.": "runs and problems" in bases,
+        f"For {listed(pools)}, problems and runs were treated as random samples, with Satterthwaite's "
+        "degrees of freedom.": replicates.PROBLEMS in bases,
         "Where there was one family, runs were the only replicates (t intervals; Welch's for "
         "differences).": replicates.RUNS in bases,
         "Where cells were missing, a linear mixed model of accuracy with random intercepts for family, run "

@@ -15,6 +15,7 @@ from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.linear import fit_linear
 
 BOTH = "runs and families"
+PROBLEMS = "runs and problems"
 RUNS = "runs"
 MIXED = "mixed model"
 MIXED_SINGULAR = "mixed model, singular"
@@ -82,7 +83,7 @@ def aligned(grids: Sequence[Grid], *, across_tasks: bool = False) -> list[Grid]:
     grids = [grid.by_family() for grid in grids]
     if shared := _shared(grids):
         return [grid.keep(shared) for grid in grids]
-    # Tasks with one condition each, such as SVRT's problems, can be compared whatever those are called.
+    # Tasks with one condition each can be compared whatever those are called.
     return grids if across_tasks and all(len(grid.conditions) == 1 for grid in grids) else []
 
 

@@ -22,6 +22,9 @@ from cogrel._support.columns import (
 )
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.tables import read_table
+from cogrel.results.participants import all_participants, participant_rows
+from cogrel.results.selection import current_cells
+from cogrel.results.store import results_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RESULTS = ("subject", "suite", "task", "condition", "run", "n_trials", "n_correct")
@@ -36,8 +39,6 @@ def load(source: Source) -> pd.DataFrame:
         if not table.columns.is_unique:
             raise CogrelError("The table has two columns with one name. Rename or remove one.")
     elif Path(source).is_dir():
-        from cogrel.results.participants import participant_rows
-
         models, people = model_results(Path(source)), participant_rows(Path(source))
         table = pd.DataFrame([*([] if models is None else models.to_dict("records")), *people])
         table.attrs = {"source": str(source)}
@@ -68,10 +69,6 @@ def load(source: Source) -> pd.DataFrame:
 
 def model_results(folder: Path) -> pd.DataFrame | None:
     """Return a folder's table of models, or None if it holds only participants."""
-    from cogrel.results.participants import all_participants
-    from cogrel.results.selection import current_cells
-    from cogrel.results.store import results_table
-
     return None if all_participants(folder) and not current_cells(folder) else results_table(folder)
 
 

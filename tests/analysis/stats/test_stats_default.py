@@ -1,5 +1,7 @@
 """The analysis without a formula."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats as scipy_stats
 from simulated_results import results, study, together
 from statsmodels.stats.multitest import multipletests
+from written_runs import hits, write_run
 
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import stats
@@ -155,6 +158,43 @@ def test_svrt_problems_are_the_replicates():
     (pair,) = result.tables["pairs"].to_dict("records")
     assert (pair["task"], pair["basis"], pair["families"]) == ("svrt", "runs and problems", 11)
     assert pair["se"] == pytest.approx(stats(table).tables["pairs"]["se"][0])
+
+
+def write_tasks(folder, tasks, suite):
+    """Write three seeds of two models, and return their accuracies by model, seed and task."""
+    planted = np.random.default_rng(0).integers(120, 190, (2, 3, len(tasks))) / 200
+    for (model, seed, task), accuracy in np.ndenumerate(planted):
+        record = (
+            write_run(folder, f"m{model}", {"new": hits(accuracy)}, seed=seed, task=tasks[task]) / "run.json"
+        )
+        stored = json.loads(record.read_text())
+        stored["specs"]["suite"] = suite
+        record.write_text(json.dumps(stored))
+    return planted
+
+
+@pytest.mark.parametrize(
+    ("pooled", "count", "compared"),
+    [("Sameness", 3, ["sameness"]), ({"name": "Sameness", "tasks": ["sd", "m*"]}, 2, ["rmts", "sameness"])],
+)
+def test_a_suite_can_pool_its_tasks(tmp_path, pooled, count, compared):
+    planted = write_tasks(tmp_path, ["sd", "mts", "rmts"], {"pooled": pooled})[..., :count]
+    result = stats(tmp_path)
+    assert list(result.tables["pairs"]["task"]) == compared
+    pair = result.tables["pairs"].iloc[-1]
+    as_families = stats(results(np.round(200 * planted), trials=200)).tables["pairs"].iloc[0]
+    assert (pair["basis"], pair["families"]) == ("runs and problems", count)
+    assert (pair["difference"], pair["se"]) == pytest.approx(
+        (planted[0].mean() - planted[1].mean(), as_families["se"])
+    )
+    assert "For Sameness, problems and runs" in result.methods
+
+
+def test_a_stored_suite_without_the_key_pools_what_the_built_in_suites_do(tmp_path):
+    write_tasks(tmp_path, ["svrt/1", "svrt/2", "sd", "mts"], {})
+    result = stats(tmp_path)
+    assert list(result.tables["pairs"]["task"]) == ["mts", "sd", "svrt"]
+    assert "For SVRT, problems and runs" in result.methods
 
 
 def test_runs_that_never_learned_are_counted():
