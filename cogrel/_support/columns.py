@@ -54,6 +54,12 @@ def where(table: pd.DataFrame, row: Hashable | None = None) -> str:
     return source if row is None else f"{source}, {table.attrs.get('unit', 'row')} {row}"
 
 
+def refuse_rows(table: pd.DataFrame, bad: pd.Series, why: str) -> None:
+    """Raise an error that names the first row in which `bad` is true, if there is one."""
+    if bad.any():
+        raise CogrelError(f"{where(table, bad.idxmax())}: {why}")
+
+
 def as_labels(table: pd.DataFrame, column: str) -> pd.Series:
     """Read names or ids as text, with missing ones as NaN."""
     cells = _text(table[column])
@@ -62,12 +68,8 @@ def as_labels(table: pd.DataFrame, column: str) -> pd.Series:
     for cell, name in names.items():
         key = re.sub(r"^(\d+)[.,]0$", r"\1", _plain(name).casefold()).removesuffix(".")
         if key and name not in _NO_LABEL and spellings.setdefault(key, name) != name:
-            raise _refusal(
-                table,
-                column,
-                cell,
-                f"and also '{spellings[key]}'. Spell them alike, or rename one if they are different things.",
-            )
+            fix = "Spell them alike, or rename one if they are different things."
+            raise _refusal(table, column, cell, f"and also '{spellings[key]}'. {fix}")
     return cells.map({cell: name for cell, name in names.items() if name not in _NO_LABEL}).astype(object)
 
 
@@ -90,18 +92,14 @@ def as_counts(table: pd.DataFrame, column: str) -> pd.Series:
     """Read whole numbers from 0 up as floats, with missing ones as NaN."""
     values = _numbers(table, column, whole=True)
     bad = values.notna() & ((values < 0) | (values % 1 != 0))
-    if bad.any():
-        cell = _text(table[column])[bad].iloc[0]
-        raise _refusal(table, column, cell, "where a count (0, 1, 2, ...) is needed. Correct it.")
+    _refuse_cells(table, column, bad, "where a count (0, 1, 2, ...) is needed. Correct it.")
     return values
 
 
 def as_proportions(table: pd.DataFrame, column: str) -> pd.Series:
     """Read numbers from 0 to 1, or percentages, with missing ones as NaN."""
     values = as_numbers(table, column)
-    if (bad := (values < 0) | (values > 1)).any():
-        cell = _text(table[column])[bad].iloc[0]
-        raise _refusal(table, column, cell, "which is not from 0 to 1. Write 85% or 0.85.")
+    _refuse_cells(table, column, (values < 0) | (values > 1), "which is not from 0 to 1. Write 85% or 0.85.")
     return values
 
 
@@ -151,9 +149,7 @@ def _numbers(table: pd.DataFrame, column: str, *, whole: bool) -> pd.Series:
         if 0 < len(percent) < len(cells):
             raise _refusal(table, column, percent[0], "among numbers without %. Write them all one way.")
         values = text.map({cell: _parse(cell, mark) for cell in cells}).astype(float)
-    if np.isinf(values).any():
-        cell = _text(table[column])[np.isinf(values)].iloc[0]
-        raise _refusal(table, column, cell, "which is infinite. Correct it, or leave the cell empty.")
+    _refuse_cells(table, column, np.isinf(values), "which is infinite. Correct it, or leave the cell empty.")
     return values
 
 
@@ -174,13 +170,8 @@ def _decimal_mark(table: pd.DataFrame, column: str, cells: list[str], *, whole: 
     seen = {mark for cell in doubtful for mark in ".," if mark in _plain(cell)}
     if len(used) == len(seen) == 1 and (used == seen or whole):
         return used.pop()
-    raise _refusal(
-        table,
-        column,
-        doubtful[0],
-        "where the mark could separate decimals or thousands. "
-        "Save it without thousands separators, or with other than three decimals.",
-    )
+    fix = "Save it without thousands separators, or with other than three decimals."
+    raise _refusal(table, column, doubtful[0], f"where the mark could separate decimals or thousands. {fix}")
 
 
 def _marks_in_use(table: pd.DataFrame) -> set[str]:
@@ -245,6 +236,11 @@ def _name_key(name: str) -> str:
 def _refusal(table: pd.DataFrame, column: str, cell: str, why: str) -> CogrelError:
     row = table.index[(_text(table[column]) == cell).to_numpy()][0]
     return CogrelError(f"{where(table, row)}: the column '{column}' has '{cell[:60]}' {why}")
+
+
+def _refuse_cells(table: pd.DataFrame, column: str, bad: pd.Series, why: str) -> None:
+    if bad.any():
+        raise _refusal(table, column, _text(table[column])[bad].iloc[0], why)
 
 
 def first_column(table: pd.DataFrame, *names: str) -> str | None:

@@ -12,13 +12,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 _LOG_INTERVAL = 30
-_KB = "kB", 1e3
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 _logs: list[Path] = []
 
 
 def say(message: str) -> None:
-    """Print a message as it is: nothing in it is read as markup."""
+    """Print a message to standard error and to any open logs. It is never read as Rich markup."""
     if _console.is_terminal or _console.is_jupyter:
         _console.print(message)
     else:
@@ -28,7 +27,7 @@ def say(message: str) -> None:
 
 
 def append_to_log(path: Path, message: str) -> None:
-    """A log that cannot be written is no reason to stop."""
+    """Add a line to a log file. A failure to write is ignored, so that it cannot stop a run."""
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
@@ -53,23 +52,25 @@ def plain_table(table: Table) -> str:
 
 
 def size(n_bytes: float) -> str:
-    unit, length = next(
-        (pair for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)) if n_bytes >= pair[1]), _KB
-    )
-    return f"{n_bytes / length:.{int(n_bytes < 10 * length)}f} {unit}"
+    """Format a number of bytes, as in "2.5 MB" or "340 GB"."""
+    for unit, length in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if n_bytes >= length or unit == "kB":
+            break
+    return f"{n_bytes / length:.1f} {unit}" if n_bytes < 10 * length else f"{n_bytes / length:.0f} {unit}"
 
 
 def duration(seconds: float) -> str:
     """Round a duration to the unit that a person would use."""
-    for unit, length, limit in (("s", 1, 100), ("min", 60, 100), ("h", 3600, 72)):
-        if seconds < length * limit:
-            return f"{max(1, round(seconds / length))} {unit}" if unit != "h" else f"{seconds / length:.1f} h"
-    return f"{seconds / 86_400:.1f} days"
+    if seconds < 100:
+        return f"{max(1, round(seconds))} s"
+    if seconds < 100 * 60:
+        return f"{round(seconds / 60)} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86_400:.1f} days"
 
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar with the time left. A log file gets a line now and then."""
+    """Yield a function that advances a progress bar. With no terminal, a line is printed every 30 s."""
     if _console.is_terminal or _console.is_jupyter:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         with Progress(*columns, TimeRemainingColumn(), console=_console, transient=True) as bar:

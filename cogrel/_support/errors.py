@@ -1,4 +1,4 @@
-"""The one exception for mistakes that a user can mend."""
+"""The exception for a user's mistakes, and suggestions for misspelt names."""
 
 import difflib
 from collections.abc import Iterable

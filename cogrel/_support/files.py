@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing so that no partial file is ever seen."""
+"""Reading text and JSON files, writing files atomically, and hashing."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ PARTIAL = ".partial-"
 
 
 class StorageError(CogrelError):
-    """Nothing more can be written, so there is no use in going on with other runs."""
+    """Writing failed, as on a full disk. Other runs would fail too, so the whole study stops."""
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:
@@ -52,19 +52,20 @@ def atomic(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         partial.replace(path)
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial, ignore_errors=True)
-        else:
-            partial.unlink(missing_ok=True)
+        _remove(partial)
 
 
 def remove_partials(folder: Path) -> None:
-    """Remove what `atomic` left in a folder when it was killed. Only its one writer may call this."""
+    """Remove the temporary files of a process killed inside `atomic`. No other may be writing there."""
     for path in folder.glob(f"{PARTIAL}*"):
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_json(path: Path, data: Any) -> None:
@@ -90,7 +91,7 @@ def slug(name: str) -> str:
 
 
 def claim_folder(folder: Path, marker: str, what: str) -> bool:
-    """Make sure that a folder is new, empty, or marked as ours. Return whether it was marked."""
+    """Refuse a folder that is neither new, empty, nor has the file `marker`. Return whether it has."""
     if (folder / marker).is_file():
         return True
     if folder.exists() and not folder.is_dir():
@@ -104,13 +105,13 @@ def claim_folder(folder: Path, marker: str, what: str) -> bool:
 
 
 def read_bytes(path: Path | str) -> bytes:
-    """Over a results folder's thousands of small files, pathlib and buffering take most of the time."""
+    """Read a file. This is faster than `Path.read_bytes` over thousands of small ones."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         return file.read()
 
 
 def read_record(path: Path | str, kind: str, version: int) -> dict[str, Any]:
-    """Read one of our JSON files, checking that this release knows its format."""
+    """Read a JSON file that cogrel wrote. Refuse it unless it is of this `kind`, at `version` or older."""
     try:
         record = json.loads(read_bytes(path).decode())
         found = record["format"], int(record["format_version"])

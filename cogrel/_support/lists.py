@@ -1,4 +1,4 @@
-"""Lists as arguments and as words."""
+"""Accepting, sorting and printing lists."""
 
 import re
 from collections.abc import Iterable, Iterator, Set
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def as_list(value: Any) -> Any:
-    """Let one item stand for a list of it. Text and tables are single items, though they can be iterated."""
+    """Wrap a single item in a list, and leave several as they are. A string or a table is one item."""
     if isinstance(value, list | tuple):
         return value
     several = isinstance(value, Iterator | Set | range) or getattr(value, "ndim", None) == 1

@@ -11,7 +11,10 @@ from cogrel._support.console import say
 
 @contextmanager
 def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock, which a kill lets go of, and yield whether it was got. `busy` explains a wait."""
+    """Hold a lock file, and yield whether it was acquired. It is released even if the process is killed.
+
+    If another process holds it, print `busy` and wait. Without `wait`, yield False at once.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     with suppress(Timeout):

@@ -13,7 +13,7 @@ USERS = "_cogrel_user_"
 
 
 def module_name(path: Path) -> str:
-    """Name a user's file by its place and its content."""
+    """Return a module name for a user's file, which changes with its path and its content."""
     return f"{USERS}{digest([str(path.resolve()), file_digest(path)])[:12]}"
 
 
@@ -56,5 +56,5 @@ def load_plugin(path: Path) -> None:
     """Run a file that registers shapes or relations."""
     import cloudpickle
 
-    # Worker processes cannot import the file by name, so its functions travel whole.
+    # Worker processes cannot import the file by name, so its functions are pickled with their code.
     cloudpickle.register_pickle_by_value(import_file(path))

@@ -1,4 +1,4 @@
-"""The one place that reads tables as people save them, and writes them safely for spreadsheets."""
+"""Reading tables from delimited text or .xlsx, and writing CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -6,17 +6,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from cogrel._support.columns import (
-    cell_text,
-    is_number,
-    where,
-)
+from cogrel._support.columns import cell_text, is_number, where
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, read_text
 
@@ -57,7 +54,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def csv_text(frame: pd.DataFrame) -> str:
-    """Return CSV, without the index, in which a spreadsheet takes no text for a formula."""
+    """Return CSV without the index. Text that a spreadsheet would run as a formula gets an apostrophe."""
     safe = frame.copy()
     for column in frame.columns:
         if not pd.api.types.is_numeric_dtype(frame[column]):
@@ -78,11 +75,10 @@ def _unescape(value: object) -> str:
 
 
 def _is_workbook(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            start = file.read(4)
-    except OSError as error:
-        raise CogrelError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    start = b""
+    # `read_text` explains a file that cannot be opened.
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(4)
     if start == b"\xd0\xcf\x11\xe0":
         raise CogrelError(f"{path}: is an old or password-protected workbook. Save it as .xlsx or CSV.")
     return start == b"PK\x03\x04"
@@ -133,6 +129,7 @@ def _text_rows(path: Path) -> tuple[list[Row], str]:
     if declared := re.match(r'"?sep=(.)"?[ ,;\t]*(?=\n|$)', text, re.I):
         text, separator = text[declared.end() :], declared[1]
     else:
+        # csv.Sniffer, CleverCSV and DuckDB all pick the comma in some tables that have decimal commas.
         separator = max(_SEPARATORS, key=lambda candidate: _evenness(text[:100_000], candidate))
     try:
         return list(_split(text, separator, path)), separator
@@ -169,7 +166,7 @@ def _filled(cells: list[str]) -> int:
 
 
 def _header_position(rows: list[Row]) -> int:
-    """Find the first row that is as full as the data, since titles and notes are shorter."""
+    """Find the header: the first row with as many filled cells as most rows. Titles have fewer."""
     counts = Counter(_filled(cells) for _, cells in rows)
     usual = max(counts, key=lambda count: (counts[count], count))
     for position, (line, cells) in enumerate(rows):
@@ -186,10 +183,10 @@ def _header_position(rows: list[Row]) -> int:
 def _frame(rows: list[Row], place: str) -> pd.DataFrame:
     (header_line, header), *body = rows
     named = [position for position, name in enumerate(header) if name]
-    for name, count in Counter(header[position] for position in named).items():
-        if count > 1:
+    for name, times in Counter(header[position] for position in named).items():
+        if times > 1:
             raise CogrelError(
-                f"{place} {header_line}: {count} columns are called '{name}'. Rename or remove one."
+                f"{place} {header_line}: {times} columns are called '{name}'. Rename or remove one."
             )
     unnamed = [position for position in range(named[0], len(header)) if not header[position]]
     records = {}
@@ -198,8 +195,9 @@ def _frame(rows: list[Row], place: str) -> pd.DataFrame:
         if (cells == header and len(named) > 1) or (cells[0].startswith("# ") and len(cells) <= named[-1]):
             continue
         if len(cells) <= named[-1] or any(cells[len(header) :]):
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
             raise CogrelError(
-                f"{place} {line}: has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header on line "
+                f"{place} {line}: has {count}, but the header on line "
                 f"{header_line} has {len(header)}. Give every row one cell for each column, put quotes "
                 "around a cell that contains the separator, and remove notes below the table."
             )

@@ -1,7 +1,6 @@
 """Finding a spec by name or path, and loading it with all that it extends."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import natural_order
 from cogrel.specs.base import SPEC_VERSION, Spec, parse
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.inheritance import overlay
@@ -77,18 +77,11 @@ def built_in(kind: str) -> dict[str, Path]:
     """Return the built-in specs of one kind, by name."""
     package = Path(__file__).parents[1]
     # A wheel holds the specs inside the package; a checkout holds them beside it.
-    root = (
-        package / "stimuli_specs"
-        if (package / "stimuli_specs").is_dir()
-        else package.parent / "stimuli_specs"
-    )
-    folder = root / PLURALS[kind]
+    root = package if (package / "stimuli_specs").is_dir() else package.parent
+    folder = root / "stimuli_specs" / PLURALS[kind]
     paths = {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.yaml")}
-    return {name: paths[name] for name in sorted(paths, key=_natural_order)}
-
-
-def _natural_order(name: str) -> tuple[int, str]:
-    return name.count("/"), re.sub(r"\d+", lambda digits: digits[0].zfill(6), name)
+    names = sorted(natural_order(paths), key=lambda name: name.count("/"))
+    return {name: paths[name] for name in names}
 
 
 def load(model: type[M], reference: Reference, origin: Location | None = None) -> Document[M]:

@@ -136,7 +136,9 @@ def draw_learning(path: Path, table: pd.DataFrame, notes: Sequence[str]) -> None
     """Draw trials to criterion, on a log scale."""
     theirs = table[table["scale"] == ""]
     sources = [f"{row.who}: {row.source}. {_TRANSCRIBED}" for row in theirs.itertuples()]
-    text, room = footnote([*notes, *sources, *[published.NOT_LIKE_FOR_LIKE] * bool(sources)], 7.2)
+    if sources:
+        sources.append(published.NOT_LIKE_FOR_LIKE)
+    text, room = footnote([*notes, *sources], 7.2)
     table = table.sort_values("task", kind="stable")
     with figure(path, 7.2, 1.1 + 0.24 * len(table) + room) as canvas:
         axes, labels = canvas.subplots(), []

@@ -39,7 +39,9 @@ def welch(model: Score, mean: float, sd: float, n: float) -> Estimate:
         (variance + theirs) ** 2 / (variance**2 / (runs - 1) + theirs**2 / (n - 1))
         for variance in (ours, between)
     )
-    return Estimate(difference, math.sqrt(ours + theirs), df, "Welch" + ", widened" * (floor > between))
+    return Estimate(
+        difference, math.sqrt(ours + theirs), df, "Welch, widened" if floor > between else "Welch"
+    )
 
 
 def equivalence_p(estimate: Estimate, margin: float) -> float:
@@ -76,7 +78,7 @@ def differences(
         if math.isfinite(row["p"]):
             differs, within = row["p_holm"] < _ALPHA, row["p_equivalent"] < _ALPHA
             side = "higher" if row["difference"] > 0 else "lower"
-            found = [f"model {side}"] * differs + ["equivalent"] * within
+            found = [word for word, holds in ((f"model {side}", differs), ("equivalent", within)) if holds]
             row["verdict"] = ", but ".join(found) or "undecided"
             if found and min(row["runs"], row["n"]) < FEW_LEVELS:
                 row["verdict"] += " (few runs)" if row["runs"] < FEW_LEVELS else " (few subjects)"

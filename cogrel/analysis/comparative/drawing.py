@@ -16,9 +16,9 @@ def draw(comparison: Comparison, folder: Path) -> dict[str, Path]:
     frames = {name: pd.DataFrame(rows) for name, rows in comparison.rows.items() if rows}
     notes, paths = scale_notes(comparison), {}
     with claimed(folder, "ladder") as paths["ladder"]:
-        rule = [f"Held-out: conditions not trained on. {pass_rule(comparison)}"] * bool(
-            comparison.models or comparison.all_groups
-        )
+        rule = []
+        if comparison.models or comparison.all_groups:
+            rule.append(f"Held-out: conditions not trained on. {pass_rule(comparison)}")
         charts.draw_ladder(paths["ladder"], comparison.entries, comparison.evidence, [*rule, *notes])
     if comparison.people.scores:
         with claimed(folder, "participants") as paths["participants"]:

@@ -17,6 +17,7 @@ from cogrel._support.columns import (
     complete_rows,
     find_column,
     first_column,
+    refuse_rows,
     require_column,
     where,
 )
@@ -170,10 +171,7 @@ def _values(
             f"--column accuracy={column}; and leave the cell empty for no response."
         )
     right = as_counts(table, column)
-    if (right > n).any():
-        raise CogrelError(
-            f"{where(table, (right > n).idxmax())}: has more correct trials than trials. Correct that row."
-        )
+    refuse_rows(table, right > n, "has more correct trials than trials. Correct that row.")
     return right / n.where(n > 0), n, False
 
 

@@ -48,8 +48,9 @@ def entries(
             if (rung := published.rung_of(score.task)) and score.measure == ACCURACY and score.final:
                 verdict, n = score.verdict(criterion), len(score.values)
                 unit = "run" if kind == MODELS else "subject"
-                few = f", {n} {unit}{'s' * (n > 1)} only" * (n < FEW_LEVELS)
-                text = f"{score.items}: {verdict}{few}" if score.items else f"{verdict}{few}"
+                text = f"{score.items}: {verdict}" if score.items else verdict
+                if n < FEW_LEVELS:
+                    text += f", {n} {unit}s only" if n > 1 else f", {n} {unit} only"
                 found.append(LadderLine(kind, score.who, rung, verdict, text, score.scale))
     return found
 

@@ -28,7 +28,7 @@ def draw_participants(path: Path, people: Participants, found: Sequence[Match], 
     heights = [
         max(2.0 * aged, 0.9 + 0.3 * (len(groups) + len(models[key]))) for key, groups in panels.items()
     ]
-    shared = ["Models are scored on those of the participants' trials that they met."] * bool(found)
+    shared = ["Models are scored on those of the participants' trials that they met."] if found else []
     text, room = footnote([_KEY, *shared, *notes], 8)
     with figure(path, 8, sum(heights) + room) as canvas:
         grid = canvas.subplots(len(panels), 1 + aged, squeeze=False, height_ratios=heights)

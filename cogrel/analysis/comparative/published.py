@@ -81,7 +81,8 @@ def _place(row: Any) -> tuple[str, str]:
 
 def cite(row: Any) -> str:
     """Name a row's study with its marks in words, for tables that are quoted without a key."""
-    return f"{row.citation} ({row.evidence}{f'; {CHECK}' * bool(row.check)})"
+    marks = f"{row.evidence}; {CHECK}" if row.check else row.evidence
+    return f"{row.citation} ({marks})"
 
 
 def finding(row: Any) -> tuple[str, str]:
@@ -91,19 +92,16 @@ def finding(row: Any) -> tuple[str, str]:
         verdict, size = "pass", row.value
     if verdict:
         text = verdict
+    elif row.measure == "proportion_subjects" and pd.notna(row.n_passing):
+        text = f"{row.n_passing:.0f}/{row.n_subjects:.0f} subjects"
     elif row.measure == "proportion_subjects":
-        counted = pd.notna(row.n_passing)
-        text = (
-            f"{row.n_passing:.0f}/{row.n_subjects:.0f} subjects"
-            if counted
-            else f"{row.value:.0%} of subjects"
-        )
+        text = f"{row.value:.0%} of subjects"
     else:
         text = percentage(row)
     if pd.notna(size):
         text += f", set of {size:,.0f}"
-    details = [row.variant] * bool(row.variant) + ["trained items"] * (row.items == "trained")
-    return verdict, text + (f" ({', '.join(details)})" if details else "")
+    details = ", ".join(filter(None, [row.variant, "trained items" if row.items == "trained" else ""]))
+    return verdict, f"{text} ({details})" if details else text
 
 
 def percentage(row: Any) -> str:
@@ -137,7 +135,7 @@ def source_rows(table: pd.DataFrame) -> list[Row]:
             "ref": str(ref),
             "study": rows["citation"].iloc[0],
             "evidence": _joined(rows["evidence"]),
-            "check": CHECK * bool(rows["check"].any()),
+            "check": CHECK if rows["check"].any() else "",
             "doi": _joined(rows["doi"]),
             "read_at": _joined(re.sub(r" study_files/.*", "", place) for place in rows["source_opened"]),
         }

@@ -34,7 +34,9 @@ def scale_notes(comparison: Comparison) -> list[str]:
     notes, scales = [], sorted({score.scale for score in comparison.models} - {"paper"})
     for scale in scales:
         names = [score.rows["model"].iloc[0] for score in comparison.models if score.scale == scale]
-        what = f"{scale.removesuffix(CHANGED)} scale" + " with changed settings" * scale.endswith(CHANGED)
+        what = f"{scale.removesuffix(CHANGED)} scale"
+        if scale.endswith(CHANGED):
+            what += " with changed settings"
         notes.append(f"{what.capitalize()}, not the published protocol: {listed(names)}.")
     for fewest, most, text in (
         (1, 1, "One seed, so intervals and verdicts are about that run and not about the architecture"),
@@ -65,7 +67,8 @@ def warnings_of(comparison: Comparison) -> list[str]:
             f"not one of generalisation: {listed(unlearned)}."
         )
     tested = {(score.task, score.measure) for score in comparison.models}
-    for group in comparison.groups if comparison.models else ():
+    compared = comparison.groups if comparison.models else []
+    for group in compared:
         if not group.task:
             notes.append("Some data name no task, so their means are compared with no model. Use --task.")
         elif group.task not in {task for task, _ in tested}:
@@ -73,9 +76,7 @@ def warnings_of(comparison: Comparison) -> list[str]:
             notes.append(f"No model was tested on the data's task '{group.task}'. {hint}")
         elif (group.task, group.measure) not in tested:
             notes.append(f"The data on {group.task} measure {group.measure}, but the models' do not.")
-    with_ids = [
-        group.who for group in comparison.groups if comparison.models and group.rows["id"].notna().any()
-    ]
+    with_ids = [group.who for group in compared if group.rows["id"].notna().any()]
     others = {row["b"] for row in comparison.rows.get("consistency", [])}
     if lone := [who for who in with_ids if not any(other.startswith(who) for other in others)]:
         notes.append(f"No trial ids are shared with a model, so there is no kappa: {listed(lone)}.")
@@ -94,7 +95,8 @@ def methods_of(comparison: Comparison) -> str:
             "Each interval is the widest of those over runs and test trials, over families, and "
             "over runs and families.",
         ]
-    parts += [pass_rule(comparison)] * bool(comparison.models or comparison.all_groups)
+    if comparison.models or comparison.all_groups:
+        parts.append(pass_rule(comparison))
     if comparison.groups:
         parts.append(
             "Each subject gave one score. A group's interval is the wider of the t interval over "

@@ -14,6 +14,7 @@ from cogrel._support.columns import (
     find_column,
     first_column,
     optional_labels,
+    refuse_rows,
     where,
 )
 from cogrel._support.errors import CogrelError
@@ -96,15 +97,17 @@ def _scores(table: pd.DataFrame) -> tuple[pd.Series, pd.Series, bool]:
         totals = [as_counts(table, total)] if total else []
         totals += [right + as_counts(table, wrong)] if wrong else []
         trials = totals[0]
-        _refuse(table, right > trials, "has more correct trials than trials")
-        _refuse(
-            table, (trials - totals[-1]).abs() > 0, f"'{correct}' and '{wrong}' do not add up to '{total}'"
+        refuse_rows(table, right > trials, "has more correct trials than trials. Correct that row.")
+        unequal = (trials - totals[-1]).abs() > 0
+        refuse_rows(
+            table, unequal, f"'{correct}' and '{wrong}' do not add up to '{total}'. Correct that row."
         )
         accuracy = right / trials.where(trials > 0)
         if stated:
             given = as_numbers(table, stated)
             given = given / 100 if given.max() > 1 else given
-            _refuse(table, (given - accuracy).abs() > 0.0051, f"'{stated}' disagrees with the counts")
+            unequal = (given - accuracy).abs() > 0.0051
+            refuse_rows(table, unequal, f"'{stated}' disagrees with the counts. Correct that row.")
         return accuracy, trials, False
     if correct and (not stated or column_kind(table, correct) == "booleans"):
         try:
@@ -116,11 +119,6 @@ def _scores(table: pd.DataFrame) -> tuple[pd.Series, pd.Series, bool]:
         return as_booleans(table, stated), pd.Series(1.0, index=table.index), True
     trials = as_counts(table, total) if total else pd.Series(np.nan, index=table.index)
     return as_proportions(table, stated), trials.where(trials > 0), False
-
-
-def _refuse(table: pd.DataFrame, bad: pd.Series, why: str) -> None:
-    if bad.any():
-        raise CogrelError(f"{where(table, bad.idxmax())}: {why}. Correct that row.")
 
 
 def _name_things(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
@@ -167,6 +165,7 @@ def _common(settings: pd.Series) -> str:
 def _count_trials(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     groups = cells.assign(n=1.0).groupby(_KEY)
     mixed = groups["trained"].transform("first") != cells["trained"]
-    _refuse(table, mixed, "'trained' differs from earlier trials of the same run and condition")
+    why = "'trained' differs from earlier trials of the same run and condition. Correct that row."
+    refuse_rows(table, mixed, why)
     firsts = dict.fromkeys(["family", "seed", "scale", "transfer", "trained", "people"], "first")
     return groups.agg({"accuracy": "mean", "n": "sum", "chance": "mean", **firsts}).reset_index()

@@ -1,7 +1,7 @@
 """Design matrices, with R's treatment coding and R's names for the columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class DesignMatrices:
 
     def subset(self, rows: np.ndarray, columns: list[int]) -> "DesignMatrices":
         blocks = [
-            RandomBlock(b.group, pd.factorize(b.codes[rows])[0], b.names, b.matrix[rows]) for b in self.blocks
+            replace(b, codes=pd.factorize(b.codes[rows])[0], matrix=b.matrix[rows]) for b in self.blocks
         ]
         trials = None if self.trials is None else self.trials[rows]
         return DesignMatrices(self.y[rows], trials, self.x[rows][:, columns], blocks)
@@ -70,7 +70,7 @@ class Coding:
                     "Take it out of the formula."
                 )
         self.skipped = self._reference_levels()
-        self.names = [INTERCEPT] * effects.intercept
+        self.names = [INTERCEPT] if effects.intercept else []
         for term, skips in zip(effects.terms, self.skipped, strict=True):
             names = [""]
             for variable, skip in zip(term, skips, strict=True):
@@ -118,7 +118,7 @@ class Coding:
 
     def _columns(self, weights: Mapping[Variable, np.ndarray]) -> np.ndarray:
         ones = np.ones((max(map(len, weights.values()), default=1), 1))
-        columns = [ones] * self.effects.intercept
+        columns = [ones] if self.effects.intercept else []
         for term, skips in zip(self.effects.terms, self.skipped, strict=True):
             product = ones
             for variable, skip in zip(term, skips, strict=True):

@@ -134,7 +134,8 @@ class _Parser:
             self.fail("a random-effects term is empty. Write (1|group) for a random intercept.")
         parts = [effects]
         if self.take("||"):
-            parts = [Effects(True, ())] * effects.intercept + [Effects(False, (t,)) for t in effects.terms]
+            parts = [Effects(True, ())] if effects.intercept else []
+            parts += [Effects(False, (term,)) for term in effects.terms]
         else:
             self.expect("|")
         groups: list[tuple[str, ...]] = [(self.name(),)]

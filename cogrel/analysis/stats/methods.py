@@ -29,7 +29,7 @@ def for_default(rows: Mapping[str, Sequence[Row]], pools: Sequence[str]) -> str:
     families = {"pairs": "pairs of models within each task", "task_pairs": "pairs of tasks within each model"}
     sentences = {
         f"Accuracy was analysed with cogrel {__version__}, separately for each suite and task, from {runs} "
-        f"run{'s' * (counts != [1])} per model, with families weighted equally.": True,
+        f"{'run' if counts == [1] else 'runs'} per model, with families weighted equally.": True,
         "The generalisation gap is a run's accuracy on the trained conditions minus its accuracy on the "
         "held-out ones.": bool(rows["gaps"]),
         "Where no condition was held out, test trials of the trained conditions were used.": any(

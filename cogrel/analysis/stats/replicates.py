@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -88,7 +87,7 @@ def aligned(grids: Sequence[Grid], *, across_tasks: bool = False) -> list[Grid]:
 
 
 def _shared(grids: Sequence[Grid]) -> set[str]:
-    return reduce(set.intersection, (set(grid.conditions) for grid in grids))
+    return set.intersection(*(set(grid.conditions) for grid in grids))
 
 
 def weighted_mean(grids: Sequence[Grid], weights: Sequence[float]) -> Estimate:
@@ -160,6 +159,5 @@ def _mixed_model(tables: Sequence[np.ndarray], weights: np.ndarray) -> Estimate:
         fit = fit_linear(design, reml=True)
     except CogrelError:
         return Estimate()
-    estimate = fit.estimate(weights)
     basis = MIXED_SINGULAR if diagnostics.singular_groups(design, fit) else MIXED
-    return Estimate(estimate.value, estimate.se, estimate.df, basis)
+    return replace(fit.estimate(weights), basis=basis)

@@ -17,6 +17,7 @@ from cogrel._support.columns import (
     find_column,
     first_column,
     optional_labels,
+    refuse_rows,
     require_column,
     where,
 )
@@ -49,10 +50,7 @@ def load(source: Source) -> pd.DataFrame:
     if is_results(table):
         correct = as_counts(table, require_column(table, "n_correct"))
         wrong = as_counts(table, require_column(table, "n_trials")) - correct
-        if (wrong < 0).any():
-            raise CogrelError(
-                f"{where(table, (wrong < 0).idxmax())}: has more correct trials than trials. Correct it."
-            )
+        refuse_rows(table, wrong < 0, "has more correct trials than trials. Correct it.")
         derived = {
             "model": table[require_column(table, "subject")]
             .astype(object)
@@ -73,7 +71,8 @@ def model_results(folder: Path) -> pd.DataFrame | None:
 
 
 def group_name(group: str, simulated: bool) -> str:
-    return "participants" + f": {group}" * bool(group) + " (simulated)" * bool(simulated)
+    name = f"participants: {group}" if group else "participants"
+    return f"{name} (simulated)" if simulated else name
 
 
 def is_participant(table: pd.DataFrame) -> pd.Series:
@@ -81,12 +80,9 @@ def is_participant(table: pd.DataFrame) -> pd.Series:
 
 
 def is_simulated(table: pd.DataFrame) -> pd.Series:
-    column = find_column(table, "simulated")
-    return (
-        table[column].astype(str).str.casefold().isin(["true", "1", "1.0"])
-        if column
-        else pd.Series(False, index=table.index)
-    )
+    if column := find_column(table, "simulated"):
+        return table[column].astype(str).str.casefold().isin(["true", "1", "1.0"])
+    return pd.Series(False, index=table.index)
 
 
 def group_names(table: pd.DataFrame) -> pd.Series:
@@ -98,10 +94,9 @@ def group_names(table: pd.DataFrame) -> pd.Series:
 
 
 def simulated_note(names: Iterable[object]) -> list[str]:
-    count = len(set(names))
-    return [
-        f"{count} participant(s) are simulated: their responses came from a script, not from anyone."
-    ] * bool(count)
+    if count := len(set(names)):
+        return [f"{count} participant(s) are simulated: their responses came from a script, not from anyone."]
+    return []
 
 
 def participant_notes(table: pd.DataFrame) -> list[str]:

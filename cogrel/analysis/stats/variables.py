@@ -13,6 +13,7 @@ from cogrel._support.columns import (
     column_kind,
     complete_rows,
     find_column,
+    refuse_rows,
     require_column,
     where,
 )
@@ -68,10 +69,8 @@ def _response(table: pd.DataFrame, formula: Formula, notes: list[str]) -> tuple[
         other = require_column(table, formula.second)
         successes, second = as_counts(table, column), as_counts(table, other)
         over = successes > second
-        if formula.second_is_total and over.any():
-            raise CogrelError(
-                f"{where(table, over.idxmax())}: '{column}' is greater than '{other}'. Correct the counts."
-            )
+        if formula.second_is_total:
+            refuse_rows(table, over, f"'{column}' is greater than '{other}'. Correct the counts.")
         if not formula.second_is_total and not over.any() and _sounds_like_total(formula.second):
             notes.append(
                 f"cbind() takes successes and failures, but '{other}' looks like a total. If it is, these "

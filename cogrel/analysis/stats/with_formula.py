@@ -240,12 +240,5 @@ def _observed(table: pd.DataFrame, design: DesignMatrices, coding: Coding) -> li
     )
     sums = frame.groupby(["cell", "unit"]).sum()
     means = (sums["total"] / sums["count"]).groupby("cell").agg(["size", "mean", "std"])
-    return [
-        {
-            "cell": cell,
-            "n": int(means.at[cell, "size"]),
-            "mean": means.at[cell, "mean"],
-            "sd": means.at[cell, "std"],
-        }
-        for cell in natural_order(means.index)
-    ]
+    table = means.loc[natural_order(means.index)].rename(columns={"size": "n", "std": "sd"})
+    return table.reset_index().to_dict("records")
