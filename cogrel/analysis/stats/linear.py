@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 from scipy import optimize
-from statsmodels.tools.numdiff import approx_fprime, approx_hess2
+from statsmodels.tools.numdiff import approx_fprime, approx_hess1
 
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats.design import DesignMatrices, column_sizes
@@ -70,8 +70,8 @@ def _minimise(likelihood: Likelihood) -> np.ndarray:
         np.arcsinh(likelihood.start),
         method="trust-exact",
         jac=lambda point: approx_fprime(point, deviance, epsilon=1e-4, centered=True).ravel(),
-        hess=lambda point: approx_hess2(point, deviance, epsilon=1e-3),
-        options={"max_trust_radius": 2, "gtol": 1e-6, "maxiter": 200},
+        hess=lambda point: approx_hess1(point, deviance, epsilon=3e-4),
+        options={"max_trust_radius": 2, "gtol": 1e-7 * likelihood.count, "maxiter": 200},
     )
     theta = np.sinh(found.x)
     # The search creeps towards a zero variance without reaching it.

@@ -13,8 +13,8 @@ from scipy.sparse.linalg import splu
 
 from cogrel.analysis.stats.design import DesignMatrices, RandomBlock
 
-# Sparse matrices are several times slower than dense ones up to this many random effects.
-_DENSE_UP_TO = 200
+# Up to this many random effects, a dense Cholesky factor is faster than a sparse one.
+_DENSE_UP_TO = 1000
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,11 @@ class Likelihood:
         if theta.tobytes() in self._solutions:
             return self._solutions[theta.tobytes()]
         self._lambda.data = theta[self._positions]
-        factor = self._lambda.toarray() if self.dense else self._lambda
-        right, system = factor.T @ self.zxy, factor.T @ self.zz @ factor
+        transposed = self._lambda.T
+        right, system = transposed @ self.zxy, transposed @ (transposed @ self.zz).T
         if self.dense:
-            root = linalg.cho_factor(system + np.eye(len(right)))
+            system[np.diag_indices_from(system)] += 1
+            root = linalg.cho_factor(system.T, lower=True, overwrite_a=True)
             solved, log_determinant = linalg.cho_solve(root, right), 2 * np.log(np.diag(root[0])).sum()
         else:
             system = (system + sparse.eye_array(len(right))).tocsc()

@@ -69,12 +69,12 @@ def test_unbalanced_linear_fits_match_glmms_own_parser_and_df(times, formula, re
 
 def test_many_random_effects_take_the_sparse_path_to_the_same_answer():
     rng = np.random.default_rng(0)
-    subject = np.repeat(np.arange(300), 2)
-    pairs = rng.normal(size=(300, 1)) + rng.normal(size=(300, 2))
-    table = pd.DataFrame({"subject": subject, "after": [0, 1] * 300, "y": pairs.ravel()})
+    subject = np.repeat(np.arange(1100), 2)
+    pairs = rng.normal(size=(1100, 1)) + rng.normal(size=(1100, 2))
+    table = pd.DataFrame({"subject": subject, "after": [0, 1] * 1100, "y": pairs.ravel()})
     row = stats(table, formula="y ~ after + (1|subject)").tables["fixed"].iloc[1]
     paired = scipy_stats.ttest_rel(pairs[:, 1], pairs[:, 0])
-    assert (row["p"], row["df"]) == pytest.approx((paired.pvalue, 299), rel=1e-3)
+    assert (row["p"], row["df"]) == pytest.approx((paired.pvalue, 1099), rel=1e-3)
 
 
 def test_uncorrelated_slopes_reach_the_maximum_of_the_plain_likelihood(times):
