@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogrel.analysis.comparative import published
-from cogrel.analysis.comparative.ladder import Entry
+from cogrel.analysis.comparative.ladder import LadderLine
 from cogrel.analysis.comparative.scores import FAIL, PARTIAL, PASS, UNDECIDED
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 
@@ -28,7 +28,9 @@ _TRANSCRIBED = (
 )
 
 
-def draw_ladder(path: Path, entries: Sequence[Entry], findings: pd.DataFrame, notes: Sequence[str]) -> None:
+def draw_ladder(
+    path: Path, entries: Sequence[LadderLine], findings: pd.DataFrame, notes: Sequence[str]
+) -> None:
     """Draw species, ages and models by task, with every finding as a line in its cell."""
     rungs = [rung for rung in published.RUNGS if any(entry.rung == rung for entry in entries)]
     rows: dict[tuple[str, str], dict[str, list[tuple[str | None, str]]]] = defaultdict(
@@ -134,7 +136,9 @@ def draw_learning(path: Path, table: pd.DataFrame, notes: Sequence[str]) -> None
     """Draw trials to criterion, on a log scale."""
     theirs = table[table["scale"] == ""]
     sources = [f"{row.who}: {row.source}. {_TRANSCRIBED}" for row in theirs.itertuples()]
-    text, room = footnote([*notes, *sources, *[published.NOT_LIKE_FOR_LIKE] * bool(sources)], 7.2)
+    if sources:
+        sources.append(published.NOT_LIKE_FOR_LIKE)
+    text, room = footnote([*notes, *sources], 7.2)
     table = table.sort_values("task", kind="stable")
     with figure(path, 7.2, 1.1 + 0.24 * len(table) + room) as canvas:
         axes, labels = canvas.subplots(), []

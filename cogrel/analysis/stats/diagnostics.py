@@ -7,9 +7,10 @@ from cogrel._support.columns import optional_labels
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.stats.design import (
-    Block,
     Coding,
-    Design,
+    DesignMatrices,
+    RandomBlock,
+    column_sizes,
     independent_columns,
     is_nested,
     level_codes,
@@ -21,7 +22,7 @@ _FEW_LEVELS_FOR_Z = 20
 _SINGULAR = 1e-4  # lme4's tolerance, on the relative Cholesky factor.
 
 
-def require_identifiable(design: Design) -> None:
+def require_identifiable(design: DesignMatrices) -> None:
     """Refuse random effects whose variance these data cannot show."""
     rows, coefficients = design.x.shape
     for position, block in enumerate(design.blocks):
@@ -48,23 +49,32 @@ def require_identifiable(design: Design) -> None:
             )
 
 
-def _within_fixed_effects(x: np.ndarray, block: Block) -> bool:
+def require_variation(design: DesignMatrices, residuals: np.ndarray) -> None:
+    """Refuse a response that the fixed effects predict exactly."""
+    if column_sizes(residuals) <= 1e-12 * np.abs(design.y).max():
+        raise CogrelError(
+            "The response does not vary once the fixed effects are fitted, so there is no error to estimate. "
+            "This happens at ceiling, or with one row for each coefficient."
+        )
+
+
+def _within_fixed_effects(x: np.ndarray, block: RandomBlock) -> bool:
     z = np.eye(block.levels)[block.codes] * block.matrix[:, :1]
     return len(independent_columns(np.hstack([x, z]))) == x.shape[1]
 
 
-def singular_groups(design: Design, fit: Fit) -> list[str]:
+def singular_groups(design: DesignMatrices, fit: Fit) -> list[str]:
     """Name the groups with a variance of zero or a correlation of 1 or -1."""
     groups = []
     for block, covariance in zip(design.blocks, fit.covariances, strict=True):
-        size = np.sqrt(np.mean(block.matrix**2, axis=0))
+        size = column_sizes(block.matrix)
         relative = covariance * np.outer(size, size) / (fit.residual_variance or 1)
         if np.isfinite(relative).all() and np.linalg.eigvalsh(relative)[0] < _SINGULAR**2:
             groups.append(block.group)
     return groups
 
 
-def overdispersion(design: Design, fitted: np.ndarray) -> list[str]:
+def overdispersion(design: DesignMatrices, fitted: np.ndarray) -> list[str]:
     """Warn if counts scatter more than the binomial allows."""
     assert design.trials is not None
     spare = len(design.y) - design.x.shape[1]
@@ -82,7 +92,7 @@ def overdispersion(design: Design, fitted: np.ndarray) -> list[str]:
     ]
 
 
-def design_warnings(design: Design, coding: Coding, table: pd.DataFrame) -> list[str]:
+def design_warnings(design: DesignMatrices, coding: Coding, table: pd.DataFrame) -> list[str]:
     """Warn of the ways in which a formula yields intervals that are too narrow for these rows."""
     notes = []
     counts = {block.group: block.levels for block in design.blocks}
@@ -100,7 +110,7 @@ def design_warnings(design: Design, coding: Coding, table: pd.DataFrame) -> list
     return notes + _missing_slopes(design, coding) + _missing_replicates(design, table)
 
 
-def _missing_slopes(design: Design, coding: Coding) -> list[str]:
+def _missing_slopes(design: DesignMatrices, coding: Coding) -> list[str]:
     notes = []
     for variable, values in coding.values.items():
         if variable not in coding.levels and len(np.unique(values)) > 2:
@@ -124,7 +134,7 @@ def _missing_slopes(design: Design, coding: Coding) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _counts_vary(design: Design, block: Block, cells: np.ndarray) -> bool:
+def _counts_vary(design: DesignMatrices, block: RandomBlock, cells: np.ndarray) -> bool:
     """Say whether single rows are themselves repeated measures, because they count many trials."""
     return design.trials is not None and design.trials.max() > 1 and block.levels < cells.max() + 1
 
@@ -146,7 +156,7 @@ def _is_about_models(table: pd.DataFrame) -> bool:
     return bool((optional_labels(table, "model") != "").all())
 
 
-def _missing_replicates(design: Design, table: pd.DataFrame) -> list[str]:
+def _missing_replicates(design: DesignMatrices, table: pd.DataFrame) -> list[str]:
     found = replicate_column(table)
     if found is None:
         return []

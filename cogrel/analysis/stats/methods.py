@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from cogrel import __version__
-from cogrel.analysis.stats import glmm_backend, replicates
+from cogrel._support.lists import listed
+from cogrel.analysis.stats import linear, replicates
 from cogrel.analysis.stats.formula import Formula
 from cogrel.analysis.stats.output import Row
 
@@ -17,8 +18,8 @@ _FAULTS = {
 }
 
 
-def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
-    """Describe the default analysis."""
+def for_default(rows: Mapping[str, Sequence[Row]], pools: Sequence[str]) -> str:
+    """Describe the default analysis. `pools` names the groups of tasks that were pooled."""
     bases = {row.get("basis", "") for table in rows.values() for row in table}
     counts = sorted({row["runs"] for row in rows["accuracy"]})
     runs = f"{counts[0]}" if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
@@ -28,7 +29,7 @@ def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
     families = {"pairs": "pairs of models within each task", "task_pairs": "pairs of tasks within each model"}
     sentences = {
         f"Accuracy was analysed with cogrel {__version__}, separately for each suite and task, from {runs} "
-        f"run{'s' * (counts != [1])} per model, with families weighted equally.": True,
+        f"{'run' if counts == [1] else 'runs'} per model, with families weighted equally.": True,
         "The generalisation gap is a run's accuracy on the trained conditions minus its accuracy on the "
         "held-out ones.": bool(rows["gaps"]),
         "Where no condition was held out, test trials of the trained conditions were used.": any(
@@ -38,12 +39,12 @@ def for_default(rows: Mapping[str, Sequence[Row]]) -> str:
         "difference was the sum of the between-family and between-run terms less the residual term, and no "
         "less than either, with each model's variances estimated separately and Satterthwaite's degrees of "
         "freedom.": replicates.BOTH in bases,
-        "For SVRT, problems and runs were treated as random samples, with Satterthwaite's degrees of "
-        "freedom.": "runs and problems" in bases,
+        f"For {listed(pools)}, problems and runs were treated as random samples, with Satterthwaite's "
+        "degrees of freedom.": replicates.PROBLEMS in bases,
         "Where there was one family, runs were the only replicates (t intervals; Welch's for "
         "differences).": replicates.RUNS in bases,
         "Where cells were missing, a linear mixed model of accuracy with random intercepts for family, run "
-        f"and model by family was fitted by REML ({glmm_backend.SOFTWARE}); its variance was raised and its "
+        f"and model by family was fitted by REML ({linear.SOFTWARE}); its variance was raised and its "
         "Satterthwaite degrees of freedom lowered to those of the completed table where these were more "
         "cautious.": mixed,
         "No variance was taken to be less than the binomial variance of the trials. Intervals are 95% and "

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import diagnostics
-from cogrel.analysis.stats.design import INTERCEPT, Block, Design, level_codes
+from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices, RandomBlock, level_codes
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.linear import fit_linear
 
 BOTH = "runs and families"
+PROBLEMS = "runs and problems"
 RUNS = "runs"
 MIXED = "mixed model"
 MIXED_SINGULAR = "mixed model, singular"
@@ -82,12 +82,12 @@ def aligned(grids: Sequence[Grid], *, across_tasks: bool = False) -> list[Grid]:
     grids = [grid.by_family() for grid in grids]
     if shared := _shared(grids):
         return [grid.keep(shared) for grid in grids]
-    # Tasks with one condition each, such as SVRT's problems, can be compared whatever those are called.
+    # Tasks with one condition each can be compared whatever those are called.
     return grids if across_tasks and all(len(grid.conditions) == 1 for grid in grids) else []
 
 
 def _shared(grids: Sequence[Grid]) -> set[str]:
-    return reduce(set.intersection, (set(grid.conditions) for grid in grids))
+    return set.intersection(*(set(grid.conditions) for grid in grids))
 
 
 def weighted_mean(grids: Sequence[Grid], weights: Sequence[float]) -> Estimate:
@@ -152,13 +152,12 @@ def _mixed_model(tables: Sequence[np.ndarray], weights: np.ndarray) -> Estimate:
     groups = {"family": level_codes(family), "run": level_codes(model, run)}
     if len(tables) > 1:
         groups["model:family"] = level_codes(model, family)
-    blocks = [Block(name, codes, [INTERCEPT], np.ones((len(y), 1))) for name, codes in groups.items()]
-    design = Design(y, None, np.eye(len(tables))[model], blocks)
+    blocks = [RandomBlock(name, codes, [INTERCEPT], np.ones((len(y), 1))) for name, codes in groups.items()]
+    design = DesignMatrices(y, None, np.eye(len(tables))[model], blocks)
     try:
         diagnostics.require_identifiable(design)
-        fit = fit_linear(design, reml=True, refine=False)
+        fit = fit_linear(design, reml=True)
     except CogrelError:
         return Estimate()
-    estimate = fit.estimate(weights)
     basis = MIXED_SINGULAR if diagnostics.singular_groups(design, fit) else MIXED
-    return Estimate(estimate.value, estimate.se, estimate.df, basis)
+    return replace(fit.estimate(weights), basis=basis)

@@ -17,11 +17,15 @@ from cogrel._support.columns import (
     find_column,
     first_column,
     optional_labels,
+    refuse_rows,
     require_column,
     where,
 )
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.tables import read_table
+from cogrel.results.participants import all_participants, participant_rows
+from cogrel.results.selection import current_cells
+from cogrel.results.store import results_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RESULTS = ("subject", "suite", "task", "condition", "run", "n_trials", "n_correct")
@@ -36,8 +40,6 @@ def load(source: Source) -> pd.DataFrame:
         if not table.columns.is_unique:
             raise CogrelError("The table has two columns with one name. Rename or remove one.")
     elif Path(source).is_dir():
-        from cogrel.results.participants import participant_rows
-
         models, people = model_results(Path(source)), participant_rows(Path(source))
         table = pd.DataFrame([*([] if models is None else models.to_dict("records")), *people])
         table.attrs = {"source": str(source)}
@@ -48,10 +50,7 @@ def load(source: Source) -> pd.DataFrame:
     if is_results(table):
         correct = as_counts(table, require_column(table, "n_correct"))
         wrong = as_counts(table, require_column(table, "n_trials")) - correct
-        if (wrong < 0).any():
-            raise CogrelError(
-                f"{where(table, (wrong < 0).idxmax())}: has more correct trials than trials. Correct it."
-            )
+        refuse_rows(table, wrong < 0, "has more correct trials than trials. Correct it.")
         derived = {
             "model": table[require_column(table, "subject")]
             .astype(object)
@@ -68,15 +67,12 @@ def load(source: Source) -> pd.DataFrame:
 
 def model_results(folder: Path) -> pd.DataFrame | None:
     """Return a folder's table of models, or None if it holds only participants."""
-    from cogrel.results.participants import all_participants
-    from cogrel.results.selection import current_cells
-    from cogrel.results.store import results_table
-
     return None if all_participants(folder) and not current_cells(folder) else results_table(folder)
 
 
 def group_name(group: str, simulated: bool) -> str:
-    return "participants" + f": {group}" * bool(group) + " (simulated)" * bool(simulated)
+    name = f"participants: {group}" if group else "participants"
+    return f"{name} (simulated)" if simulated else name
 
 
 def is_participant(table: pd.DataFrame) -> pd.Series:
@@ -84,12 +80,9 @@ def is_participant(table: pd.DataFrame) -> pd.Series:
 
 
 def is_simulated(table: pd.DataFrame) -> pd.Series:
-    column = find_column(table, "simulated")
-    return (
-        table[column].astype(str).str.casefold().isin(["true", "1", "1.0"])
-        if column
-        else pd.Series(False, index=table.index)
-    )
+    if column := find_column(table, "simulated"):
+        return table[column].astype(str).str.casefold().isin(["true", "1", "1.0"])
+    return pd.Series(False, index=table.index)
 
 
 def group_names(table: pd.DataFrame) -> pd.Series:
@@ -101,10 +94,9 @@ def group_names(table: pd.DataFrame) -> pd.Series:
 
 
 def simulated_note(names: Iterable[object]) -> list[str]:
-    count = len(set(names))
-    return [
-        f"{count} participant(s) are simulated: their responses came from a script, not from anyone."
-    ] * bool(count)
+    if count := len(set(names)):
+        return [f"{count} participant(s) are simulated: their responses came from a script, not from anyone."]
+    return []
 
 
 def participant_notes(table: pd.DataFrame) -> list[str]:
