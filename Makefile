@@ -3,6 +3,11 @@ BIN := .venv/bin
 READY := .venv/.ready
 # Small tensors gain nothing from threads, so the cores go to two test processes.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+# Compiling every installed module would take minutes, so Python keeps each as it first imports it.
+PIP := $(BIN)/python -m pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+# What most commands import, besides torch. These are compiled while the doctor runs.
+COMMON := h5netcdf, matplotlib.backends.backend_pdf, scipy.stats, sklearn.ensemble, xarray, cogrel.reports.api
 
 .PHONY: install demo test test-slow test-slurm lint bench
 
@@ -11,9 +16,10 @@ install: $(READY)
 $(READY): setup.cfg pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cogrel needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev,3d,slurm,vlm]'
+	$(PIP) --upgrade pip
+	$(PIP) --editable '.[dev,3d,slurm,vlm]'
 	sh tools/install-cairo.sh $(BIN)/python
-	$(BIN)/cogrel doctor
+	$(BIN)/python -c 'import $(COMMON)' & $(BIN)/cogrel doctor && wait $$!
 	touch $@
 
 demo: $(READY)
