@@ -15,8 +15,8 @@ export COGREL_CACHE="$work/cache"
 
 for source in "$work"/dist/*.whl "git+file://$root"; do
     rm -rf env results own.yaml
-    "$python" -m venv env
-    env/bin/python -m pip install --quiet --no-deps "$source"
+    "$python" -m venv --without-pip env
+    "$python" -m pip --python env/bin/python install --quiet --no-compile --no-deps "$source"
     # Borrow the dependencies, to save installing torch again. The checkout stays off the path.
     site "$python" >"$(site env/bin/python)/dependencies.pth"
     env/bin/python -c 'import cogrel, sys; assert cogrel.__file__.startswith(sys.prefix), cogrel.__file__'

@@ -10,7 +10,7 @@ as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else has sudo && sudo -n "$@"; fi;
 
 echo "Cairo is missing. Trying to install it." >&2
 if has apt-get; then
-    as_root apt-get update -q && as_root apt-get install -q -y libcairo2
+    as_root apt-get update -q && as_root apt-get install -q -y -o DPkg::Lock::Timeout=600 libcairo2
 elif has dnf; then
     as_root dnf install -y cairo
 elif has pacman; then

@@ -6,10 +6,7 @@
 set -euo pipefail
 export PATH=$PATH:/usr/sbin
 
-if ! command -v slurmctld slurmd >/dev/null || ! command -v munged >/dev/null; then
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends slurmctld slurmd slurm-client munge
-fi
+sh "$(dirname "$0")/install-slurm.sh"
 
 dir=$(mktemp -d)
 host=$(hostname -s)
