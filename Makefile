@@ -9,6 +9,10 @@ unexport PYTHONDONTWRITEBYTECODE
 # What most commands import, besides torch. These are compiled while the doctor runs.
 COMMON := h5netcdf, matplotlib.backends.backend_pdf, scipy.stats, sklearn.ensemble, xarray, cogrel.reports.api
 
+# glibc would otherwise hand each freed tensor back to the system, and fault the next one in page by page.
+demo test test-slow: export MALLOC_MMAP_THRESHOLD_ := 33554432
+demo test test-slow: export MALLOC_TRIM_THRESHOLD_ := 536870912
+
 .PHONY: install demo test test-slow test-slurm lint bench
 
 install: $(READY)
