@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 import textwrap
@@ -7,6 +8,7 @@ import pytest
 import torch
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from matplotlib.figure import Figure
 
 from cogrel.cli import main
 from cogrel.training import loop
@@ -39,6 +41,20 @@ INK_MATCHER = """
             gaps = [(part.sum((1, 2)) - top.sum((1, 2))).abs() for part in (left, right)]
             return -self.sign * self.gain * torch.stack(gaps, 1) / 10
 """
+
+
+def pytest_configure():
+    # At the default of 700, Python spends much of the time searching the libraries' objects for cycles.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the longest tests, so that no core waits for one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("early"))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -78,6 +94,35 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(autouse=True)
+def brief_forecast(monkeypatch):
+    """Timing a network in ever larger batches would take longer than most tests train it."""
+    monkeypatch.setattr("cogrel.training.cost._ENOUGH_SECONDS", 0.02)
+
+
+@pytest.fixture
+def brief_audit(monkeypatch):
+    monkeypatch.setattr("cogrel.reports.audits._TRIALS", 200)
+
+
+@pytest.fixture(autouse=True)
+def empty_pdfs(request, monkeypatch):
+    """Every figure is drawn as a PNG. Its PDF costs more again, and is left empty unless a test is marked."""
+    real = Figure.savefig
+
+    def savefig(figure, path, **options):
+        return Path(path).touch() if str(path).endswith(".pdf") else real(figure, path, **options)
+
+    if not request.node.get_closest_marker("pdf"):
+        monkeypatch.setattr(Figure, "savefig", savefig)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Build figures but do not render them, which would take longer than a small run."""
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **options: Path(path).touch())
 
 
 @pytest.fixture

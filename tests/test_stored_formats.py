@@ -31,7 +31,7 @@ def test_specs_give_the_stored_stimuli(version_1, shell):
     assert len(cogrel.load_responses("new", condition="stimuli")) == 2
 
 
-def test_results_open_whole(version_1):
+def test_results_open_whole(version_1, brief_audit):
     results = cogrel.load_results("results")
     stored = xr.load_dataset("results/results.nc")
     xr.testing.assert_equal(results[list(stored.data_vars)], stored)

@@ -81,6 +81,7 @@ def test_the_tables_set_ours_beside_the_published(results, analyse):
 
 
 @pytest.mark.slow
+@pytest.mark.pdf
 def test_the_analyses_of_a_trained_run(tmp_path, analyse):
     # The grid's cells part ART's two icons with no pretraining.
     options = {"slot_attention": False, "resolution": 16, "width": 8, "encoder_depth": 1, "depth": 1}

@@ -84,7 +84,11 @@ def test_a_model_without_gradients_says_so(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ATTRIBUTABLE)
+@pytest.mark.parametrize(
+    "name",
+    # The figures of these two also show glimpses and slots.
+    [pytest.param(name, marks=[pytest.mark.pdf] * (name in ("ocra", "sa-rn"))) for name in ATTRIBUTABLE],
+)
 def test_every_built_in_model_can_be_attributed(tmp_path, name):
     task = "art/dist3" if name == "mae" else "sd"
     run = trained(tmp_path, name, task, **cards()[name].section("tiny", task))

@@ -94,6 +94,7 @@ def test_a_study_probes_only_what_is_missing(results, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.pdf
 def test_figures_are_rendered(results, shell):
     for name in ("severe --trials 4", "pixel-inversion --trials 2", "weight-drift"):
         shell(f"probe {name} results --model small-cnn --model '{OWN}'")

@@ -89,6 +89,7 @@ def test_exactly_so_many_pixels_are_inverted_and_in_one_copy_only():
 
 
 @pytest.mark.slow
+@pytest.mark.pdf
 def test_the_analysis_script_runs(tmp_path, monkeypatch):
     flags = ["--seeds=1", "--train-size=32", "--test-size=4", "--epochs=1", "--pairs=2", f"--out={tmp_path}"]
     monkeypatch.setattr(sys, "argv", ["esbn_shortcut.py", *flags])

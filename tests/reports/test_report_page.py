@@ -115,7 +115,7 @@ def test_what_is_missing_or_changed_is_said_and_the_rest_is_shown(shell, write):
 
 
 @pytest.mark.slow
-def test_the_audit_finds_a_known_shortcut_and_is_done_once(shell):
+def test_the_audit_finds_a_known_shortcut_and_is_done_once(shell, brief_audit):
     write_stages("r", "net", {8: 0.5, 16: 0.99})
     first = shell("report r")
     page = Path(first.stdout.strip())

@@ -22,6 +22,7 @@ def table(folder="out"):
     return pd.read_csv(f"{folder}/results.csv", keep_default_na=False)
 
 
+@pytest.mark.pdf
 def test_every_output_agrees_with_the_pixels(shell, matcher):
     printed = shell(
         f"evaluate --model {matcher} --task mts --test-family original --test-family lines --seeds 2 "
@@ -75,6 +76,7 @@ def test_the_examples_need_no_python_and_the_control_learns_them(shell):
     assert table()["accuracy"].min() > 0.9
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_asking_again_does_only_what_is_missing(shell, matcher, epochs_trained):
     start = f"evaluate --model {matcher} --task mts --test-family lines --out out"
     shell(start)
@@ -90,6 +92,7 @@ def test_asking_again_does_only_what_is_missing(shell, matcher, epochs_trained):
     ]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_an_edit_outdates_runs_without_destroying_them(write, shell, matcher, epochs_trained):
     star = (EXAMPLES / "star.yaml").read_text()
     command = (
@@ -115,6 +118,7 @@ def test_an_edit_outdates_runs_without_destroying_them(write, shell, matcher, ep
     assert len(epochs_trained) == 4
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_seed_decides_the_weights_and_an_interruption_does_not(write, monkeypatch):
     def weights(out):
         cogrel.evaluate(
@@ -141,6 +145,7 @@ def test_a_seed_decides_the_weights_and_an_interruption_does_not(write, monkeypa
     assert weights("cut") == whole
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_trained_run_reloads(write):
     cogrel.evaluate(out="out", models="small-cnn", tasks="sd", test_families="lines", settings=TINY)
     responses = cogrel.load_responses("out")
@@ -243,6 +248,7 @@ def test_a_foreign_folder_is_left_alone(write, shell, matcher):
     assert [path.read_text() for path in Path("out").iterdir()] == ["mine"]
 
 
+@pytest.mark.pdf
 def test_users_text_stays_text(write, shell, matcher):
     name = "=1+1 [red]$\\x$<b>/é"
     write(

@@ -176,6 +176,7 @@ def test_bf16_learns():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.early
 def test_a_compiled_network_learns_the_same_weights():
     plain = network()
     compiled = copy.deepcopy(plain)

@@ -103,6 +103,7 @@ def test_a_test_on_another_task_goes_on_that_task_s_rung(tmp_path):
     assert "pass_rates" not in found.tables
 
 
+@pytest.mark.pdf
 def test_set_size(tmp_path):
     write_stages(tmp_path, "learner", {8: 0.5, 64: 0.86, 256: 0.97, 1024: 0.99})
     write_stages(tmp_path, "rote", {8: 0.5, 1024: 0.55})
@@ -149,6 +150,7 @@ def test_published_accuracies_are_matched_only_to_their_own_design(tmp_path):
         assert "Not the published protocol" in " ".join(found.render(table=table).split())
 
 
+@pytest.mark.pdf
 def test_the_command_keeps_names_as_text_and_other_people_s_files(shell):
     write_run("r", "<b>=1+1", {"original": hits(1)})
     write_run("r", "=1+1 $x_$", {"original": hits(0.5)})

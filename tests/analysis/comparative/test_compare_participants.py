@@ -123,6 +123,7 @@ def test_stats_keeps_groups_apart_from_the_folder_and_from_its_table(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.pdf
 def test_the_report_labels_simulated_participants_everywhere(folder):
     html = cogrel.report(folder, audit="none").read_text(encoding="utf-8")
     text = " ".join(unescape(re.sub("<[^>]*>", " ", re.sub('src="[^"]*"', "", html))).split())

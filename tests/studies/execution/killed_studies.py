@@ -3,6 +3,7 @@
 A moment is a count of operations on files, which Python audits, so a busy machine moves none of them.
 """
 
+import gc
 import json
 import os
 import random
@@ -55,6 +56,7 @@ coordinator.write_accuracy_figure = lambda *arguments: None
 store.write_netcdf = lambda cube, path: path.touch()
 # This also imports, once, all that the forks will need.
 cogrel.evaluate(sys.argv[1], out="whole", device="cpu")
+gc.freeze()
 assert finish(start("counted")) == 0
 total, rng, kills = int(Path("count").read_text()), random.Random(0), []
 for number in range(20):

@@ -256,6 +256,7 @@ def test_the_cache_is_shown_and_pruned_by_last_use(numbers, shell):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks, so as to import torch only once")
+@pytest.mark.early
 def test_twenty_kills_and_two_processes_change_nothing(noisy, outcome):
     driver = Path(__file__).with_name("killed_studies.py")
     subprocess.run([sys.executable, driver, noisy], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})

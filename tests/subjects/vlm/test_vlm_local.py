@@ -104,6 +104,7 @@ def test_the_extra_is_named_when_it_is_missing(shell, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.early
 def test_smolvlm_answers_in_the_words_offered(shell):
     model = "vlm:HuggingFaceTB/SmolVLM-256M-Instruct"
     shell(f"evaluate --model {model} {SD} --task mts --test-size 1 --out out")
