@@ -73,7 +73,7 @@ def test_copies_gaps_and_masks_in_any_rendering(write, resolution, antialias, li
         (image,), masks, looks = trial.images(), trial.masks(), cutouts(trial)
         assert image.shape == (resolution, resolution, 3)
         assert np.array_equal(masks.sum(axis=0), (image != (255, 255, 240)).any(axis=2))
-        assert (len(np.unique(image.reshape(-1, 3), axis=0)) > 2) == antialias
+        assert (len(np.unique(image @ [65536, 256, 1])) > 2) == antialias
         for a, b in combinations(range(len(masks)), 2):
             assert (looks[a] == looks[b]) == (trial.objects[a].identity == trial.objects[b].identity)
             distance = ndimage.distance_transform_cdt(~masks[a], "chessboard")[masks[b]].min()
@@ -248,7 +248,7 @@ def test_rotation_is_anticlockwise_and_mirror_is_left_to_right(write):
             "kept clear of",
         ),
         (
-            "extends: sd\nalways: {gap: {objects: pair, min: 500}}",
+            "extends: sd\nalways: {gap: {objects: pair, min: 500}}\nresolution: 32",
             "extends: lines",
             "t.yaml:3",
             "`gap: [pair]`",
