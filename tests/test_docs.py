@@ -1,14 +1,12 @@
 """Every `sh`, `python` and `yaml` block of the manual, run in order in a folder that has `examples/`."""
 
-import os
 import re
 import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from example_blocks import run_python, run_shell
 
 import cogrel
 from cogrel.models.catalogue import cards
@@ -24,11 +22,11 @@ RUN_BY_CI = ("make ", "pip install", "source .venv")
 
 
 @pytest.mark.slow
+@pytest.mark.early
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     for folder in ("examples", "analyses"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, text in re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.M | re.S):
         # A block whose first line is a file name is saved under it, for later blocks to use.
         if named := re.match(r"# (\S+\.(?:yaml|py))\n", text):
@@ -39,9 +37,7 @@ def test_examples_run(page, tmp_path):
                 cogrel.validate(tmp_path / named[1])
         elif not named:
             script = "\n".join(line for line in text.splitlines() if not line.startswith(RUN_BY_CI))
-            command = ["bash", "-ec", script] if language == "sh" else [sys.executable, "-c", script]
-            result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-            assert result.returncode == 0, f"{text}\n{result.stderr}"
+            (run_shell if language == "sh" else run_python)(script, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
