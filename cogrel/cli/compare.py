@@ -6,12 +6,7 @@ from typing import Any
 import click
 
 from cogrel._support.errors import CogrelError
-from cogrel.cli.options import (
-    PATH,
-    printer,
-    repeatable,
-    table_options,
-)
+from cogrel.cli.options import PATH, printer, repeatable, table_options
 
 
 @click.command("compare", short_help="Set models beside animals, children and your own data.")

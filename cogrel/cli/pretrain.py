@@ -5,14 +5,7 @@ from typing import Any
 
 import click
 
-from cogrel.cli.options import (
-    NATURAL,
-    PATH,
-    out_folder,
-    repeatable,
-    settings_from,
-    training_options,
-)
+from cogrel.cli.options import NATURAL, PATH, out_folder, repeatable, settings_from, training_options
 
 
 @click.command("pretrain", short_help="Train the slot autoencoder that ocrabs starts from.")

@@ -6,11 +6,7 @@ from typing import Any
 import click
 
 from cogrel._support.errors import CogrelError
-from cogrel.cli.options import (
-    PATH,
-    printer,
-    table_options,
-)
+from cogrel.cli.options import PATH, printer, table_options
 
 
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")

@@ -15,11 +15,7 @@ from cogrel._support.tables import read_table, write_table
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.sessions import Session, read_sessions
 from cogrel.results import participants, runs
-from cogrel.results.records import (
-    ParticipantRecord,
-    PracticeRecord,
-    TestRecord,
-)
+from cogrel.results.records import ParticipantRecord, PracticeRecord, TestRecord
 from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.results.selection import current_cells
 

@@ -10,9 +10,7 @@ from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.probes.centring import VERSIONS
 from cogrel.results import runs
-from cogrel.results.records import (
-    RunRecord,
-)
+from cogrel.results.records import RunRecord
 from cogrel.results.selection import current_cells, current_runs
 from cogrel.specs.library import Reference, spec_name
 

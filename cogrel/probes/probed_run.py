@@ -14,10 +14,7 @@ from cogrel.models.factory import ModelLike
 from cogrel.models.network import Network
 from cogrel.models.recipe import Recipe
 from cogrel.results import runs
-from cogrel.results.records import (
-    RunRecord,
-    describe_settings,
-)
+from cogrel.results.records import RunRecord, describe_settings
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.suite import SuiteSpec

@@ -16,10 +16,7 @@ from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats.source import model_results, simulated_note
 from cogrel.reports import audits, curves, page, provenance, sections, stimuli
 from cogrel.results.participants import participant_cells
-from cogrel.results.records import (
-    Tested,
-    TestRecord,
-)
+from cogrel.results.records import Tested, TestRecord
 from cogrel.results.selection import current_cells, current_runs
 
 Scope = Literal["training", "all", "none"]

@@ -15,10 +15,7 @@ from cogrel._support.files import digest, read_record, slug, write_json
 from cogrel.audits.findings import percent, sentence
 from cogrel.reports.page import Block, Grid, Text, heading, warning
 from cogrel.reports.stimuli import Stimuli, stimuli_of
-from cogrel.results.records import (
-    Tested,
-    TestRecord,
-)
+from cogrel.results.records import Tested, TestRecord
 
 _FORMAT = "cogrel-audit"
 # Half of the most that `cogrel audit` reads, so that a report on many families stays quick.

@@ -7,10 +7,7 @@ from datetime import UTC, datetime
 from cogrel import __version__
 from cogrel._support.lists import listed
 from cogrel.reports.page import Block, Grid, Text, warning
-from cogrel.results.records import (
-    ParticipantRecord,
-    describe_settings,
-)
+from cogrel.results.records import ParticipantRecord, describe_settings
 from cogrel.results.selection import Cell
 
 

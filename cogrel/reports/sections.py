@@ -16,9 +16,7 @@ from cogrel.analysis.intervals import caveats, summarise
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
-from cogrel.results.records import (
-    RunRecord,
-)
+from cogrel.results.records import RunRecord
 from cogrel.results.selection import Cell, current_runs
 
 _MOST_RUN_FIGURES = 12

@@ -11,10 +11,7 @@ from cogrel._support.files import digest
 from cogrel._support.lists import listed
 from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
-from cogrel.results.records import (
-    Tested,
-    TestRecord,
-)
+from cogrel.results.records import Tested, TestRecord
 from cogrel.results.runs import RUN
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored

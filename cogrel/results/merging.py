@@ -18,11 +18,7 @@ from cogrel._support.locks import locked
 from cogrel._support.tables import read_table, write_table
 from cogrel.results import runs
 from cogrel.results.participants import FOLDER, TRIALS, all_participants
-from cogrel.results.records import (
-    ParticipantRecord,
-    RunRecord,
-    Tested,
-)
+from cogrel.results.records import ParticipantRecord, RunRecord, Tested
 from cogrel.results.selection import current_cells
 from cogrel.results.store import load_results, say_outdated, write_summaries
 

@@ -11,11 +11,7 @@ import xarray as xr
 from cogrel import __version__
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, slug
-from cogrel.results.records import (
-    FORMAT_VERSION,
-    ParticipantRecord,
-    TestRecord,
-)
+from cogrel.results.records import FORMAT_VERSION, ParticipantRecord, TestRecord
 from cogrel.results.rows import SHARE, table_row
 from cogrel.results.runs import tests_of
 

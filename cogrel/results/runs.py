@@ -8,15 +8,7 @@ from typing import TypeVar
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, write_json
-from cogrel.results.records import (
-    FORMAT_VERSION,
-    GridPoint,
-    Json,
-    RunRecord,
-    Tested,
-    TestRecord,
-    stamp,
-)
+from cogrel.results.records import FORMAT_VERSION, GridPoint, Json, RunRecord, Tested, TestRecord, stamp
 
 MARKER, UNFINISHED = "cogrel.json", "unfinished"
 RUN, TEST = "run.json", "test.json"

@@ -16,9 +16,7 @@ from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
 from cogrel.results.participants import participant_cells, participant_rows
-from cogrel.results.records import (
-    FORMAT_VERSION,
-)
+from cogrel.results.records import FORMAT_VERSION
 from cogrel.results.responses import read_responses, write_netcdf
 from cogrel.results.rows import SHARE, table_row
 from cogrel.results.runs import RESPONSES, all_runs, lock_file

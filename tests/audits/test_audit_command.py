@@ -18,6 +18,7 @@ def test_json_has_the_fixed_keys_and_is_the_same_every_time(shell):
     first, second = (shell("audit sd --family lines -n 100 --json").stdout for _ in range(2))
     assert first == second and "NaN" not in first
     rows = json.loads(first)
+    assert any(row["kind"] == "observer" for row in rows)
     for row in rows:
         assert (row["task"], row["family"]) == ("sd", "lines")
         assert row["cue"] and isinstance(row["flagged"], bool) and row["finding"].endswith(".")

@@ -24,9 +24,7 @@ from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row
 from cogrel.analysis.stats.source import group_name, simulated_note
 from cogrel.results.participants import TRIALS, all_participants
-from cogrel.results.records import (
-    ParticipantRecord,
-)
+from cogrel.results.records import ParticipantRecord
 from cogrel.results.runs import tests_of
 
 _ADULT = 18

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cogrel.analysis.stats.source import Source
 from cogrel.results.participants import all_participants
+from cogrel.results.records import Tested
 from cogrel.results.runs import all_runs
 from cogrel.specs.library import built_in, load
 from cogrel.specs.suite import PooledTasks, SuiteSpec
@@ -16,8 +17,8 @@ def stored_pools(source: Source) -> dict[str, PooledTasks]:
     """Return the `pooled` key of each suite that has one, as stored with the suite's newest run."""
     if isinstance(source, pd.DataFrame) or not (folder := Path(source)).is_dir():
         return {}
-    records = [stored.record for stored in (*all_participants(folder), *all_runs(folder))]
-    newest = {record["suite"]: record["specs"]["suite"].get("pooled") for record in records}
+    records: list[Tested] = [*all_participants(folder), *all_runs(folder)]
+    newest = {record.suite: record.specs.suite.get("pooled") for record in records}
     return {suite: PooledTasks.model_validate(pooled) for suite, pooled in newest.items() if pooled}
 
 

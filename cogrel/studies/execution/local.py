@@ -12,10 +12,7 @@ import loky
 import torch
 
 from cogrel._support.console import say
-from cogrel.studies.execution.job_records import (
-    read_job,
-    update_job,
-)
+from cogrel.studies.execution.job_records import read_job, update_job
 from cogrel.studies.execution.jobs import Job, perform, report_failure
 from cogrel.studies.execution.packing import Packer
 from cogrel.training.device import choose_device

@@ -7,13 +7,7 @@ import pandas as pd
 
 from cogrel.results.runs import require_results
 from cogrel.results.selection import current_cells, current_runs
-from cogrel.studies.execution.job_records import (
-    STATES,
-    job_title,
-    jobs_and_queue,
-    log_file,
-    state_of,
-)
+from cogrel.studies.execution.job_records import STATES, job_title, jobs_and_queue, log_file, state_of
 
 _COLUMNS = ["step", "subject", "suite", "task", "seed", "state", "cause", "log", "slurm_job", "name"]
 

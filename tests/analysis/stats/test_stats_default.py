@@ -59,6 +59,7 @@ def test_conditions_of_one_family_are_not_replicates():
 
 def test_one_seed_gives_no_interval():
     result = stats(together(study(seeds=1), study(1, seeds=1, task="mts")))
+    assert {"low", "high"} <= set(result.tables["accuracy"]) and "p" in result.tables["pairs"]
     for table in result.tables.values():
         assert table.filter(["se", "low", "high", "p", "p_holm"]).isna().all(axis=None)
     assert set(result.tables["difficulty"]["easier_than"]) == {""}
