@@ -136,13 +136,19 @@ def test_cached_replies_are_not_asked_for_again(release, questions):
     assert_columns(samples.responses("vlm"), release.read["vlm"]["responses"])
 
 
-def in_order(text):
-    """Parse JSON into lists of pairs, which are equal only if their keys have one order."""
-
-    def pairs(items):
-        return [(key, type(value) if key in VARYING else value) for key, value in items]
-
-    return json.loads(text, object_pairs_hook=pairs)
+def assert_same_json(new, old):
+    """A later release may add keys. The released ones keep their values and their order."""
+    if isinstance(old, dict):
+        assert [key for key in new if key in old] == list(old)
+        for key, value in old.items():
+            assert type(new[key]) is type(value), key
+            if key not in VARYING:
+                assert_same_json(new[key], value)
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_same_json(*pair)
+    else:
+        assert new == old
 
 
 def assert_same_file(today, released):
@@ -150,8 +156,8 @@ def assert_same_file(today, released):
         return
     if today.suffix in (".json", ".jsonl"):
         split = str.splitlines if today.suffix == ".jsonl" else lambda text: [text]
-        new, old = ([in_order(text) for text in split(path.read_text())] for path in (today, released))
-        assert new == old
+        new, old = ([json.loads(text) for text in split(path.read_text())] for path in (today, released))
+        assert_same_json(new, old)
     elif today.suffix == ".csv":
         new, old = pd.read_csv(today), pd.read_csv(released)
         assert list(new) == list(old)
