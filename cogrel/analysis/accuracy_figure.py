@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, short
-from cogrel.analysis.intervals import caveats, summarise
+from cogrel.analysis.intervals import caveats, marked_names, summarise
 
 FIGURE = "accuracy.png"
 
@@ -48,11 +48,12 @@ def _panel(axes: Axes, panel: pd.DataFrame, subjects: list[str]) -> None:
                 fmt=MARKERS[style % len(MARKERS)],
                 color=COLOURS[style % len(COLOURS)],
                 markersize=4,
+                markerfacecolor="white" if rows["n_not_learned"].all() else None,
                 elinewidth=1,
                 capsize=2,
             )
         )
-        labels.append(textwrap.fill(short(subject, 120), 30))
+        labels.append(textwrap.fill(short(marked_names(rows)[subject], 120), 30))
     chance = 100 * panel["chance"].iloc[0]
     extras: dict[str, Any] = {
         "chance": axes.axhline(chance, color="0.35", linestyle="--", linewidth=1, zorder=1)

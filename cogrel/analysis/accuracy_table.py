@@ -5,7 +5,7 @@ from rich import box
 from rich.table import Table
 
 from cogrel._support.console import plain_table
-from cogrel.analysis.intervals import caveats, summarise
+from cogrel.analysis.intervals import caveats, marked_names, summarise
 
 _MODELS_SIDE_BY_SIDE = 3
 
@@ -24,7 +24,8 @@ def accuracy_text(results: pd.DataFrame) -> str:
 
 def _table(summary: pd.DataFrame, subjects: list[str]) -> Table:
     table = Table("condition", box=box.MARKDOWN)
-    for heading in ("trials", *subjects):
+    names = marked_names(summary)
+    for heading in ("trials", *map(names.__getitem__, subjects)):
         table.add_column(heading, justify="right")
     cells = {(row.condition, row.subject): row for row in summary.itertuples() if row.subject in subjects}
     held_out = []

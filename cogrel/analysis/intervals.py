@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from cogrel._support.lists import listed
+from cogrel.results.learning import learning_criterion
+
+NOT_LEARNED = "†"
 CELL = ["suite", "task", "subject", "condition"]
 _LEVEL = 0.95
 
@@ -47,7 +51,9 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
                 "accuracy": scores.mean(),
                 "low": low,
                 "high": high,
+                "shaping": first.get("shaping", ""),
                 "n_seeds": len(runs),
+                "n_not_learned": int(runs["learned"].eq(False).sum()) if "learned" in runs else 0,
                 "n_trials": n_trials,
                 "n_nonresponses": runs["n_nonresponses"].sum(),
             }
@@ -55,9 +61,38 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def marked_names(summary: pd.DataFrame) -> dict[str, str]:
+    """Return each subject's name, with a mark if any of its runs did not learn."""
+    failures = summary.groupby("subject", sort=False)["n_not_learned"].sum()
+    return {str(name): f"{name} {NOT_LEARNED}" if count else str(name) for name, count in failures.items()}
+
+
+def not_learned_note(summary: pd.DataFrame) -> list[str]:
+    failed = summary[summary["n_not_learned"] > 0]
+    if failed.empty:
+        return []
+    criteria = " or ".join(dict.fromkeys(f"{learning_criterion(chance):.0%}" for chance in failed["chance"]))
+    counts = [f" ({row.n_not_learned} of {row.n_seeds} runs)" for row in failed.itertuples()]
+    stages = [f" after {stage}" if stage else "" for stage in failed["stage"]]
+    who = _who(failed, summary, [stage + count for stage, count in zip(stages, counts, strict=True)])
+    return [
+        f"{NOT_LEARNED} Did not learn the training condition (validation under {criteria}), so other scores "
+        f"are no test of generalisation: {who}."
+    ]
+
+
+def _who(rows: pd.DataFrame, summary: pd.DataFrame, details: Sequence[str] = ()) -> str:
+    """List the subjects of some rows of a summary, with their tasks if it has several."""
+    several = len(summary[["suite", "task"]].drop_duplicates()) > 1
+    names = rows["subject"] + (" on " + rows["task"] if several else "")
+    return listed(names + list(details) if details else names, 12)
+
+
 def caveats(summary: pd.DataFrame) -> list[str]:
     """Say what a reader must know before quoting these figures."""
-    notes = []
+    notes = not_learned_note(summary)
+    for shaping, rows in summary[summary["shaping"] != ""].groupby("shaping", sort=False):
+        notes.append(f"Shaped first, with {shaping}: {_who(rows, summary)}.")
     if (quick := summary[summary["scale"] != "paper"]).size:
         who = "" if len(quick) == len(summary) else f" for {', '.join(quick['subject'].unique())}"
         notes.append(f"Quick scale{who}: not the published protocol.")

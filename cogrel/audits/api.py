@@ -103,7 +103,8 @@ def _streams(
         own = TrialStream(trained, family, seed=seed, split="train")
         return TrialStream(tested, family, seed=seed), TrainingStreams([own])
     # A suite with stages trains on a pool of items, and keeps them out of its tests.
-    pool = max((stage.items for stage in spec.stages), default=0)
+    sizes = [stage.items or 0 for stage in spec.stages]
+    pool = max(sizes) if sizes and sizes[-1] else 0
     known, novel = (
         Items(pool, novel=withheld) if pool else Share.of_suite(spec, withheld=withheld, run_seed=0)
         for withheld in (False, True)
@@ -118,7 +119,10 @@ def _streams(
 
 
 def _training_families(suite: _Suite) -> list[_Family]:
-    return [load(FamilySpec, name, suite.at("train", k)) for k, name in enumerate(suite.spec.train)]
+    named = {name: suite.at("train", k) for k, name in enumerate(suite.spec.train)}
+    for k, stage in enumerate(suite.spec.stages):
+        named |= dict.fromkeys(stage.train, suite.at("stages", k))
+    return [load(FamilySpec, *each) for each in named.items()]
 
 
 def _cells(

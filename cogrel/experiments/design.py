@@ -63,8 +63,8 @@ def build_parts(request: Request, procedure: Procedure) -> list[Part]:
     for suite, _ in suites_with_tasks(request):
         if suite.spec.stages:
             raise suite.at("stages").error(
-                f"{suite.name} trains in stages on fixed sets of items, which a session's practice cannot "
-                "teach. Export its task with a suite that has no stages."
+                f"{suite.name} trains in stages, which a session's practice cannot "
+                "follow. Export its task with a suite that has no stages."
             )
     chosen = protocols(request)
     for protocol in chosen:

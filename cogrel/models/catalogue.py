@@ -1,7 +1,7 @@
 """Model cards: each built-in model's class and recipes, as data. Loads no torch."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -38,6 +38,10 @@ class Card:
     """Whether it has no final layer, so that it is always a backbone."""
     extends: str | None = None
     """A card whose settings apply first."""
+    small_form_of: str | None = None
+    """The published model that this is a smaller form of. Its recipe is whole at the quick scale too."""
+    departures: Sequence[str] = ()
+    """How a small form differs from the published model."""
     recipe: Mapping[str, Any] = field(default_factory=dict)
     """Settings at every scale. Those under `tasks.NAME`, `suites.NAME` and `suites.NAME.tasks.NAME` apply
     there alone. A name may be a pattern such as `art/*`, and later entries outrank earlier ones."""
@@ -49,7 +53,9 @@ class Card:
     def settings(self, task: str, scale: Scale, suite: str = "") -> dict[str, Any]:
         """Return the flat settings for one task of a suite at one scale."""
         settings = self.section("recipe", task, suite)
-        return settings | _QUICK | self.section("quick", task, suite) if scale == "quick" else settings
+        if scale != "quick":
+            return settings
+        return settings | ({} if self.small_form_of else _QUICK) | self.section("quick", task, suite)
 
     def section(self, name: Literal["recipe", "quick", "tiny"], task: str, suite: str = "") -> dict[str, Any]:
         """Return one section alone, flat, laid over that of the card which this one extends."""
@@ -84,6 +90,11 @@ def read_card(name: str) -> Card:
 def cards() -> dict[str, Card]:
     """Return the cards of the built-in models, by name."""
     return {path.stem: read_card(path.stem) for path in sorted(_CARDS.glob("*.toml"))}
+
+
+def small_form(model: str | None) -> str | None:
+    """Return the name of a built-in model's small form, if it has one."""
+    return next((name for name, card in cards().items() if model and card.small_form_of == model), None)
 
 
 def model_descriptions() -> dict[str, str]:

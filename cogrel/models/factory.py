@@ -21,6 +21,7 @@ from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_description
 from cogrel.models.choices import one_choice
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
+from cogrel.models.slots.base import SlotModel
 from cogrel.models.validation import check_declarations
 
 ModelLike = str | nn.Module | Callable[..., nn.Module]
@@ -60,6 +61,11 @@ class Architecture:
     @property
     def can_be_backbone(self) -> bool:
         return self.built_in_name is None or bool(self.card.head) or self.card.gives_features
+
+    @property
+    def has_slot_encoder(self) -> bool:
+        """Whether it starts from the weights of a slot autoencoder."""
+        return isinstance(self.constructor, type) and issubclass(self.constructor, SlotModel)
 
     def build(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         """Construct the model with fresh or pretrained weights, as `options` say."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from cogrel._support.errors import CogrelError
 
@@ -42,6 +42,8 @@ class Recipe:
     """Trials of each training family. Unset sizes are the suite's."""
     validation_size: int | None = None
     test_size: int | None = None
+    shaping: tuple[int | str | dict[str, Any], ...] = ()
+    """Easier stages that come first, written as a suite's `stages` are. No test follows them."""
 
     def epoch_trials(self, n_train: int) -> int:
         """Return about how many trials an epoch trains on, when the training sets hold `n_train`."""

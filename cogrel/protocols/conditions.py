@@ -8,7 +8,10 @@ from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
 from cogrel.protocols.request import Entry
+from cogrel.specs.library import Document
+from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
+from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.folder import ImageFolder
 from cogrel.stimuli.storage.packed import PackedTrials
@@ -74,15 +77,21 @@ def drawn_condition(name: str, stream: TrialStream, *, trained: bool) -> Conditi
     )
 
 
-def folder_condition(name: str, folder: ImageFolder, training: Sequence[TrialStream]) -> Condition:
-    """Match a folder to the task of the `training` streams, whose trials it must not hold."""
-    task, canvas, made = training[0].task, training[0].canvas, folder.manifest
-    answers, n_objects = training[0].answers, len(training[0].layout.places)
+def folder_condition(
+    name: str,
+    folder: ImageFolder,
+    task: Document[TaskSpec],
+    training: Sequence[TrialStream],
+    so_far: Sequence[TrialStream],
+) -> Condition:
+    """Match a folder to a task. It must hold no trials of `training`, of which `so_far` precede its test."""
+    layout, made, answers = Layout(task), folder.manifest, task.spec.answer_names
+    canvas, n_objects = layout.canvas, len(layout.places)
     labels = folder.labels(task.name, answers)
     if made.get("key") in {stream.key for stream in training}:
         raise CogrelError(f"{folder.path}: holds the {made['split']} trials of this run. Use --split test.")
     n_images = len(folder.items[0].files)
-    if n_images != training[0].layout.n_images(folder.presentation):
+    if n_images != layout.n_images(folder.presentation):
         raise CogrelError(
             f"{folder.path}: has {n_images} images for each trial, which does not suit {task.name}. "
             "Give each scene a trial number of its own."
@@ -90,8 +99,8 @@ def folder_condition(name: str, folder: ImageFolder, training: Sequence[TrialStr
     key = digest([folder.content, labels, canvas.width, canvas.height, canvas.background])
     # Another seed of a training family is no test of generalisation.
     trained = bool(made) and any(
-        made["key"] == TrialStream(task, stream.family, seed=made["seed"], split=made["split"]).key
-        for stream in training
+        made["key"] == TrialStream(stream.task, stream.family, seed=made["seed"], split=made["split"]).key
+        for stream in so_far
         if stream.items is None
     )
     preference = made["specs"]["task"].get("preference") if made else None

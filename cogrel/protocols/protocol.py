@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import digest
+from cogrel._support.files import digest, slug
 from cogrel.models.contract import TaskInfo
 from cogrel.protocols.conditions import Condition, drawn_condition, folder_condition, open_folder
 from cogrel.protocols.request import Entry, Request
-from cogrel.specs.family import FamilySpec
+from cogrel.protocols.stages import TrainingStage, stage_name
+from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import Document, load, own_suite
-from cogrel.specs.suite import ConditionSpec, SuiteSpec
+from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.families.pool import Items
@@ -20,13 +21,13 @@ from cogrel.stimuli.storage.folder import ImageFolder
 from cogrel.stimuli.stream import TrialStream
 
 
-class TrainingStage(NamedTuple):
-    """The training and validation streams of each family. A suite without stages has one, with no name."""
+class Preparation(NamedTuple):
+    """What one learner meets before a suite's own training."""
 
-    name: str
-    items: Items | None
-    train: list[TrialStream]
-    validation: list[TrialStream]
+    shaping: tuple[Entry, ...] = ()
+    """Each holds a `Stage`."""
+    pretrained_on: frozenset[str] = frozenset()
+    """The `family_digest` of each family that its initial weights were trained on."""
 
 
 def task_info(task: Document[TaskSpec]) -> TaskInfo:
@@ -59,9 +60,10 @@ class Protocol:
         request: Request,
         folders: Sequence[Entry],
         run_seed: int = 0,
+        preparation: Preparation = Preparation(),  # noqa: B008 - it is immutable
     ) -> None:
         self._request, self._folders, self._run_seed = request, folders, run_seed
-        self._seeded = {run_seed: self}
+        self._seeded, self._preparation = {run_seed: self}, preparation
         if task.spec.preference:
             raise task.at("preference").error(
                 f"{task.name} tests a preference, so it has no right answer to train on. "
@@ -74,23 +76,33 @@ class Protocol:
         names = [family.name for family in self.families]
         require_distinct("training families", names, "Name each once.")
         self.changed = {"train_families": ",".join(names)} if own_training else {}
-        self.stages = [self._stage(stage.name, Items(stage.items)) for stage in suite.spec.stages]
-        require_distinct("stages", (stage.name for stage in self.stages), "Give each size once.")
-        self.stages = self.stages or [self._stage("", None)]
-        training = [stream for stage in self.stages for stream in (*stage.train, *stage.validation)]
-        self.key = digest([[stream.key for stream in training], sorted(task.spec.augment)])
+        shaping = [self._stage(entry, shaping=True) for entry in preparation.shaping]
+        own = [self._stage(entry) for entry in entries_of(suite, "stages") or [Entry(None)]]
+        self.stages = shaping + own
+        fix = "Give each stage once, or its own `name`."
+        require_distinct("stages", (slug(stage.name or task.name) for stage in self.stages), fix)
+        content: list[Any] = [[stream.key for stream in _streams(own)], sorted(task.spec.augment)]
+        if any(stage.spec.model_fields_set - {"items"} for stage in own):
+            content.append([stage.rules() for stage in own])
+        self.key = digest(content)
+        """Identifies the suite's training, which is the same for every learner."""
+        self.shaping_keys = [digest([[s.key for s in _streams([each])], each.rules()]) for each in shaping]
 
         tests = _as_conditions(request.entries("test_families")) or entries_of(suite, "test")
         # A family that the user trains on is tested too, or there would be no baseline.
         baselines = (
             [] if request.entries("test_families") or suite.spec.stages else _as_conditions(own_training)
         )
-        read = [folder_condition(name, folder, training) for (name, folder), _ in folders]
         self.conditions: list[Condition] = []
-        for stage in self.stages:
-            drawn = [self._condition(entry, stage) for entry in tests]
+        for count, stage in enumerate(own, start=len(shaping) + 1):
+            so_far = self.stages[:count]
+            drawn = [self._condition(entry, so_far) for entry in tests]
             tested = {condition.key for condition in drawn}
-            extra = [c for entry in baselines if (c := self._condition(entry, stage)).key not in tested]
+            extra = [c for entry in baselines if (c := self._condition(entry, so_far)).key not in tested]
+            read = [
+                folder_condition(name, folder, task, _streams(self.stages), _streams(so_far))
+                for (name, folder), _ in folders
+            ]
             self.conditions += [_tested_after(stage, condition) for condition in (*extra, *drawn, *read)]
         fix = "Rename a file, or name a folder with NAME=DIR."
         require_distinct("test conditions", (condition.name for condition in self.conditions), fix)
@@ -104,7 +116,8 @@ class Protocol:
         if not self.suite.spec.hold_out:
             return self
         if seed not in self._seeded:
-            own = self._seeded[seed] = Protocol(self.suite, self.task, self._request, self._folders, seed)
+            own = Protocol(self.suite, self.task, self._request, self._folders, seed, self._preparation)
+            self._seeded[seed] = own
             # Seeds are replicates of one design, so they share its keys. The seed itself tells them apart.
             own.key = self.key
             own.conditions = [
@@ -113,21 +126,62 @@ class Protocol:
             ]
         return self._seeded[seed]
 
+    def prepared(self, preparation: Preparation) -> "Protocol":
+        """Return the protocol of a learner that is shaped or pretrained. Its test trials are the same."""
+        if preparation == self._preparation:
+            return self
+        if preparation.shaping and self.limits_items:
+            raise preparation.shaping[0].error(
+                f"{self.suite.name} decides which items are trained on, and `shaping` would add others. "
+                "Remove that setting, or write its stages among the suite's `stages`."
+            )
+        return Protocol(self.suite, self.task, self._request, self._folders, self._run_seed, preparation)
+
+    @property
+    def limits_items(self) -> bool:
+        return bool(self.suite.spec.stages or self.suite.spec.hold_out)
+
     def specs(self) -> dict[str, Any]:
-        """Return its suite, task and training families, as they are stored."""
+        """Return its suite, task and training families as they are stored, with any stages that differ."""
         families = {family.name: family.resolved() for family in self.families}
-        return {"suite": self.suite.resolved(), "task": self.task.resolved(), "families": families}
+        specs = {"suite": self.suite.resolved(), "task": self.task.resolved(), "families": families}
+        if any(stage.shaping or stage.spec.task or stage.spec.train for stage in self.stages):
+            return specs | {"stages": [stage.specs() for stage in self.stages]}
+        return specs
 
     def _share(self, *, withheld: bool) -> Share | None:
         return Share.of_suite(self.suite.spec, withheld=withheld, run_seed=self._run_seed)
 
-    def _stage(self, name: str, items: Items | None) -> TrainingStage:
-        known = items or self._share(withheld=False)
+    def _stage(self, entry: Entry, *, shaping: bool = False) -> TrainingStage:
+        spec: Stage = entry.value or Stage()
+        task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
+        self._check_stage(task, entry)
+        families = [load(FamilySpec, name, entry.origin) for name in spec.train] or self.families
+        known = Items(spec.items) if spec.items else self._share(withheld=False)
         train, validation = (
-            [self._stream(self.task, family, split, known) for family in self.families]
+            [self._stream(task, family, split, known) for family in families]
             for split in ("train", "validation")
         )
-        return TrainingStage(name, items, train, validation)
+        return TrainingStage(
+            name=stage_name(spec, task.name, [family.name for family in families]) if entry.value else "",
+            spec=spec,
+            task=task,
+            families=families,
+            train=train,
+            validation=validation,
+            shaping=shaping,
+        )
+
+    def _check_stage(self, task: Document[TaskSpec], entry: Entry) -> None:
+        info, own = task_info(task), self.info
+        problem = f"{task.name} cannot be a stage in learning {own.name}:"
+        if task.spec.preference:
+            raise entry.error(f"{problem} it tests a preference, and has no right answer. Choose another.")
+        if (info.height, info.width) != (own.height, own.width):
+            raise entry.error(f"{problem} their images differ in size. Give both one canvas or resolution.")
+        if (info.n_answers, info.image_per_choice) != (own.n_answers, own.image_per_choice):
+            kind = "choices" if own.image_per_choice else "answers"
+            raise entry.error(f"{problem} one network must answer both. Give it {own.n_answers} `{kind}`.")
 
     def _stream(
         self, task: Document[TaskSpec], family: Document[FamilySpec], split: str, items: Items | Share | None
@@ -137,15 +191,18 @@ class Protocol:
         list(stream.trials(range(len(stream.answers))))
         return stream
 
-    def _condition(self, entry: Entry, stage: TrainingStage) -> Condition:
+    def _condition(self, entry: Entry, so_far: Sequence[TrainingStage]) -> Condition:
+        """Set up a test that follows the last of these stages."""
         spec: ConditionSpec = entry.value
         task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
         family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
         self._check_transfer(task, entry)
         seed = self.suite.spec.stimulus_seed
-        known = {TrialStream(task, own, seed=seed).key for own in self.families}
-        is_training_family = TrialStream(task, family, seed=seed).key in known
-        own_items = stage.items or self._share(withheld=False)
+        whole = TrialStream(task, family, seed=seed).key
+        is_training_family = any(
+            whole == TrialStream(task, own, seed=seed).key for own in so_far[-1].families
+        )
+        own_items = so_far[-1].items or self._share(withheld=False)
         items = own_items if spec.items == "trained" else None
         if spec.items == "trained" and not (items and is_training_family):
             raise entry.error(
@@ -153,15 +210,17 @@ class Protocol:
                 "and one of its training families."
             )
         if own_items and not items and is_training_family:
-            most = max((each.items for each in self.suite.spec.stages), default=0)
+            most = max((each.items or 0 for each in self.suite.spec.stages), default=0)
             items = self._share(withheld=True) or Items(most, novel=True)
         stream = self._stream(task, family, "test", items)
         # New combinations of the items of training are no more novel than any test trial is.
-        same_items = items == own_items or (isinstance(items, Share) and not items.items)
-        whole = TrialStream(task, family, seed=seed).key
-        trained = same_items and any(
-            whole == TrialStream(self.task, own, seed=seed).key for own in self.families
-        )
+        novel = items.novel if isinstance(items, Items) else bool(items and items.withheld and items.items)
+        # Only a stage with a set of items of its own can have left some out.
+        teaching = [stage for stage in so_far if not novel or not (stage.items or isinstance(items, Share))]
+        seen = [(stage.task, own) for stage in teaching for own in stage.families]
+        if family_digest(family.spec) in self._preparation.pretrained_on:
+            seen.append((self.task, family))
+        trained = any(whole == TrialStream(*pair, seed=seed).key for pair in seen)
         name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
         return drawn_condition(name, stream, trained=trained)
 
@@ -178,11 +237,15 @@ class Protocol:
             )
 
 
+def _streams(stages: Iterable[TrainingStage]) -> list[TrialStream]:
+    return [stream for stage in stages for stream in (*stage.train, *stage.validation)]
+
+
 def _tested_after(stage: TrainingStage, condition: Condition) -> Condition:
-    if stage.items is None:
+    if not stage.name:
         return condition
     name = f"{stage.name}/{condition.name}"
-    return dataclasses.replace(condition, name=name, stage=stage.name, training_items=stage.items.count)
+    return dataclasses.replace(condition, name=name, stage=stage.name, training_items=stage.spec.items)
 
 
 def _as_conditions(families: Sequence[Entry]) -> list[Entry]:

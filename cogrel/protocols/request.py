@@ -18,7 +18,7 @@ from cogrel.specs.base import explain, parse
 from cogrel.specs.library import Document, Reference, load, spec_name
 from cogrel.specs.source import Location, standard_key
 from cogrel.specs.study import PretrainingSpec, StudySpec
-from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.suite import Stage, SuiteSpec
 
 RECIPE_TYPES = get_type_hints(Recipe)
 _PRETRAINING = "pretraining/"
@@ -181,6 +181,9 @@ def typed_setting(key: str, entry: Entry, annotation: Any) -> Any:
             value = adapter.validate_python([value])
         if key in RECIPE_TYPES:
             Recipe(**{key: value})
+        if key == "shaping":
+            for stage in value:
+                parse(Stage, stage)
     except ValidationError as error:
         raise entry.error(explain(error.errors()[0], f"The setting '{key}'")) from None
     except CogrelError as error:

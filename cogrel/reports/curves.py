@@ -38,7 +38,7 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
             blocks.append(Text(text))
             continue
         # The other caveats are about test intervals, which this figure lacks.
-        notes = [note for note in caveats(summarise(rows)) if note.startswith(("Quick", "Changed"))]
+        notes = [note for note in caveats(summarise(rows)) if note.startswith(("Quick", "Changed", "Shaped"))]
         n_columns, n_rows = min(_COLUMNS, len(curves)), math.ceil(len(curves) / _COLUMNS)
         width = 7.2 if n_columns > 1 else 5
         text, room = footnote(

@@ -12,7 +12,7 @@ from cogrel.analysis.accuracy_figure import write_accuracy_figure
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.remarks import NO_CEILING, NO_SHARED_TRIALS
 from cogrel.analysis.figure_folder import claimed, file_name
-from cogrel.analysis.intervals import caveats, summarise
+from cogrel.analysis.intervals import caveats, marked_names, summarise
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
@@ -59,7 +59,7 @@ def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> lis
             write_accuracy_figure(rows, path)
         summary = summarise(rows)
         subjects = summary["subject"].unique().tolist()
-        table = [["condition", "trained on", "trials", *subjects]]
+        table = [["condition", "trained on", "trials", *marked_names(summary).values()]]
         for condition, own in summary.groupby("condition", sort=False):
             figures_of = {
                 row.subject: f"{100 * row.accuracy:.1f} [{100 * row.low:.1f}, {100 * row.high:.1f}]"

@@ -78,7 +78,11 @@ def stimuli_of(cells: Sequence[tuple[Tested, TestRecord]]) -> list[Stimuli]:
         specs, source, record = run.specs, test.source, run.folder / RUN
         seed, hold_out = int(specs.suite.get("stimulus_seed", 0)), specs.suite.get("hold_out")
         share = Share(**dict(HoldOut(**hold_out)), withheld=True, run_seed=0) if hold_out else None
-        training = [(run.task, name, specs.task, own) for name, own in specs.families.items()]
+        training = [
+            (stage.task_name, name, stage.task, own)
+            for stage in specs.stages
+            for name, own in stage.families.items()
+        ] or [(run.task, name, specs.task, own) for name, own in specs.families.items()]
         pairs = [(pair, "", share) for pair in training]
         if "folder" not in source:
             tested = test.condition_task, test.family, source["task"], source["family"]
@@ -122,7 +126,7 @@ def section(cells: Sequence[tuple[Tested, TestRecord]], figures: Path) -> list[B
         if streams[0].task.spec.preference:
             caption += " It tests a preference, so the labels mark a choice and not a correct answer."
         blocks.append(picture(path, caption, figures.parent, scale=1))
-    if any(test.stage for _, test in cells):
+    if any(test.training_items for _, test in cells):
         blocks.append(Text("Training in stages used a fixed set of such items in each stage."))
     folders = {test.condition: test.source.get("folder") for _, test in cells}
     for name, folder in folders.items():

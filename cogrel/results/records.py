@@ -5,6 +5,7 @@ A field that was not set is not written, so each kind of subject stores only wha
 
 import os
 import time
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import read_record, write_json
+from cogrel._support.files import read_record, slug, write_json
+from cogrel.results.learning import kept_accuracies, reaches_criterion
 
 FORMAT_VERSION = 1
 Json = dict[str, Any]
@@ -83,12 +85,22 @@ class TrainingRecord(BaseModel, frozen=True):
     device: str = ""
 
 
+class StoredStage(BaseModel, frozen=True):
+    name: str
+    shaping: bool
+    task_name: str
+    task: Json
+    families: dict[str, Json]
+
+
 class StoredSpecs(BaseModel, frozen=True):
     """The resolved specs of the suite, the task and each training family."""
 
     suite: Json = {}
     task: Json = {}
     families: dict[str, Json] = {}
+    stages: list[StoredStage] = []
+    """Empty unless the run was shaped, or a stage has a task or families of its own."""
 
 
 class RunRecord(Record, frozen=True):
@@ -128,6 +140,20 @@ class RunRecord(Record, frozen=True):
     def has_weights(self) -> bool:
         """Whether it was trained here, so that its folder holds weights and a learning curve."""
         return self.training is not None
+
+    @property
+    def shaping(self) -> list[str]:
+        """The names of the stages that came before the suite's own training."""
+        return [stage.name for stage in self.specs.stages if stage.shaping]
+
+    @cached_property
+    def _validation(self) -> dict[str, float]:
+        return kept_accuracies(self.folder, self.recipe.get("keep", "last"))
+
+    def learned(self, test: "TestRecord") -> bool | None:
+        """Say whether it had learned its training condition by this test. None if that is not known."""
+        accuracy = self._validation.get(test.stage and slug(test.stage))
+        return None if accuracy is None else reaches_criterion(accuracy, test.chance)
 
 
 class Counts(BaseModel, frozen=True):

@@ -14,7 +14,9 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
     if isinstance(who, RunRecord):
         settings = describe_settings(who.changed | test.changed)
         swept = {key: _level(value) for key, value in who.grid.swept.items()} if who.grid else {}
-        return row | {"seed": who.seed, "scale": who.scale, "settings": settings} | swept | outcome
+        about = {"seed": who.seed, "scale": who.scale, "settings": settings}
+        training = {"learned": who.learned(test), "shaping": ", ".join(who.shaping)}
+        return row | about | swept | outcome | training
     person = {
         "group": who.group,
         "age": math.nan if who.age is None else who.age,
@@ -22,7 +24,8 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
         "passed_practice": who.practice.passed,
         "median_rt": math.nan if test.median_rt is None else test.median_rt,
     }
-    return row | {"seed": "", "scale": "", "settings": ""} | outcome | person
+    untrained = {"learned": None, "shaping": ""}
+    return row | {"seed": "", "scale": "", "settings": ""} | outcome | person | untrained
 
 
 def _level(value: Any) -> Any:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, write_json
+from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, slug, write_json
 from cogrel.results.records import FORMAT_VERSION, GridPoint, Json, RunRecord, Tested, TestRecord, stamp
 
 MARKER, UNFINISHED = "cogrel.json", "unfinished"
 RUN, TEST = "run.json", "test.json"
-WEIGHTS, CURVE, RESPONSES = "weights.safetensors", "curve.csv", "responses.nc"
+WEIGHTS, RESPONSES = "weights.safetensors", "responses.nc"
 PRETRAINING, SEGMENTATION = "pretraining", "segmentation.csv"
 """The folder of a study's pretrainings, and the file that each writes last."""
 _REQUESTED, _GRID = "requested.txt", "grid.json"
@@ -21,7 +21,7 @@ R = TypeVar("R", RunRecord, TestRecord)
 
 def weights_file(run: Path, stage: str = "") -> Path:
     """Return the file of a run's final weights, or of those that it had after a stage."""
-    return run / "stages" / f"{stage}.safetensors" if stage else run / WEIGHTS
+    return run / "stages" / f"{slug(stage)}.safetensors" if stage else run / WEIGHTS
 
 
 def lock_file(results: Path, name: str) -> Path:

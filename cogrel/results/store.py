@@ -24,8 +24,17 @@ from cogrel.results.selection import Cell, current_cells, current_of
 
 DIMENSIONS = {"model": "subject", "suite": "suite", "task": "task", "condition": "condition", "seed": "seed"}
 """The cube's dimensions, each with its column in the table."""
-_NUMBERS = ("n_correct", "n_trials", "n_nonresponses", "accuracy", "chance", "trained", "training_items")
-_TEXTS = ("scale", "settings")
+_NUMBERS = (
+    "n_correct",
+    "n_trials",
+    "n_nonresponses",
+    "accuracy",
+    "chance",
+    "trained",
+    "training_items",
+    "learned",
+)
+_TEXTS = ("scale", "settings", "shaping")
 
 
 def _plain_rows(cells: Iterable[Cell]) -> list[dict[str, Any]]:
@@ -70,7 +79,7 @@ def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
     variables = {}
     for name in (*_NUMBERS, *_TEXTS):
         array = np.full(shape, np.nan) if name in _NUMBERS else np.full(shape, "", object)
-        array[tuple(codes)] = table[name]
+        array[tuple(codes)] = table[name].astype(array.dtype)
         variables[name] = (dimensions, array)
     if shares := [column for column in table if column.startswith(SHARE)]:
         array = np.full([*shape, len(shares)], np.nan)
@@ -88,7 +97,9 @@ def write_summaries(results: Path) -> None:
         cells = current_cells(results, brief=True)
         if rows := _plain_rows(cells) + participant_rows(results):
             table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
-            write_table(table, results / "results.csv")
+            # These go last, so that a script which counts columns still works.
+            columns = sorted(table.columns, key=lambda name: name in ("learned", "shaping"))
+            write_table(table[columns], results / "results.csv")
         if cells:
             with atomic(results / "results.nc") as partial:
                 write_netcdf(to_cube(cells), partial)
@@ -109,7 +120,8 @@ def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
     -------
     xarray.Dataset
         `n_correct`, `n_trials`, `n_nonresponses`, `accuracy` (0 to 1), `chance`, `trained` (0 or 1),
-        `training_items`, `scale` and `settings`, by `model`, `suite`, `task`, `condition` and `seed`.
+        `learned` (0 or 1: whether the run learned its training condition), `training_items`, `scale`,
+        `settings` and `shaping`, by `model`, `suite`, `task`, `condition` and `seed`.
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
         Each setting of a grid adds a dimension, on which a model that it is not swept for is at NaN or "".
     """

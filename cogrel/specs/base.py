@@ -115,7 +115,7 @@ def explain(error: ErrorDetails, name: str) -> str:
 S = TypeVar("S", bound=Section)
 
 
-def parse(model: type[S], data: dict[str, Any]) -> S:
+def parse(model: type[S], data: Any) -> S:
     """Validate data, and report every mistake, with its line if the data came from a file."""
     try:
         return model.model_validate(data)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
+from cogrel._support.files import digest
 from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
 from cogrel.specs.distribution import Parameter
 from cogrel.specs.source import standard_key
@@ -80,3 +81,9 @@ class FamilySpec(Form, Spec):
     """Crude measures that are part of what makes objects different. The audit reports them as declared."""
     variants: tuple[Variant, ...] = ()
     """Changes to the above, of which each first object draws one."""
+
+
+def family_digest(family: FamilySpec) -> str:
+    """Identify a family by what it says, whatever its name or description."""
+    about = {"version", "description", "extends", "kind"}
+    return digest(family.model_dump(mode="json", exclude=about, exclude_defaults=True))

@@ -30,15 +30,27 @@ class ConditionSpec(Section):
 
 
 class Stage(Section):
-    """A stage of training. A number alone is short for `{items: N}`."""
+    """A stage of training. A number alone is short for `{items: N}`, and a name for `{task: NAME}`."""
 
-    shorthand = "items"
-    items: Annotated[int, Field(ge=2, le=100_000)]
-    """How many distinct objects of each family the trials are made from."""
+    task: str | None = None
+    """By default, the run's own. Another must have as many answers, and images of the same size."""
+    train: OneOrMore[str] = ()
+    """The training families. By default, the run's own."""
+    items: Annotated[int, Field(ge=2, le=100_000)] | None = None
+    """How many distinct objects of each family the trials are made from. By default, there is no limit."""
+    criterion: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The stage ends once validation accuracy exceeds this. By default, the setting `stop_accuracy`."""
+    epochs: PositiveInt | None = None
+    """Or else after so many epochs. By default, the setting `epochs`."""
+    name: Annotated[str, Field(min_length=1)] | None = None
+    """By default, it is named for its task, families and items."""
 
-    @property
-    def name(self) -> str:
-        return f"{self.items}-items"
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, data: Any) -> Any:
+        if isinstance(data, str) and not data.strip().isdecimal():
+            return {"task": data}
+        return {"items": data} if isinstance(data, str | int | float) else data
 
 
 class HoldOut(Section):

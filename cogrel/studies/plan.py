@@ -15,12 +15,14 @@ from cogrel._support.files import digest, slug
 from cogrel.models.catalogue import OPTION
 from cogrel.models.factory import Architecture, find_architecture
 from cogrel.models.recipe import Scale
-from cogrel.models.slots.base import SlotModel
 from cogrel.protocols.conditions import Condition
-from cogrel.protocols.protocol import Protocol, protocols, require_distinct
+from cogrel.protocols.protocol import Preparation, Protocol, protocols, require_distinct
 from cogrel.protocols.request import Entry, Pretraining, Request, suite_settings
 from cogrel.results.records import GridPoint, swept_name
 from cogrel.results.runs import RUN, TEST
+from cogrel.specs.base import parse
+from cogrel.specs.source import Location
+from cogrel.specs.suite import Stage
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.settings import Settings, resolve, share_out
 from cogrel.subjects.interface import Assignment, Subject, make_subject
@@ -44,8 +46,9 @@ class Design:
         """Training is keyed apart from testing, so that a new condition needs no new training."""
         model, protocol = self.architecture, self.protocol
         names = [model.name, protocol.suite.name, protocol.task.name, self.scale]
+        content = self.settings.content("test_size", "shaping")
         return digest(
-            [names, model.card.version, model.source_digest, protocol.key, self.settings.content("test_size")]
+            [names, model.card.version, model.source_digest, protocol.key, content, *protocol.shaping_keys]
         )
 
     @property
@@ -194,12 +197,23 @@ class _Designer:
         if scale == "quick":
             defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))
             defaults |= {key: min(size, defaults[key]) for key, size in sizes.items()}
-        defaults |= {key: entry.value for key, entry in suite_settings(suite, scale).items()}
+        if protocol.limits_items:
+            defaults.pop("shaping", None)
+        from_suite = suite_settings(suite, scale)
+        defaults |= {key: entry.value for key, entry in from_suite.items()}
         settings = resolve(architecture, defaults, changes)
         design = Design(architecture=architecture, protocol=protocol, settings=settings, scale=scale)
-        declared = next((each for each in self._declared if each.serves(suite.name)), None)
-        slots = isinstance(architecture.constructor, type) and issubclass(architecture.constructor, SlotModel)
-        if not (declared and slots and design.value(f"{OPTION}pretrained")) or design.value(_WEIGHTS):
+        design = self._with_slot_weights(design, defaults, changes)
+        return _prepared(design, {**from_suite, **changes}.get("shaping", Entry(None)).origin)
+
+    def _with_slot_weights(
+        self, design: Design, defaults: dict[str, Any], changes: Mapping[str, Entry]
+    ) -> Design:
+        """Give a slot model that has no weights those which the study declares."""
+        architecture = design.architecture
+        declared = next((each for each in self._declared if each.serves(design.protocol.suite.name)), None)
+        wanted = architecture.has_slot_encoder and design.value(f"{OPTION}pretrained")
+        if not (declared and wanted) or design.value(_WEIGHTS):
             return design
         if declared.spec.weights:
             settings = resolve(architecture, defaults, {**changes, _WEIGHTS: declared.source})
@@ -233,6 +247,17 @@ class _Designer:
             changed=settings.changed | altered,
         )
         return dataclasses.replace(design, settings=settings, pretraining=pretraining)
+
+
+def _prepared(design: Design, shaping_origin: Location | None) -> Design:
+    """Tell a design's protocol what its subject meets first: shaping, and the families of pretraining."""
+    subject = design.new_subject()
+    shaping = design.settings.recipe.shaping if subject.uses("shaping") else ()
+    preparation = Preparation(
+        tuple(Entry(parse(Stage, stage), shaping_origin) for stage in shaping),
+        design.pretraining.families if design.pretraining else subject.pretrained_on(),
+    )
+    return dataclasses.replace(design, protocol=design.protocol.prepared(preparation))
 
 
 def _architectures(entry: Entry) -> list[Architecture]:

@@ -129,6 +129,10 @@ class Subject(ABC):
         """Whether its runs with different seeds are different subjects."""
         return True
 
+    def pretrained_on(self) -> frozenset[str]:
+        """Return the `family_digest` of each family that it is known to have met before the study."""
+        return frozenset()
+
     def new_network(self, task: TaskInfo) -> Network:
         """Build its untrained network, for `create_model`."""
         raise CogrelError(

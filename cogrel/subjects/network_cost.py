@@ -9,6 +9,7 @@ from cogrel._presentation import Presentation
 from cogrel._support.console import duration
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
+from cogrel.models.catalogue import small_form
 from cogrel.models.contract import TaskInfo
 from cogrel.models.recipe import Recipe
 from cogrel.models.validation import check_behaviour
@@ -31,6 +32,7 @@ class Measurement(NamedTuple):
     presentation: Presentation
     weight_bytes: int
     device: torch.device
+    small_form: str | None
 
     def forecast(self, seconds: float, *, trains: bool, n_bytes: int, checkpoint_bytes: int = 0) -> Forecast:
         """Put a time into words, with a warning if this machine is too slow to train the network."""
@@ -46,8 +48,11 @@ class Measurement(NamedTuple):
             warning = (
                 f"This model may be too heavy to learn on a CPU: {_TRIALS_TO_LEARN:,} trials would take "
                 f"{duration(cost.training * _TRIALS_TO_LEARN)}. "
-                "Chance after a short run says nothing; use a GPU."
+                "Chance after a short run says nothing; use a GPU"
+                + (f", or its small form: --model {self.small_form}." if self.small_form else ".")
             )
+        elif trains and self.small_form and self.device.type == "cpu":
+            warning = f"This model is full size. Its small form suits a CPU: --model {self.small_form}."
         return Forecast(
             seconds=seconds,
             in_words=words,
@@ -80,7 +85,8 @@ def measure_network(
                 "Remove cached_draws."
             )
         tensors = [value for value in network.state_dict().values() if isinstance(value, torch.Tensor)]
-        measured[key] = Measurement(cost, network.presentation, sum(t.nbytes for t in tensors), device)
+        n_bytes, smaller = sum(tensor.nbytes for tensor in tensors), small_form(architecture.built_in_name)
+        measured[key] = Measurement(cost, network.presentation, n_bytes, device, smaller)
     return measured[key]
 
 
@@ -102,12 +108,15 @@ def forecast_run(assignment: Assignment, recipe: Recipe, measurement: Measuremen
     responses = _BYTES_A_TEST * len(sizes) + _BYTES_A_RESPONSE * sum(sizes)
     if assignment.stored:
         return measurement.forecast(testing, trains=False, n_bytes=responses)
-    stage = training_seconds(measurement.cost, recipe, len(assignment.protocol.families), recipe.epochs)
-    weights = measurement.weight_bytes * (1 + sum(bool(each.name) for each in stages))
+    training = 0.0
+    for stage in stages:
+        own = stage.recipe(recipe)
+        training += training_seconds(measurement.cost, own, len(stage.families), own.epochs)
+    weights = measurement.weight_bytes * (1 + sum(bool(each.name and not each.shaping) for each in stages))
     # A checkpoint has the weights, two moments, the first weights and perhaps the best. Two are kept.
     checkpoint = measurement.weight_bytes * (4 if recipe.keep == "last" else 5)
     return measurement.forecast(
-        testing + len(stages) * stage,
+        testing + training,
         trains=True,
         n_bytes=responses + weights,
         checkpoint_bytes=checkpoint * (2 + len(stages)),

@@ -18,9 +18,12 @@ from cogrel._support.tables import write_table
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
+from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
+from cogrel.protocols.protocol import task_info
+from cogrel.results.learning import CURVE
 from cogrel.results.records import ModelRecord, TrainingRecord
-from cogrel.results.runs import CURVE, weights_file
+from cogrel.results.runs import weights_file
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
 from cogrel.subjects.interface import Assignment, Description, Forecast, Responses, Subject
@@ -41,12 +44,23 @@ class SupervisedNetwork(Subject):
     def new_network(self, task: TaskInfo) -> Network:
         return self.architecture.build(task, self.options)
 
+    def pretrained_on(self) -> frozenset[str]:
+        weights = self.options.get("weights")
+        if not (self.architecture.has_slot_encoder and weights and self.options.get("pretrained", True)):
+            return frozenset()
+        return pretraining_families(weights)
+
     def estimate_cost(self, assignments: Sequence[Assignment], measured: dict[str, Any]) -> list[Forecast]:
         first = assignments[0]
         load_weights = not (first.awaits_pretraining or all(each.stored for each in assignments))
         measurement = measure_network(self, first.protocol.info, first.device, measured, load_weights)
         for condition in first.protocol.conditions:
             self._check(condition, measurement.presentation, first.protocol.info)
+        for stage in first.protocol.stages:
+            n_objects = task_info(stage.task).n_objects
+            self._check_objects(
+                f"stage '{stage.name}'", n_objects, measurement.presentation, first.protocol.info
+            )
         return [forecast_run(each, self.recipe, measurement) for each in assignments]
 
     def _check(self, condition: Condition, presentation: Presentation, task: TaskInfo) -> None:
@@ -56,27 +70,33 @@ class SupervisedNetwork(Subject):
                 f"{name} takes the presentation '{presentation}', but the folder '{condition.name}' "
                 f"holds '{condition.presentation}'. Use `cogrel generate --presentation {presentation}`."
             )
-        if presentation != "scene" and condition.n_objects != task.n_objects:
-            raise CogrelError(
-                f"{name} takes {task.n_objects} objects, one by one, but the condition "
-                f"'{condition.name}' has {condition.n_objects}. Remove that condition."
-            )
+        self._check_objects(f"condition '{condition.name}'", condition.n_objects, presentation, task)
         if condition.size:
             # Reading a folder now finds a damaged image before any training.
             condition.trials(condition.size, presentation)
 
+    def _check_objects(self, what: str, n_objects: int, presentation: Presentation, task: TaskInfo) -> None:
+        if presentation != "scene" and n_objects != task.n_objects:
+            raise CogrelError(
+                f"{self.architecture.name} takes {task.n_objects} objects, one by one, but the {what} "
+                f"has {n_objects}. Remove that {what.split()[0]}."
+            )
+
     def learn(self, assignment: Assignment, out: Path, checkpoints: Path) -> TrainingRecord:
-        seed, device, recipe = assignment.seed, assignment.device, self.recipe
+        seed, device = assignment.seed, assignment.device
         protocol = assignment.protocol.for_seed(seed)
-        augment = protocol.task.spec.augment if recipe.augment else ()
         with seeded(device, seed, "weights"):
             network = self.new_network(protocol.info)
         to_device(network, device)
-        stepper, shown = Stepper(network, recipe, device, assignment.capacity), network.presentation
+        stepper, shown = Stepper(network, self.recipe, device, assignment.capacity), network.presentation
         curves: list[pd.DataFrame] = []
         for number, stage in enumerate(protocol.stages):
-            if stage.name:
-                say(f"  stage {number + 1}/{len(protocol.stages)}: {stage.name}")
+            stepper.recipe = recipe = stage.recipe(self.recipe)
+            augment, title = stage.augment(recipe), stage.name or protocol.task.name
+            in_stages = bool(stage.name) or len(protocol.stages) > 1
+            if in_stages:
+                kind = "shaping with " if stage.shaping else ""
+                say(f"  stage {number + 1}/{len(protocol.stages)}: {kind}{title}")
             training = Training(
                 stepper,
                 [training_trials(stream, recipe.train_size or 0, shown, augment) for stream in stage.train],
@@ -95,8 +115,9 @@ class SupervisedNetwork(Subject):
             if curves:
                 for count in ("epoch", "trials_seen"):
                     curve[count] += curves[-1][count].iloc[-1]
-            if stage.name:
-                curve.insert(0, "stage", stage.name)
+            if in_stages:
+                curve.insert(0, "stage", title)
+            if stage.name and not stage.shaping:
                 _save_weights(network, weights_file(out, stage.name))
             curves.append(curve)
         _save_weights(network, weights_file(out))

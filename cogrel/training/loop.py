@@ -13,6 +13,7 @@ from torch import Tensor
 
 from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
+from cogrel.results.learning import KEPT_BY
 from cogrel.training.batches import Batch, Feed, PixelFeed, TrialSet, endless, shuffled
 from cogrel.training.checkpoints import Checkpoints
 from cogrel.training.device import random_states, seeded, set_random_states
@@ -89,11 +90,7 @@ class Training:
     @property
     def kept_epoch(self) -> int:
         """The number of the epoch whose weights are kept."""
-        column, sign = {
-            "last": ("epoch", 1),
-            "best-accuracy": ("validation_accuracy", 1),
-            "best-loss": ("validation_loss", -1),
-        }[self._stepper.recipe.keep]
+        column, sign = KEPT_BY[self._stepper.recipe.keep]
         return int(max(self.curve, key=lambda epoch: sign * epoch[column])["epoch"])
 
     def _finished(self) -> bool:

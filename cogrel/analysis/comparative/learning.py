@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cogrel._support.files import slug
 from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, TRAINED, Score
 from cogrel.analysis.intervals import exact_interval, t_margin
 from cogrel.analysis.stats.output import Row
-from cogrel.results.runs import CURVE
+from cogrel.results.learning import CURVE
+from cogrel.results.runs import read_run
 
 _CURVE_COLUMNS = ["trials_seen", "train_accuracy", "validation_accuracy"]
 
@@ -91,19 +93,26 @@ def read_curve(folder: Path, run: str) -> pd.DataFrame | None:
     return curve if len(curve) else None
 
 
+def _trials_needed(folder: Path, run: str, curve: pd.DataFrame, criterion: float) -> float:
+    """Shaping and other tasks add to the count, but cannot meet the criterion. Never meeting it is inf."""
+    record = read_run(folder / "runs" / run)
+    met = curve["validation_accuracy"] >= criterion
+    for stage in record.specs.stages:
+        if stage.shaping or stage.task_name != record.task:
+            met &= curve["stage"].astype(str).map(slug) != slug(stage.name)
+    return curve["trials_seen"].where(met, np.inf).min()
+
+
 def trials_to_criterion(
     folder: Path, table: pd.DataFrame, findings: pd.DataFrame, criterion: float
 ) -> list[Row]:
     """Count the training trials, repeats included, until validation accuracy first reached the criterion."""
     rows, several = [], table["suite"].nunique() > 1
     for (suite, task, model), own in table.groupby(["suite", "task", "model"], sort=False):
-        curves = [curve for run in own["run"].unique() if (curve := read_curve(folder, run)) is not None]
+        curves = {run: curve for run in own["run"].unique() if (curve := read_curve(folder, run)) is not None}
         if not curves:
             continue
-        # A run that never got there counts as slower than all that did.
-        needed = np.array(
-            [c["trials_seen"].where(c["validation_accuracy"] >= criterion, np.inf).min() for c in curves]
-        )
+        needed = np.array([_trials_needed(folder, run, curve, criterion) for run, curve in curves.items()])
         reached = needed[np.isfinite(needed)]
         median = np.sort(needed)[len(needed) // 2]
         rows.append(
@@ -116,7 +125,7 @@ def trials_to_criterion(
                 "trials": float(np.median(needed)) if math.isfinite(median) else math.nan,
                 "fewest": reached.min() if len(reached) else math.nan,
                 "most": reached.max() if len(reached) else math.nan,
-                "trained_for": max(curve["trials_seen"].max() for curve in curves),
+                "trained_for": max(curve["trials_seen"].max() for curve in curves.values()),
                 "source": "these results",
             }
         )

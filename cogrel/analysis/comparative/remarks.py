@@ -6,7 +6,7 @@ from cogrel._support.errors import suggest
 from cogrel._support.lists import listed
 from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.comparison import Comparison
-from cogrel.analysis.comparative.scores import CHANGED, HELD_OUT, TRAINED
+from cogrel.analysis.comparative.scores import CHANGED, HELD_OUT, TRAINED, Score
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 
 NO_CEILING = "Not shown to agree on which trials are hard"
@@ -47,6 +47,11 @@ def scale_notes(comparison: Comparison) -> list[str]:
     return notes
 
 
+def _did_not_learn(score: Score) -> bool:
+    marked = "learned" in score.rows and score.rows["learned"].eq(False).any()
+    return bool(marked) or (score.items == TRAINED and score.low <= score.chance)
+
+
 def warnings_of(comparison: Comparison) -> list[str]:
     notes = [published.TRANSCRIBED, published.NOT_LIKE_FOR_LIKE, *scale_notes(comparison)]
     notes = [*comparison.people.notes(), *notes]
@@ -60,11 +65,10 @@ def warnings_of(comparison: Comparison) -> list[str]:
             notes.append(f"{NO_SHARED_TRIALS}, so none is compared with {listed(alone)}.")
     if off := [score.task for score in comparison.models if not published.rung_of(score.task)]:
         notes.append(f"Not on the ladder, which has no such task: {listed(off)}.")
-    unlearned = [s.who for s in comparison.models if s.items == TRAINED and s.final and s.low <= s.chance]
-    if unlearned:
+    if unlearned := [score.who for score in comparison.models if score.final and _did_not_learn(score)]:
         notes.append(
-            "Not shown to be above chance even on what they were trained on, so a failure elsewhere is "
-            f"not one of generalisation: {listed(unlearned)}."
+            "Some or all runs were not shown to have learned what they were trained on. They are included, "
+            f"and their failure elsewhere is not one of generalisation: {listed(unlearned)}."
         )
     tested = {(score.task, score.measure) for score in comparison.models}
     compared = comparison.groups if comparison.models else []

@@ -94,10 +94,11 @@ def prepare(results: pd.DataFrame) -> pd.DataFrame:
     table["value"] = table["accuracy"].fillna(table["share_relational"])
     changed = (table["settings"] != "").groupby([table[key] for key in ("suite", "task", "model")])
     table["protocol"] = table["scale"].mask(changed.transform("any"), table["scale"] + CHANGED)
-    # Tests are stored in the order of their stages, but the size of the training set is the surer guide.
-    order = table["training_items"].astype(float).where(table["stage"] != "")
-    order = order.fillna(pd.Series(pd.factorize(table["stage"])[0], index=table.index))
-    order = order.mask(table["stage"] == "", np.inf)
+    # Tests are stored in the order of their stages, but where all have a set size, that is the surer guide.
+    protocols = [table["suite"], table["task"]]
+    stored = table["stage"].groupby(protocols).transform(lambda names: pd.factorize(names)[0])
+    sized = table["training_items"].notna().groupby(protocols).transform("all")
+    order = table["training_items"].where(sized, stored).astype(float).mask(table["stage"] == "", np.inf)
     last = order.groupby([table[key] for key in ("suite", "task", "condition_task", "model")])
     table["final"] = order == last.transform("max")
     return table[table["value"].notna()]

@@ -26,13 +26,14 @@ _TRIALS = ("n_trials", "n", "trials", "total")
 _WRONG = ("n_wrong", "wrong", "n_incorrect", "incorrect", "errors")
 _KNOWN = (
     *("model", "kind", "suite", "task", "seed", "run", "scale", "settings", "condition", "condition_task"),
-    *("family", "trained", "chance", "accuracy", "n_nonresponses", "elogit", "obs", "trial", "item"),
+    *("family", "trained", "learned", "chance", "accuracy", "n_nonresponses"),
+    *("elogit", "obs", "trial", "item"),
 )
 _KEY = ["suite", "task", "model", "run", "condition"]
 
 
 def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Return the `_KEY` columns, family, seed, scale, transfer, people, trained, chance, accuracy and n."""
+    """Return `_KEY`, family, seed, scale, transfer, people, trained, learned, chance, accuracy and n."""
     model = find_column(table, "model")
     if model is None or first_column(table, *_CORRECT, "accuracy") is None:
         raise CogrelError(
@@ -56,6 +57,7 @@ def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     needed["trained"] = as_booleans(table, trained) if trained else pd.Series(0.0, index=table.index)
     cells = pd.DataFrame(needed).assign(
         n=trials,
+        learned=as_booleans(table, learned) if (learned := find_column(table, "learned")) else np.nan,
         chance=as_proportions(table, chance) if chance else np.nan,
         **{name: optional_labels(table, name) for name in ("family", "seed", "scale", "settings")},
     )
@@ -167,5 +169,5 @@ def _count_trials(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     mixed = groups["trained"].transform("first") != cells["trained"]
     why = "'trained' differs from earlier trials of the same run and condition. Correct that row."
     refuse_rows(table, mixed, why)
-    firsts = dict.fromkeys(["family", "seed", "scale", "transfer", "trained", "people"], "first")
+    firsts = dict.fromkeys(["family", "seed", "scale", "transfer", "trained", "learned", "people"], "first")
     return groups.agg({"accuracy": "mean", "n": "sum", "chance": "mean", **firsts}).reset_index()

@@ -7,7 +7,6 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
 from cogrel._support.lists import listed, natural_order
@@ -18,6 +17,7 @@ from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.pooling import built_in_pools
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
+from cogrel.results.learning import reaches_criterion
 from cogrel.specs.suite import PooledTasks
 
 ALL_MODELS = "(all models)"
@@ -133,7 +133,10 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
     count, families = grids[0].scores.shape if grids else (0, 0)
     scores = runs["trained" if held_out.empty else "held_out"]
     row = about | {"runs": count, "families": families} | estimate.columns("accuracy", 0, 1)
-    found.add("accuracy", row | {"worst": scores.min(), "best": scores.max()}, estimate, task, model)
+    # A participant has too few trials of the practised condition to be judged.
+    failed = 0 if found.pooling or cells["people"].any() else _not_learned(cells)
+    row |= {"worst": scores.min(), "best": scores.max(), "not_learned": failed}
+    found.add("accuracy", row, estimate, task, model)
     if 0 < count < FEW_LEVELS and cells["people"].any():
         found.remark(f"Too few participants (under {FEW_LEVELS}) to say much about new ones", task, model)
     elif 1 < count < FEW_LEVELS:
@@ -142,11 +145,11 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
         found.remark(f"Too few families (under {FEW_LEVELS}) to say much about new ones", task)
     if runs["seed"][runs["seed"] != ""].duplicated().any():
         found.remark("Two runs share a seed. If they are copies, the intervals are too narrow", task, model)
-    # A participant has too few trials of the practised condition for this test.
-    if not found.pooling and not cells["people"].any() and (failed := _never_learned(trained)):
+    if failed:
+        advice = ". --where learned=true leaves them out" if cells["learned"].eq(0).any() else ""
         found.remark(
-            "Some runs were no better than chance on what they were trained on. They are included, and a "
-            "small gap does not mean that they generalise",
+            "Some runs did not learn what they were trained on. They are included in every table, though "
+            f"neither their held-out accuracy nor their gap is a measure of generalisation{advice}",
             task,
             f"{model}: {failed} of {len(runs)}",
         )
@@ -156,11 +159,11 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
     return test
 
 
-def _never_learned(trained: pd.DataFrame) -> int:
-    """Count the runs whose trained accuracy is within two standard errors of chance, or below it."""
-    runs = trained.groupby("run").agg({"accuracy": "mean", "chance": "mean", "n": "sum"})
-    margin = 2 * np.sqrt(runs["chance"] * (1 - runs["chance"]) / runs["n"].where(runs["n"] > 0))
-    return int((runs["accuracy"] <= runs["chance"] + margin.fillna(0)).sum())
+def _not_learned(cells: pd.DataFrame) -> int:
+    """Count the runs that are marked so or, where a table does not say, whose trained accuracy is too low."""
+    runs = cells[cells["trained"]].groupby("run")[["accuracy", "chance"]].mean().dropna()
+    by_score = pd.Series(map(reaches_criterion, runs["accuracy"], runs["chance"]), runs.index, float)
+    return int(cells.groupby("run")["learned"].min().fillna(by_score).eq(0).sum())
 
 
 def _gap(found: _Findings, about: Row, trained: pd.DataFrame, held_out: pd.DataFrame) -> None:

@@ -27,9 +27,11 @@ def for_default(rows: Mapping[str, Sequence[Row]], pools: Sequence[str]) -> str:
     intervals = any(basis and not basis.startswith("none") for basis in bases)
     tested = [name for name in ("pairs", "task_pairs") if any(row["p"] >= 0 for row in rows[name])]
     families = {"pairs": "pairs of models within each task", "task_pairs": "pairs of tasks within each model"}
+    failed = sum(row["not_learned"] for row in rows["accuracy"])
     sentences = {
         f"Accuracy was analysed with cogrel {__version__}, separately for each suite and task, from {runs} "
         f"{'run' if counts == [1] else 'runs'} per model, with families weighted equally.": True,
+        f"{failed} run(s) did not learn their training condition, and were not excluded.": failed > 0,
         "The generalisation gap is a run's accuracy on the trained conditions minus its accuracy on the "
         "held-out ones.": bool(rows["gaps"]),
         "Where no condition was held out, test trials of the trained conditions were used.": any(

@@ -75,7 +75,10 @@ class GuidedController(nn.Module):
 
 
 class GAMR(nn.Module):
-    """GAMR. `stages` lists the widths of the double convolutions at each resolution, with pooling between."""
+    """GAMR. `stages` lists the widths of the double convolutions at each resolution, with pooling between.
+
+    Its memory is a multiple of the context norm's bias, so with `initial_norm_bias` at 0 it starts empty.
+    """
 
     def __init__(
         self,
@@ -88,6 +91,7 @@ class GAMR(nn.Module):
         hidden: int = 512,
         heads: int = 8,
         dropout: float = 0.1,
+        initial_norm_bias: float = 0.0,
     ) -> None:
         super().__init__()
         at_least(1, steps=steps, heads=heads, stages=[channels for stage in stages for channels in stage])
@@ -113,6 +117,7 @@ class GAMR(nn.Module):
         self.controller = GuidedController(
             width, task.n_answers, steps=steps, hidden=hidden, heads=heads, dropout=dropout
         )
+        nn.init.constant_(self.controller.norm.get_parameter("bias"), initial_norm_bias)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.controller(as_tokens(self.encoder(images)))

@@ -90,6 +90,7 @@ class OCRA(nn.Module):
 
     The logits are the logarithms of the answer capsules' scores. With `eval_after_first_batch`, dropout
     and batch statistics act only on the first batch after `train()`, as in the published training scripts.
+    With `start_wide`, the untrained model's glimpses all cover the whole image.
     """
 
     def __init__(
@@ -106,6 +107,7 @@ class OCRA(nn.Module):
         routing_rounds: int = 3,
         dropout: float = 0.2,
         eval_after_first_batch: bool = False,
+        start_wide: bool = False,
     ) -> None:
         super().__init__()
         at_least(0, object_capsules=object_capsules)
@@ -122,6 +124,9 @@ class OCRA(nn.Module):
         self.preprocessing = Preprocessing(grey=True, size=(resolution, resolution), mean=(1.0,), std=(-1.0,))
 
         self.read_window = Window(hidden, glimpse_size, resolution)
+        if start_wide:
+            self.read_window.map.weight.data.mul_(0.1)
+            self.read_window.map.bias.data.zero_()
         self.features = nn.Sequential()
         for before, kernel in ((1, 5), (channels, 3)):
             conv = nn.Conv2d(before, channels, kernel, padding=kernel // 2)

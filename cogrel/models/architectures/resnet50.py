@@ -7,7 +7,7 @@ Used as in Puebla & Bowers (2024): torchvision's network and weights, with the c
 from collections.abc import Mapping, Sequence
 
 from torch import Tensor, nn
-from torchvision.models.resnet import Bottleneck, ResNet, ResNet50_Weights
+from torchvision.models.resnet import BasicBlock, Bottleneck, ResNet, ResNet50_Weights
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.models.contract import Preprocessing, TaskInfo
@@ -32,7 +32,7 @@ def _fetch(weights: str) -> Mapping[str, Tensor]:
     if hub == "timm":
         import timm
 
-        if name not in (names := timm.list_pretrained("resnet50.*")):
+        if name not in (names := timm.list_pretrained("resnet[0-9][0-9].*")):
             raise CogrelError(
                 f"There are no weights '{weights}'. {suggest(weights, [f'timm/{n}' for n in names])}"
             )
@@ -42,7 +42,10 @@ def _fetch(weights: str) -> Mapping[str, Tensor]:
 
 
 class ResNet50(nn.Module):
-    """`weights` is a file, `torchvision/IMAGENET1K_V2` (the default) or `_V1`, or `timm/resnet50.TAG`."""
+    """`weights` is a file, `torchvision/IMAGENET1K_V2` (the default) or `_V1`, or `timm/NAME.TAG`.
+
+    Three counts of `blocks` leave the last stage out. Without `bottleneck`, blocks are those of ResNet-18.
+    """
 
     def __init__(
         self,
@@ -53,23 +56,36 @@ class ResNet50(nn.Module):
         resolution: int | None = None,
         blocks: Sequence[int] = (3, 4, 6, 3),
         width: int = 64,
+        bottleneck: bool = True,
+        standardise: bool = False,
     ) -> None:
         super().__init__()
         at_least(1, resolution=resolution, blocks=blocks, width=width)
-        if len(blocks) != 4:
-            raise CogrelError(f"The setting model.blocks is {blocks}. Give four counts, one for each stage.")
-        self.preprocessing = Preprocessing(
-            size=None if resolution is None else (resolution, resolution),
-            mean=(0.485, 0.456, 0.406),
-            std=(0.229, 0.224, 0.225),
+        if len(blocks) not in (3, 4):
+            raise CogrelError(
+                f"The setting model.blocks is {blocks}. Give four counts, one for each stage, or three."
+            )
+        if not bottleneck and width != 64:
+            raise CogrelError(
+                f"The setting model.width is {width}, but only bottlenecks have one. Remove it."
+            )
+        size = None if resolution is None else (resolution, resolution)
+        self.preprocessing = (
+            Preprocessing(size=size, standardise=True)
+            if standardise
+            else Preprocessing(size=size, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
         )
-        self.backbone = ResNet(Bottleneck, list(blocks), num_classes=1, width_per_group=width)
-        self.head = nn.Linear(self.backbone.fc.in_features, task.n_answers)
-        self.backbone.fc = nn.Identity()
+        block = Bottleneck if bottleneck else BasicBlock
+        self.backbone = ResNet(block, [*blocks, 1][:4], num_classes=1, width_per_group=width)
+        self.head = nn.Linear(block.expansion * 64 * 2 ** (len(blocks) - 1), task.n_answers)
+        left_out = ("fc",) if len(blocks) == 4 else ("layer4", "fc")
+        for name in left_out:
+            setattr(self.backbone, name, nn.Identity())
         if pretrained:
             weights = _PUBLISHED if weights is None else weights
-            state = {name: value for name, value in _fetch(weights).items() if not name.startswith("fc.")}
-            load_weights(self.backbone, state, weights, "a ResNet-50 in torchvision's layout")
+            state = {name: value for name, value in _fetch(weights).items() if not name.startswith(left_out)}
+            kind = "ResNet-50" if bottleneck else "ResNet of basic blocks"
+            load_weights(self.backbone, state, weights, f"a {kind} in torchvision's layout")
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.backbone(images))

@@ -115,8 +115,11 @@ class RViT(nn.Module):
         steps: int = 9,
         dropout: float = 0.1,
         head_dropout: float = 0.5,
+        position_scale: float = 1.0,
+        sinusoid_scale: float = 1.0,
     ) -> None:
         super().__init__()
+        at_least(0, position_scale=position_scale, sinusoid_scale=sinusoid_scale)
         at_least(1, fields=fields, heads=heads, steps=steps)
         at_least(4, resolution=resolution, width=width)
         multiple_of(math.lcm(2, heads), "even, and shared among the heads", width=width)
@@ -127,11 +130,12 @@ class RViT(nn.Module):
             self.stem.append(EquivariantLayer(before, after, lifting=depth == 0))
         n_tokens = 1 + math.ceil(resolution / 2 ** (len(fields) - 1)) ** 2
         self.embedding = nn.Linear(fields[-1] * ROTATIONS, width)
-        self.class_token = nn.Parameter(torch.randn(width))
-        self.positions = nn.Parameter(torch.randn(n_tokens, width))
+        self.class_token = nn.Parameter(position_scale * torch.randn(width))
+        self.positions = nn.Parameter(position_scale * torch.randn(n_tokens, width))
         self.dropout = nn.Dropout(dropout)
         phases = torch.arange(max(n_tokens, steps))[:, None] * 10000 ** -torch.linspace(0, 1, width // 2)
-        self.register_buffer("sinusoids", torch.cat([phases.sin(), phases.cos()], dim=1), persistent=False)
+        sinusoids = sinusoid_scale * torch.cat([phases.sin(), phases.cos()], dim=1)
+        self.register_buffer("sinusoids", sinusoids, persistent=False)
         self.block = RecurrentBlock(width, heads)
         self.head = nn.Sequential(nn.Dropout(head_dropout), nn.Linear(width, task.n_answers))
         self.log_variances = nn.Parameter(torch.full((steps,), -2.3))

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cogrel.models.contract import Preprocessing, TaskInfo
+from cogrel.models.layers.ink import GRID, InkEncoder
+from cogrel.models.layers.patch_decoder import PATCH_SIDE, PatchDecoder
 from cogrel.models.layers.relation_mlp import RelationMLP
 from cogrel.models.layers.slot_attention import PositionCode, SlotAttention, as_maps, as_tokens, blend
 from cogrel.models.layers.winograd import SameConv, SameTransposedConv
@@ -18,7 +20,11 @@ from cogrel.models.option_checks import at_least, multiple_of
 
 
 class SARN(nn.Module):
-    """Sums an MLP over the pairs of distinct slots. The decoder runs only for the loss and the masks."""
+    """Sums an MLP over the pairs of distinct slots. The decoder runs only for the loss and the masks.
+
+    With `ink_only`, it sees grey ink on a background of 0, its slots ignore blank canvas, and each redraws
+    one patch in place of the whole image.
+    """
 
     def __init__(
         self,
@@ -33,6 +39,8 @@ class SARN(nn.Module):
         relation_width: int = 256,
         reconstruction_weight: float = 1.0,
         reconstruction_epochs: int = 0,
+        ink_only: bool = False,
+        patch_side: float = PATCH_SIDE,
     ) -> None:
         super().__init__()
         at_least(0, upsamplings=upsamplings, reconstruction_epochs=reconstruction_epochs)
@@ -42,21 +50,30 @@ class SARN(nn.Module):
         multiple_of(
             2**upsamplings, f"the decoder doubles the size {upsamplings} times", resolution=resolution
         )
-        self.preprocessing = Preprocessing(size=(resolution, resolution), mean=(0.5,), std=(0.5,))
+        size = resolution, resolution
+        self.preprocessing = (
+            Preprocessing(grey=True, size=size, mean=(1.0,), std=(-1.0,))
+            if ink_only
+            else Preprocessing(size=size, mean=(0.5,), std=(0.5,))
+        )
+        self.ink_only = ink_only
         self.reconstruction_weight = reconstruction_weight
         self.reconstruction_epochs = reconstruction_epochs
         self.epoch = reconstruction_epochs
 
-        self.convs = nn.Sequential()
-        for before in [3] + [width] * (encoder_depth - 1):
-            self.convs.extend([SameConv(before, width, 5), nn.LeakyReLU(inplace=True)])
-        self.position = PositionCode(resolution, width)
+        if ink_only:
+            self.cells = InkEncoder(1, width, encoder_depth, resolution)
+        else:
+            self.convs = nn.Sequential()
+            for before in [3] + [width] * (encoder_depth - 1):
+                self.convs.extend([SameConv(before, width, 5), nn.LeakyReLU(inplace=True)])
+        self.position = PositionCode(GRID if ink_only else resolution, width)
         self.mlp = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.LeakyReLU(), nn.Linear(width, width)
         )
         bound = math.sqrt(3 / width)
         self.attention = SlotAttention(
-            slots=task.n_objects + 1 if slots is None else slots,
+            slots=max(2, task.n_objects + (0 if ink_only else 1)) if slots is None else slots,
             iterations=iterations,
             hidden=2 * width,
             bias=False,
@@ -72,6 +89,15 @@ class SARN(nn.Module):
             nn.Linear(pooled, relation_width), nn.LeakyReLU(), nn.Linear(relation_width, task.n_answers)
         )
 
+        if ink_only:
+            self.attention.start_local(self.position)
+            self.patches = PatchDecoder(
+                width=width, resolution=resolution, depth=2, channels=1, side=patch_side, ink_only=True
+            )
+        else:
+            self._add_decoder(width, resolution, upsamplings)
+
+    def _add_decoder(self, width: int, resolution: int, upsamplings: int) -> None:
         self.seed_size = resolution // 2**upsamplings
         self.decoder_position = PositionCode(self.seed_size, width)
         self.decoder = nn.Sequential()
@@ -82,19 +108,27 @@ class SARN(nn.Module):
             [SameTransposedConv(width, width, 5), nn.LeakyReLU(inplace=True), SameTransposedConv(width, 4, 3)]
         )
 
-    def _slots(self, images: Tensor) -> Tensor:
-        return self.attention(self.mlp(as_tokens(self.convs(images)) + self.position()))[0]
+    def _slots(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the slots, and their attention (batch, slot, y, x)."""
+        if self.ink_only:
+            ink, _, maps = self.cells(images)
+        else:
+            ink, maps = None, self.convs(images)
+        slots, shares, _ = self.attention(self.mlp(as_tokens(maps) + self.position()), ink)
+        return slots, shares.unflatten(2, maps.shape[2:])
 
-    def _decode(self, slots: Tensor) -> tuple[Tensor, Tensor]:
+    def _decode(self, slots: Tensor, attention: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+        if self.ink_only:
+            return self.patches(slots, attention, images)
         tiled = as_maps(slots.flatten(0, 1)[:, None] + self.decoder_position(), self.seed_size)
         return blend(self.decoder(tiled).unflatten(0, slots.shape[:2]))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.relations(self._slots(images)))
+        return self.head(self.relations(self._slots(images)[0]))
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Return the reconstruction, in the range of the inputs, and the masks (batch, slot, y, x)."""
-        return self._decode(self._slots(images))
+        return self._decode(*self._slots(images), images)
 
     def slot_masks(self, images: Tensor) -> Tensor:
         """Return the decoder's masks (batch, slot, y, x), which sum to 1 over slots."""
@@ -111,9 +145,10 @@ class SARN(nn.Module):
 
     def loss(self, images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the squared error summed over each image, plus cross-entropy."""
-        slots = self._slots(images)
+        slots, attention = self._slots(images)
         logits = self.head(self.relations(slots))
-        error = functional.mse_loss(self._decode(slots)[0], images, reduction="sum") / len(images)
+        redrawn = self._decode(slots, attention, images)[0]
+        error = functional.mse_loss(redrawn, images, reduction="sum") / len(images)
         loss = self.reconstruction_weight * error
         if self.classifying:
             loss = loss + functional.cross_entropy(logits, labels)

@@ -10,7 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cogrel.models.layers.ink import far_apart
 from cogrel.models.layers.precision import full_precision, widen
+
+_SIMILARITY_GAIN = 2.0
+_POSITION_GAIN = 5.0
 
 
 class PositionCode(nn.Module):
@@ -64,15 +68,27 @@ class SlotAttention(nn.Module):
             return self.mean + self.std * torch.randn(shape, device=self.mean.device, dtype=self.mean.dtype)
         return self.mean + self.std * self.fixed_noise.to(self.mean).expand(shape)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    @torch.no_grad()
+    def start_local(self, position: PositionCode) -> None:
+        """Set initial weights under which a slot attends to the inputs that lie near it."""
+        across = position.embedding.weight[:, :2] * _POSITION_GAIN
+        position.embedding.weight.copy_(torch.cat([across, -across], dim=1))
+        for layer in (self.query, self.key):
+            layer.weight.copy_(_SIMILARITY_GAIN * torch.eye(len(self.mean)))
+
+    def forward(self, inputs: Tensor, ink: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
         """Map (batch, input, width) to the slots and two views of the last attention (batch, slot, input).
 
-        The first view sums to 1 over slots, and the second over inputs.
+        The first view sums to 1 over slots, and the second over inputs. If `ink` (batch, y, x) is given,
+        inputs count in proportion to it, and the slots start as the inputs at inked places far apart.
         """
         # Sums over thousands of inputs need float32, and they are a small share of the time.
         with full_precision(inputs):
             inputs = self.norm_inputs(widen(inputs))
-            slots = self.draw(len(inputs))
+            if ink is None:
+                slots = self.draw(len(inputs))
+            else:
+                slots = inputs.take_along_dim(far_apart(ink, self.slots)[:, :, None], dim=1)
             for _ in range(self.iterations):
                 # The key and value maps are linear, so they can act on a few slots instead of every input.
                 query = self.query(self.norm_slots(slots)) * slots.shape[-1] ** -0.5
@@ -80,7 +96,8 @@ class SlotAttention(nn.Module):
                 if self.key.bias is not None:
                     logits = logits + query @ self.key.bias[:, None]
                 shares = logits.softmax(1)
-                weights = functional.normalize(shares + 1e-8, p=1, dim=2)
+                weights = shares + 1e-8 if ink is None else (shares + 1e-8) * ink.flatten(1)[:, None]
+                weights = functional.normalize(weights, p=1, dim=2)
                 update = self.value(weights @ inputs)
                 slots = self.gru(update.flatten(0, 1), slots.flatten(0, 1)).view_as(slots)
                 slots = slots + self.mlp(slots)

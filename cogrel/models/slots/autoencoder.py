@@ -13,11 +13,12 @@ from torch.nn import functional
 
 from cogrel._support.errors import CogrelError
 from cogrel.models.contract import Preprocessing, TaskInfo
+from cogrel.models.layers.ink import GRID, InkEncoder
+from cogrel.models.layers.patch_decoder import PATCH_SIDE, PatchDecoder
 from cogrel.models.layers.precision import full_precision, widen
 from cogrel.models.layers.slot_attention import PositionCode, SlotAttention, as_maps, as_tokens, blend
 from cogrel.models.layers.winograd import SameConv, SameTransposedConv
 from cogrel.models.option_checks import at_least
-from cogrel.models.slots.patch_decoder import PatchDecoder
 
 InputRange = Literal["signed", "unit", "inverted"]
 """Black to white is -1 to 1, 0 to 1, or 1 to 0."""
@@ -25,8 +26,10 @@ InputRange = Literal["signed", "unit", "inverted"]
 _MEAN_AND_STD = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "inverted": (1.0, -1.0)}
 
 
-def default_slots(task: TaskInfo) -> int:
+def default_slots(task: TaskInfo, ink_only: bool = False) -> int:
     """Return the published six slots, or for larger scenes one for each object and the background."""
+    if ink_only:
+        return max(2, task.n_objects)
     return 6 if task.n_objects <= 6 else task.n_objects + 1
 
 
@@ -43,7 +46,7 @@ class Slots(NamedTuple):
 
 
 class SlotEncoder(nn.Module):
-    """Convolutions at full resolution, then slot attention over every pixel."""
+    """Convolutions, then slot attention over every pixel or, with `ink_only`, over cells of ink."""
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class SlotEncoder(nn.Module):
         iterations: int,
         grey: bool,
         input_range: InputRange,
+        ink_only: bool,
     ) -> None:
         super().__init__()
         at_least(1, encoder_depth=encoder_depth, iterations=iterations)
@@ -64,6 +68,9 @@ class SlotEncoder(nn.Module):
             raise CogrelError(
                 f"The setting model.input_range is '{input_range}'. Use signed, unit or inverted."
             )
+        if ink_only and input_range != "inverted":
+            raise CogrelError("`ink_only` needs a background of 0. Add --set model.input_range=inverted.")
+        self.ink_only = ink_only
         self.options: dict[str, Any] = {
             "slots": slots,
             "width": width,
@@ -72,12 +79,16 @@ class SlotEncoder(nn.Module):
             "iterations": iterations,
             "grey": grey,
             "input_range": input_range,
+            "ink_only": ink_only,
         }
         mean, std = _MEAN_AND_STD[input_range]
         self.preprocessing = Preprocessing(grey=grey, size=(resolution, resolution), mean=(mean,), std=(std,))
         channels = [1 if grey else 3] + [width] * (encoder_depth - 1)
-        self.convs = nn.ModuleList(SameConv(before, width, 5) for before in channels)
-        self.position = PositionCode(resolution, width)
+        if ink_only:
+            self.cells = InkEncoder(channels[0], width, encoder_depth, resolution)
+        else:
+            self.convs = nn.ModuleList(SameConv(before, width, 5) for before in channels)
+        self.position = PositionCode(GRID if ink_only else resolution, width)
         self.mlp = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         # The published model counts these as parameters, but no gradient reaches them.
         self.attention = SlotAttention(
@@ -88,15 +99,21 @@ class SlotEncoder(nn.Module):
             mean=nn.Parameter(torch.randn(width), requires_grad=False),
             std=nn.Parameter(torch.randn(width).abs(), requires_grad=False),
         )
+        if ink_only:
+            self.attention.start_local(self.position)
 
     def forward(self, images: Tensor) -> Slots:
-        maps = images
-        for conv in self.convs:
-            maps = conv(maps).relu_()
-        features, positions = widen(as_tokens(maps)), self.position()
+        if self.ink_only:
+            ink, local, maps = self.cells(images)
+        else:
+            ink, maps = None, images
+            for conv in self.convs:
+                maps = conv(maps).relu_()
+            local = maps
+        features, positions = widen(as_tokens(local)), self.position()
         # One norm over positions and channels together, as the released weights require.
-        inputs = self.mlp(functional.layer_norm(features + positions, positions.shape))
-        vectors, shares, weights = self.attention(inputs)
+        inputs = self.mlp(functional.layer_norm(widen(as_tokens(maps)) + positions, positions.shape))
+        vectors, shares, weights = self.attention(inputs, ink)
         with full_precision(images):
             attention = shares.unflatten(2, maps.shape[2:])
             return Slots(vectors, weights @ features, weights @ positions, attention)
@@ -148,6 +165,8 @@ class SlotAutoencoder(nn.Module):
         iterations: int = 3,
         grey: bool = True,
         input_range: InputRange = "signed",
+        ink_only: bool = False,
+        patch_side: float = PATCH_SIDE,
     ) -> None:
         super().__init__()
         at_least(1, decoder_depth=decoder_depth)
@@ -157,19 +176,32 @@ class SlotAutoencoder(nn.Module):
             raise CogrelError("Patches add ink to a background of 0. Add --set model.input_range=inverted.")
         self.n_answers = task.n_answers
         self.encoder = SlotEncoder(
-            slots=default_slots(task) if slots is None else slots,
+            slots=default_slots(task, ink_only) if slots is None else slots,
             width=width,
             resolution=resolution,
             encoder_depth=encoder_depth,
             iterations=iterations,
             grey=grey,
             input_range=input_range,
+            ink_only=ink_only,
         )
-        self.decoder = (PatchDecoder if decoder == "patches" else SlotDecoder)(
-            width=width, resolution=resolution, depth=decoder_depth, channels=1 if grey else 3
+        sizes = {
+            "width": width,
+            "resolution": resolution,
+            "depth": decoder_depth,
+            "channels": 1 if grey else 3,
+        }
+        self.decoder = (
+            PatchDecoder(**sizes, side=patch_side, ink_only=ink_only)
+            if decoder == "patches"
+            else SlotDecoder(**sizes)
         )
         self.preprocessing = self.encoder.preprocessing
-        self.options = self.encoder.options | {"decoder": decoder, "decoder_depth": decoder_depth}
+        self.options = self.encoder.options | {
+            "decoder": decoder,
+            "decoder_depth": decoder_depth,
+            "patch_side": float(patch_side),
+        }
 
     def forward(self, images: Tensor) -> Tensor:
         return images.new_zeros(len(images), self.n_answers)

@@ -39,12 +39,13 @@ class SlotModel(nn.Module):
         grey: bool = True,
         input_range: InputRange = "signed",
         context_norm: bool = True,
+        ink_only: bool = False,
     ) -> None:
         super().__init__()
         if pretrained and weights is None:
             raise CogrelError(f"A slot model needs pretrained slot weights. {HOW_TO_GET}")
         self.width, self.frozen = width, frozen
-        self.n_slots = default_slots(task) if slots is None else slots
+        self.n_slots = default_slots(task, ink_only) if slots is None else slots
         self.binary = task.n_answers == 2
         self.n_scores = 1 if self.binary else task.n_answers
         self.encoder = SlotEncoder(
@@ -55,6 +56,7 @@ class SlotModel(nn.Module):
             iterations=iterations,
             grey=grey,
             input_range=input_range,
+            ink_only=ink_only,
         )
         if frozen:
             self.encoder.requires_grad_(False)

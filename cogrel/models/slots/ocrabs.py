@@ -67,7 +67,7 @@ class OCRAbs(SlotModel):
         **options: Any,
     ) -> None:
         if not slot_attention:
-            options |= {"pretrained": False, "frozen": False, "slots": _GRID**2}
+            options |= {"pretrained": False, "frozen": False, "slots": _GRID**2, "ink_only": False}
         super().__init__(task, **options)
         if not slot_attention:
             self.encoder = GridEncoder(self.encoder)  # type: ignore[assignment]

@@ -1,15 +1,19 @@
 """Files of pretrained slot weights: cogrel's own, and those that the authors of OCRAbs released."""
 
 import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic
 from cogrel.models.contract import TaskInfo
+from cogrel.models.layers.patch_decoder import PATCH_SIDE
 from cogrel.models.slots.autoencoder import SlotAutoencoder, SlotEncoder
 from cogrel.models.weight_files import RANDOM, load_weights, read_weights
 
@@ -28,7 +32,11 @@ _OPTION_TYPES = {
     "grey": bool,
     "input_range": str,
     "decoder": str,
+    "ink_only": bool,
+    "patch_side": float,
 }
+_IF_UNRECORDED = {"decoder": "broadcast", "ink_only": False, "patch_side": PATCH_SIDE}
+_SHIPPED = {f"cogrel/{path.stem}": path for path in Path(__file__).with_name("shipped").glob("*.safetensors")}
 
 _RELEASED_NAMES = {
     **{f"encoder_cnn.conv{i + 1}": f"encoder.convs.{i}" for i in range(4)},
@@ -52,12 +60,28 @@ _RELEASED_NAMES = {
 }
 
 
-def save_slot_weights(model: SlotAutoencoder, path: str | Path) -> None:
-    """Write an autoencoder's weights and options, its input range among them, atomically."""
+def save_slot_weights(model: SlotAutoencoder, path: str | Path, families: Iterable[str] = ()) -> None:
+    """Write an autoencoder's weights and options, and the digest of each family that it was trained on."""
     state = {name: value.detach().cpu().contiguous() for name, value in model.state_dict().items()}
     metadata = {"format": FORMAT, "version": str(VERSION), "options": json.dumps(model.options)}
+    metadata["families"] = " ".join(sorted(families))
     with atomic(Path(path)) as partial:
         partial.write_bytes(save(state, metadata))
+
+
+def pretraining_families(path: str | os.PathLike[str]) -> frozenset[str]:
+    """Return the digests of the families that a file says it was trained on."""
+    try:
+        with safe_open(slot_weights_file(path), "pt") as stored:
+            return frozenset((stored.metadata() or {}).get("families", "").split())
+    except (OSError, SafetensorError):
+        # Either it is another kind of file, or loading it will say what is wrong.
+        return frozenset()
+
+
+def slot_weights_file(name: str | os.PathLike[str]) -> Path:
+    """Find weights by their path, or by the name of those that come with cogrel."""
+    return _SHIPPED.get(str(name)) or Path(name).expanduser()
 
 
 def read_slot_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -65,7 +89,7 @@ def read_slot_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, An
 
     The released checkpoints do not record their input range.
     """
-    state, metadata = read_weights(path)
+    state, metadata = read_weights(slot_weights_file(path))
     if "encoder_cnn.conv1.weight" in state:
         return _import_released(state)
     if metadata.get("format") != FORMAT:
@@ -76,7 +100,7 @@ def read_slot_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, An
             "Upgrade cogrel, or pretrain again."
         )
     try:
-        options = {"decoder": "broadcast"} | json.loads(metadata.get("options", ""))
+        options = _IF_UNRECORDED | json.loads(metadata.get("options", ""))
     except (ValueError, TypeError):
         options = None
     if not isinstance(options, dict) or {k: type(v) for k, v in options.items()} != _OPTION_TYPES:
@@ -121,4 +145,4 @@ def _import_released(released: dict[str, Tensor]) -> tuple[dict[str, Tensor], di
             state[_RELEASED_NAMES[name]] = value.flatten().abs() if "sigma" in name else value.flatten()
     grey = released["encoder_cnn.conv1.weight"].shape[1:2] == (1,)
     sizes = {"width": 64, "resolution": 128, "encoder_depth": 4, "decoder_depth": 5, "iterations": 3}
-    return state, {"slots": 6 if grey else 7, "grey": grey, **sizes}
+    return state, {"slots": 6 if grey else 7, "grey": grey, **sizes} | _IF_UNRECORDED

@@ -39,7 +39,7 @@ class Pool:
                 return list(found.values())
         raise self._family.location.error(
             f"The family '{self._family.name}' has only {len(found):,} distinct objects, "
-            f"and the suite asks for {count:,}. Use a richer family, or smaller `stages` or `hold_out`."
+            f"and {count:,} are asked for. Use a richer family, or smaller `stages`, `hold_out` or `shaping`."
         )
 
     @cached_property

@@ -37,10 +37,10 @@ def sets_of(run: Run, protocol: Protocol, presentation: Presentation | None) -> 
     design, recipe = run.design, run.design.settings.recipe
     lacking = {condition.name for condition in run.lacking()}
     sets = [(c.stream, design.test_size(c)) for c in protocol.conditions if c.stream and c.name in lacking]
-    jittered = recipe.augment and "jitter" in protocol.task.spec.augment
     if not run.stored:
         for stage in protocol.stages:
-            sets += [(stream, recipe.train_size or 0) for stream in stage.train if not jittered]
+            if "jitter" not in stage.augment(recipe):
+                sets += [(stream, stage.recipe(recipe).train_size or 0) for stream in stage.train]
             sets += [(stream, recipe.validation_size or 0) for stream in stage.validation]
     return [NeededSet(stream, n, presentation) for stream, n in sets]
 

@@ -16,11 +16,16 @@ from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
 from cogrel.models.network import Network
 from cogrel.models.recipe import Scale
-from cogrel.models.slots.weights import load_slot_autoencoder, save_slot_weights
+from cogrel.models.slots.weights import (
+    load_slot_autoencoder,
+    pretraining_families,
+    save_slot_weights,
+    slot_weights_file,
+)
 from cogrel.protocols.request import Request
+from cogrel.results.learning import CURVE
 from cogrel.results.provenance import library_versions
 from cogrel.results.records import FORMAT_VERSION, stamp
-from cogrel.results.runs import CURVE
 from cogrel.specs.library import Reference, References
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
@@ -90,7 +95,7 @@ def run_pretraining(
             else:
                 network = Network(load_slot_autoencoder(Path(weights), info, **chosen.options), info)
         record = stamp("pretraining") | {
-            "key": design.key_from(weights and file_digest(Path(weights).expanduser())),
+            "key": design.key_from(weights and file_digest(slot_weights_file(weights))),
             "imported": weights and os.fspath(weights),
             "scale": design.scale,
             "seed": design.seed,
@@ -109,7 +114,8 @@ def run_pretraining(
             if weights is None:
                 _train(design, network, folder, device)
             write_json(folder / RECORD, record)
-            save_slot_weights(network.model, folder / SLOTS)  # type: ignore[arg-type]
+            families = pretraining_families(weights) if weights else design.families
+            save_slot_weights(network.model, folder / SLOTS, families)  # type: ignore[arg-type]
             with seeded(device, design.seed, "segmentation"):
                 n = chosen.recipe.test_size or 1
                 return score_slots(network.eval(), design.streams["test"], n, folder, record)

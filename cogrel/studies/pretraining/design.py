@@ -15,7 +15,7 @@ from cogrel.models.factory import Architecture
 from cogrel.protocols.protocol import entries_of, suites_with_tasks, task_info
 from cogrel.protocols.request import Entry, Request
 from cogrel.results.runs import PRETRAINING, SEGMENTATION
-from cogrel.specs.family import FamilySpec
+from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import load
 from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.settings import resolve, share_out
@@ -24,7 +24,7 @@ from cogrel.subjects.network_cost import measure_network, training_seconds
 
 SLOTS = "slots.safetensors"
 # A model must have the same as its pretraining. The number of slots may differ.
-_ENCODER_OPTIONS = ("width", "resolution", "encoder_depth", "iterations", "grey", "input_range")
+_ENCODER_OPTIONS = ("width", "resolution", "encoder_depth", "iterations", "grey", "input_range", "ink_only")
 
 
 class PretrainingDesign:
@@ -73,6 +73,10 @@ class PretrainingDesign:
         tasks = [task.spec for task, _ in self.pairs]
         shared = [change for change in tasks[0].augment if all(change in task.augment for task in tasks)]
         return shared if self.settings.recipe.augment else []
+
+    @property
+    def families(self) -> frozenset[str]:
+        return frozenset(family_digest(family.spec) for _, family in self.pairs)
 
     @property
     def encoder_settings(self) -> dict[str, Any]:

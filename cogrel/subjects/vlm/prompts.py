@@ -70,14 +70,14 @@ def _question(task: Document[TaskSpec]) -> str:
 
 def _examples(protocol: Protocol, seed: int, stage: str, n: int) -> tuple[list[Turn], set[str]]:
     """Return solved training trials as a conversation, with the names of their families."""
-    task, answers = protocol.task, protocol.task.spec.answer_names
+    latest = next(each for each in protocol.stages if each.name == stage)
+    task, answers, streams = latest.task, latest.task.spec.answer_names, latest.train
     n_blocks, extra = divmod(n, len(answers))
     if extra:
         raise CogrelError(
             f"The setting model.examples is {n}. It must be a multiple of {len(answers)}, so that each "
             f"answer of {task.name} is shown equally often."
         )
-    streams = next(each.train for each in protocol.stages if each.name == stage)
     trials: list[Trial] = []
     for block in range(n_blocks):
         # Each block of a stream holds every answer once, and no two seeds take the same one.

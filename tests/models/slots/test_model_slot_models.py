@@ -7,9 +7,9 @@ import torch
 from model_helpers import CHOICE, SD, tiny, trials
 
 from cogrel._support.errors import CogrelError
+from cogrel.models.layers.patch_decoder import PatchDecoder
 from cogrel.models.layers.slot_attention import fixed_slot_noise
 from cogrel.models.slots.autoencoder import SlotAutoencoder
-from cogrel.models.slots.patch_decoder import PatchDecoder
 from cogrel.models.slots.weights import load_slot_autoencoder, save_slot_weights
 from cogrel.models.validation import check_behaviour
 
