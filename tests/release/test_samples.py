@@ -30,6 +30,12 @@ def assert_columns(today, released, tolerance=1e-9):
         assert today[name] == pytest.approx(values, abs=tolerance), name
 
 
+def assert_same_text(today, released):
+    """A later release may add columns, after the released ones."""
+    new, old = (pd.read_csv(path, dtype=str, keep_default_na=False) for path in (today, released))
+    pd.testing.assert_frame_equal(new.iloc[:, : old.shape[1]], old)
+
+
 def stamps(pattern):
     """Return what changes when a file is written again, even with the same content."""
     return {path: (path.stat().st_ino, path.stat().st_size) for path in Path().glob(pattern)}
@@ -57,8 +63,8 @@ def test_results_open_whole_and_nothing_is_done_again(release, questions, name):
     Path(name, "results.csv").unlink()
     Path(name, "results.nc").unlink()
     assert " done, 0 to do." in run(release.commands["studies"][name]).stderr
-    assert Path(name, "results.csv").read_text() == (release.samples / name / "results.csv").read_text()
-    xr.testing.assert_equal(xr.load_dataset(f"{name}/results.nc"), cube)
+    assert_same_text(Path(name, "results.csv"), release.samples / name / "results.csv")
+    xr.testing.assert_equal(xr.load_dataset(f"{name}/results.nc")[list(cube.data_vars)], cube)
     assert (stamps(f"{name}/*/*/**/*.json"), questions) == (before, [])
 
 
@@ -100,7 +106,7 @@ def test_the_report_shows_the_stored_probe_and_audit(release):
 def test_sessions_are_not_counted_twice(release):
     cogrel.import_experiment("experiment", "experiment/simulated", out="plain")
     for name in ("plain/results.csv", "plain/participants/trials.csv"):
-        assert Path(name).read_text() == (release.samples / name).read_text()
+        assert_same_text(name, release.samples / name)
 
 
 @pytest.mark.parametrize("name", ["failed", "stopped", "drawing"])
@@ -160,12 +166,13 @@ def assert_same_file(today, released):
         assert_same_json(new, old)
     elif today.suffix == ".csv":
         new, old = pd.read_csv(today), pd.read_csv(released)
-        assert list(new) == list(old)
+        assert list(new)[: old.shape[1]] == list(old)
         # The segmentation of untrained slots is a matter of ties.
         steady = [name for name in old if name != "seconds" and today.name != "segmentation.csv"]
         pd.testing.assert_frame_equal(new[steady], old[steady], atol=ROUNDING)
     elif today.suffix == ".nc":
-        new, old = xr.load_dataset(today), xr.load_dataset(released)
+        old = xr.load_dataset(released)
+        new = xr.load_dataset(today)[list(old.data_vars)]
         xr.testing.assert_allclose(new, old, atol=ROUNDING)
         assert (list(new.attrs), new.dtypes) == (list(old.attrs), old.dtypes)
 

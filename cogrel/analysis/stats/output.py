@@ -14,7 +14,7 @@ from cogrel._support.tables import csv_text
 
 Row = dict[str, Any]
 FORMATS = ("text", "json", "csv", "latex")
-_COUNTS = ("runs", "families", "rank", "levels", "rows", "n")
+_COUNTS = ("runs", "not_learned", "families", "rank", "levels", "rows", "n")
 _HEADINGS = {
     "p_holm": "p (Holm)",
     "se": "SE",

@@ -1,6 +1,9 @@
 kind: task
-description: "SOSD in which the lower pair always matches, so that the upper pair alone decides."
+description: "SOSD without the trials that have two unlike pairs, so that each pair alone is a clue."
 extends: sosd
 answers:
-  different: [{different: top}, {same: bottom}]
+  different:
+    - one_of:
+        - [{same: top}, {different: bottom}]
+        - [{different: top}, {same: bottom}]
   same: [{same: top}, {same: bottom}]
