@@ -8,9 +8,8 @@ import pandas as pd
 
 from cogrel._support.files import digest, write_json
 from cogrel.results import runs
-from cogrel.results.records import (
-    stamp,
-)
+from cogrel.results.learning import CURVE
+from cogrel.results.records import stamp
 from cogrel.results.responses import write_responses
 from cogrel.stimuli.stream import open_stream
 
@@ -58,8 +57,13 @@ def write_run(folder, model, conditions, *, seed=0, task="sd", suite="premack", 
     write_json(run / runs.RUN, stamp("run") | record | changes)
     if curve:
         seen = 1000 * np.arange(1, len(curve) + 1)
-        columns = {"trials_seen": seen, "train_accuracy": curve, "validation_accuracy": curve}
-        pd.DataFrame(columns).to_csv(run / runs.CURVE, index=False)
+        columns = {
+            "epoch": seen // 1000,
+            "trials_seen": seen,
+            "train_accuracy": curve,
+            "validation_accuracy": curve,
+        }
+        pd.DataFrame(columns).to_csv(run / CURVE, index=False)
     for name, entry in conditions.items():
         correct, extra = entry if isinstance(entry, tuple) else (entry, {})
         n, place = len(correct), run / "tests" / digest(name)[:10]

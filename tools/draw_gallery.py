@@ -11,6 +11,7 @@ import cogrel
 WIDTH, GAP, LINE, GREY = 1130, 4, 19, (230, 230, 230)
 SHEETS = {
     "premack": ["mts", "sd", "sosd", "rmts", "rmts-object-match"],
+    "shaping": ["shaping/*"],
     "arrays": ["arrays/sd-*", "arrays/rmts-*"],
     "svrt": ["svrt/*"],
     "art": ["art/sd", "art/rmts", "art/dist3", "art/id", "art/displays-*"],

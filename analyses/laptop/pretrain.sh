@@ -1,5 +1,5 @@
 #!/bin/sh
-# Remakes the slot weights `cogrel/premack`, and scores them in every family. Usage: sh pretrain.sh FOLDER
+# Remakes the slot weights `cogrel/premack`. Usage: sh pretrain.sh FOLDER
 set -e
 out=${1:?Name a folder to write to.}
 cogrel pretrain --task sd --task shaping/sosd-one-pair --out "$out" \

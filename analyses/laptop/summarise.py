@@ -43,7 +43,9 @@ def read_counts(source: Path) -> pd.DataFrame:
         return pd.read_csv(source)
     cogrel.load_results(source)
     table = pd.read_csv(source / "results.csv").rename(columns={"subject": "model"})
-    table = table[table["model"].isin(SMALL_FORMS.values()) & table["suite"].isin(["premack", "premack-rich"])]
+    table = table[
+        table["model"].isin(SMALL_FORMS.values()) & table["suite"].isin(["premack", "premack-rich"])
+    ]
     if table.empty or table["settings"].notna().any() or table["scale"].ne("quick").any():
         raise cogrel.CogrelError(f"{source}: needs runs of the small forms, with no setting changed.")
     curves = {run: pd.read_csv(source / "runs" / run / "curve.csv") for run in table["run"].unique()}
@@ -130,10 +132,14 @@ def draw_families(axes: Axes, families: pd.DataFrame, means: pd.DataFrame, cells
     axes.imshow(table, cmap="Blues", vmin=45, vmax=110, aspect="auto")
     for (y, x), value in np.ndenumerate(table.to_numpy()):
         if not np.isnan(value):
-            axes.text(x, y, f"{value:.0f}", ha="center", va="center", color="w" if value > 85 else "k", size=8)
+            axes.text(
+                x, y, f"{value:.0f}", ha="center", va="center", color="w" if value > 85 else "k", size=8
+            )
     high = published("test_accuracy_pct_lower_bound").reindex(index=table.index, columns=table.columns)
     for y, x in np.argwhere(high.notna()):
-        axes.add_patch(Rectangle((x - 0.44, y - 0.42), 0.88, 0.84, fill=False, color="#e69f00", linewidth=1.8))
+        axes.add_patch(
+            Rectangle((x - 0.44, y - 0.42), 0.88, 0.84, fill=False, color="#e69f00", linewidth=1.8)
+        )
     for y in np.flatnonzero(table["original"].isna()):
         axes.text(-0.3, y, f"did not learn: {cells['trained on'].iloc[y]}% on Original", va="center", size=8)
     tasks = table.index.get_level_values("task")

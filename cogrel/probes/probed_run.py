@@ -14,6 +14,7 @@ from cogrel.models.factory import ModelLike
 from cogrel.models.network import Network
 from cogrel.models.recipe import Recipe
 from cogrel.results import runs
+from cogrel.results.learning import CURVE
 from cogrel.results.records import RunRecord, describe_settings
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
@@ -85,7 +86,7 @@ class ProbedRun:
 
     def curve(self) -> pd.DataFrame:
         """Return its learning curve, by epoch."""
-        path = self.run.folder / runs.CURVE
+        path = self.run.folder / CURVE
         try:
             return pd.read_csv(path, index_col="epoch")
         except (OSError, ValueError):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from cogrel import __version__
 from cogrel._support.lists import listed
+from cogrel.models.catalogue import cards
 from cogrel.reports.page import Block, Grid, Text, warning
 from cogrel.results.records import ParticipantRecord, describe_settings
 from cogrel.results.selection import Cell
@@ -22,7 +23,8 @@ def section(cells: Sequence[Cell], people: Sequence[ParticipantRecord]) -> list[
         blocks.append(warning(f"The runs used more than one version of {listed(mixed)}."))
     if cells:
         software = [["software", "version"], *([name, "; ".join(found)] for name, found in versions.items())]
-        blocks += [*_designs(cells), Grid("Software used in training and testing", software, folded=True)]
+        blocks += [*_designs(cells), *_small_forms(cells)]
+        blocks.append(Grid("Software used in training and testing", software, folded=True))
     if people:
         blocks.append(_experiments(people))
     return blocks
@@ -53,6 +55,15 @@ def _designs(cells: Sequence[Cell]) -> list[Grid]:
         weights = model.weights_name or describe_settings(model.identity)
         recipes.append([*names, key[:10], recipe, describe_settings(model.options), weights])
     return [Grid("Runs", runs), Grid("Recipes", recipes, folded=True)]
+
+
+def _small_forms(cells: Sequence[Cell]) -> list[Text]:
+    used = {run.model.built_in for run, _ in cells}
+    return [
+        Text(f"{name} is not the published {card.small_form_of}. {' '.join(card.departures)}")
+        for name, card in cards().items()
+        if name in used and card.small_form_of
+    ]
 
 
 def _experiments(people: Sequence[ParticipantRecord]) -> Grid:
