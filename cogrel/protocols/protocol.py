@@ -15,7 +15,7 @@ from cogrel.specs.library import Document, load, own_suite
 from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
 from cogrel.stimuli.families.hold_out import Share
-from cogrel.stimuli.families.pool import Items
+from cogrel.stimuli.families.pool import AtMost, Items
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.storage.folder import ImageFolder
 from cogrel.stimuli.stream import TrialStream
@@ -157,7 +157,8 @@ class Protocol:
         task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
         self._check_stage(task, entry)
         families = [load(FamilySpec, name, entry.origin) for name in spec.train] or self.families
-        known = Items(spec.items) if spec.items else self._share(withheld=False)
+        limit = AtMost if shaping else Items
+        known = limit(spec.items) if spec.items else self._share(withheld=False)
         train, validation = (
             [self._stream(task, family, split, known) for family in families]
             for split in ("train", "validation")

@@ -135,3 +135,12 @@ def test_a_models_own_shaping_gives_way_to_a_suite_that_limits_the_items(write):
     cogrel.evaluate(out="out", models="rvit-small", suites="s.yaml", settings=settings)
     assert json.loads((only_run() / "run.json").read_text())["recipe"]["shaping"] == []
     assert pd.read_csv(only_run() / "curve.csv")["stage"].tolist() == ["4-items"]
+
+
+def test_shaping_with_more_items_than_a_family_has_uses_them_all(witness, write):
+    asked = {"models": witness, "tasks": "sd", "train_families": "lines", "test_families": "lines"}
+    cogrel.evaluate(out="out", settings={"shaping": [24]}, **asked)
+    assert len(shown(only_run())) == 4
+    write("s.yaml", "{kind: suite, extends: premack, stages: [24]}")
+    with pytest.raises(cogrel.CogrelError, match="has only 15 distinct objects"):
+        cogrel.evaluate(out="strict", suites="s.yaml", **asked)

@@ -20,6 +20,10 @@ class Items:
     novel: bool = False
 
 
+class AtMost(Items):
+    """The same, but a family that has fewer objects gives all that it has."""
+
+
 class Pool:
     """Stands in for `Family`, drawing from a pool or from outside it. A foil is simply another item."""
 
@@ -37,9 +41,11 @@ class Pool:
             found.setdefault(item.sprite.key, item)
             if len(found) == count:
                 return list(found.values())
+        if isinstance(self._wanted, AtMost):
+            return list(found.values())
         raise self._family.location.error(
             f"The family '{self._family.name}' has only {len(found):,} distinct objects, "
-            f"and {count:,} are asked for. Use a richer family, or smaller `stages`, `hold_out` or `shaping`."
+            f"and the suite asks for {count:,}. Use a richer family, or smaller `stages` or `hold_out`."
         )
 
     @cached_property
