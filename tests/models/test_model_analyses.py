@@ -105,3 +105,9 @@ def test_the_tables_name_the_published_rows_as_compare_does(monkeypatch):
     assert len(own) == 208
     assert own[names].to_numpy().tolist() == network_results().loc[own.index, names].to_numpy().tolist()
     assert {group: tuple(tasks) for group, tasks in script["SVRT_GROUPS"].items()} == SVRT_GROUPS
+
+
+@pytest.mark.slow
+def test_whole_slots_hide_the_sameness_that_their_features_show():
+    accuracy = runpy.run_path(str(ANALYSES / "art-sd-reduced/similarities.py"))["decodable"](600)
+    assert accuracy["vectors"] < 0.6 and accuracy["features"] > 0.7
