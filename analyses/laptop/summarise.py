@@ -39,9 +39,8 @@ HIGH = 90
 
 def read_counts(source: Path) -> pd.DataFrame:
     """Return a row for each run and family."""
-    if source.is_file():
+    if source.suffix == ".csv":
         return pd.read_csv(source)
-    cogrel.load_results(source)
     table = pd.read_csv(source / "results.csv").rename(columns={"subject": "model"})
     table = table[
         table["model"].isin(SMALL_FORMS.values()) & table["suite"].isin(["premack", "premack-rich"])
@@ -209,5 +208,5 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True, help="where to write counts.csv and laptop.png")
     try:
         main(**vars(parser.parse_args()))
-    except cogrel.CogrelError as error:
+    except (cogrel.CogrelError, FileNotFoundError) as error:
         parser.exit(2, f"Error: {error}\n")

@@ -1,0 +1,56 @@
+"""The scripts that summarise the study puebla-bowers/laptop, and the figures that the manual takes from them."""
+
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from written_runs import hits, write_run
+
+import cogrel
+from cogrel.results.store import write_summaries
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "analyses/laptop"
+# The published means of MTS rise in this order.
+PLANTED = {"resnet-small": 0.6, "gamr-small": 0.65, "rvit-small": 0.7, "ocrabs-small": 0.8, "ocra-small": 0.9}
+
+
+@pytest.fixture
+def summarise(capsys, tmp_path):
+    def run(*sources):
+        runpy.run_path(str(FOLDER / "summarise.py"))["main"](list(sources), tmp_path / "summary")
+        return capsys.readouterr().out
+
+    return run
+
+
+def write(folder, model, trained, held_out, **changes):
+    conditions = {"original": hits(trained), "lines": hits(held_out), "open": hits(held_out, seed=1)}
+    run = write_run(folder, model, conditions, task="mts", scale="quick", curve=(0.5, trained), **changes)
+    pd.read_csv(run / "curve.csv").assign(seconds=90).to_csv(run / "curve.csv", index=False)
+    write_summaries(folder)
+
+
+def test_planted_means_come_back_and_runs_that_did_not_learn_stay_out_of_them(summarise, tmp_path):
+    for model, accuracy in PLANTED.items():
+        write(tmp_path / "runs", model, 0.95, accuracy)
+    write(tmp_path / "runs", "ocra-small", 0.5, 0.5, seed=1)
+    write(tmp_path / "runs", "sa-rn-small", 0.55, 0.5)
+    printed = summarise(tmp_path / "runs")
+    assert "| MTS | `ocra-small` | 1 of 2 | 2,000 | 3.0 | 72.5 (50.0 to 95.0) | 90.0 | 86.4 |" in printed
+    assert "| MTS | `sa-rn-small` | 0 of 1 | 2,000 | 3.0 | 55.0 | did not learn | 81.7 |" in printed
+    assert "all tasks: 1.00 [" in printed and "over 5 cells" in printed
+    assert summarise(tmp_path / "summary/counts.csv") == printed
+
+
+def test_a_run_with_a_changed_setting_is_not_the_studys(summarise, tmp_path):
+    write(tmp_path / "runs", "gamr-small", 0.95, 0.8, changed={"epochs": 1})
+    with pytest.raises(cogrel.CogrelError, match="no setting changed"):
+        summarise(tmp_path / "runs")
+
+
+def test_the_manuals_tables_are_those_of_the_stored_counts(summarise):
+    rows = [line for line in summarise(FOLDER / "counts.csv").splitlines() if line.startswith("|")]
+    page = (ROOT / "docs/results.md").read_text().splitlines()
+    assert len(rows) > 10 and [row for row in rows if row not in page] == []
