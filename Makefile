@@ -27,7 +27,7 @@ $(READY): setup.cfg pyproject.toml
 	touch $@
 
 demo: $(READY)
-	$(BIN)/cogrel evaluate --model small-cnn --model object-files --task mts --out demo
+	$(BIN)/cogrel evaluate --model ocra-small --model ocrabs-small --model object-files --task mts --workers 2 --out demo
 	$(BIN)/cogrel report demo
 
 test: $(READY)

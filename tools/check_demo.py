@@ -5,7 +5,9 @@ import sys
 import cogrel
 
 accuracy = cogrel.load_results(sys.argv[1])["accuracy"].sel(suite="premack", task="mts", seed=0)
-learned = float(accuracy.sel(model="small-cnn", condition="original"))
-transferred = float(accuracy.sel(model="object-files").drop_sel(condition="original").mean())
-print(f"small-cnn on original: {learned:.1%}; object-files on the other 13: {transferred:.1%}")
-sys.exit(not (learned > 0.8 and transferred > 0.95))
+learned = accuracy.sel(condition="original").to_series()
+transferred = accuracy.drop_sel(condition="original").mean("condition").to_series()
+for model in learned.index:
+    print(f"{model}: {learned[model]:.1%} on original, {transferred[model]:.1%} on the other 13")
+lost = (learned - transferred)[["ocra-small", "ocrabs-small"]]
+sys.exit(not (learned.min() > 0.95 and lost.min() > 0.05 and transferred["object-files"] > 0.95))
