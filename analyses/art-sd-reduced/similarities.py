@@ -37,6 +37,4 @@ def decodable(n: int = 2000) -> dict[str, float]:
 
 if __name__ == "__main__":
     accuracy = decodable()
-    print(
-        f"Whole slots: {accuracy['vectors']:.1%}. Their features, without position: {accuracy['features']:.1%}."
-    )
+    print(f"Whole slots: {accuracy['vectors']:.1%}. Their features alone: {accuracy['features']:.1%}.")

@@ -1,4 +1,4 @@
-"""The scripts that summarise the study puebla-bowers/laptop, and the figures that the manual takes from them."""
+"""The summary of the study puebla-bowers/laptop, and the figures that the manual takes from it."""
 
 import runpy
 from pathlib import Path
