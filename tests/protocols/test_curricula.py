@@ -142,5 +142,6 @@ def test_shaping_with_more_items_than_a_family_has_uses_them_all(witness, write)
     cogrel.evaluate(out="out", settings={"shaping": [24]}, **asked)
     assert len(shown(only_run())) == 4
     write("s.yaml", "{kind: suite, extends: premack, stages: [24]}")
-    with pytest.raises(cogrel.CogrelError, match="has only 15 distinct objects"):
+    # In a pair, its scale is a whole number from 10 to 22.
+    with pytest.raises(cogrel.CogrelError, match="has only 13 distinct objects"):
         cogrel.evaluate(out="strict", suites="s.yaml", **asked)

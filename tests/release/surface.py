@@ -67,6 +67,8 @@ def breaks(released, today, place=""):
                 yield f"{place}/{key} is gone"
     elif isinstance(released, list) and isinstance(today, list):
         yield from (f"{place}/{item} is gone" for item in released if item not in today)
+    elif place.endswith("/(required)"):
+        yield from (f"{place} now has {name}" for name in today.split() if name not in released.split())
     elif released != today:
         yield f"{place} was {released}, and is {today}"
 
@@ -91,7 +93,7 @@ def signature(function):
         found[name] = kind if is_required(each.default) else f"{kind} = {each.default!r}"
         if is_required(each.default) and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             required.append(name)
-    # One text, since a new argument that has no default breaks every call.
+    # A new argument that has no default breaks every call.
     return found | {"(required)": " ".join(sorted(required))}
 
 

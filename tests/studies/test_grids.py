@@ -80,7 +80,8 @@ def stored(write):
 
 
 def test_a_stored_grid_opens_and_resumes(stored, capsys):
-    xr.testing.assert_equal(cogrel.load_results("results"), xr.load_dataset("results/results.nc"))
+    written = xr.load_dataset("results/results.nc")
+    xr.testing.assert_equal(cogrel.load_results("results")[list(written.data_vars)], written)
     assert cogrel.status("results")["state"].tolist() == ["done"] * 4 + ["stopped"]
     cube = cogrel.evaluate("study.yaml", out="results", seeds=3, grid={"learning_rate": [0.1]})
     xr.testing.assert_equal(cube, xr.load_dataset("results/results.nc"))

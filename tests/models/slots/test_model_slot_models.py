@@ -91,7 +91,7 @@ def test_mae_refuses_a_task_whose_missing_cell_it_does_not_know():
 
 
 def test_a_patch_is_drawn_where_its_slot_attends():
-    decoder = PatchDecoder(width=4, resolution=32, depth=1, channels=1)
+    decoder = PatchDecoder(width=4, resolution=32, depth=1, channels=1, side=5 / 16, ink_only=False)
     attention = torch.zeros(1, 2, 32, 32)
     attention[0, 0, 8:10, 20:22] = attention[0, 1, 24:26, 6:8] = 1
     image, masks = decoder(torch.randn(1, 2, 4), attention, torch.ones(1, 1, 32, 32))
