@@ -91,9 +91,10 @@ def test_a_model_without_gradients_says_so(tmp_path):
 )
 def test_every_built_in_model_can_be_attributed(tmp_path, name):
     task = "art/dist3" if name == "mae" else "sd"
-    run = trained(tmp_path, name, task, **cards()[name].section("tiny", task))
+    run = trained(tmp_path, name, task, epoch_size=8, **cards()[name].section("tiny", task))
     data = cogrel.probe("attribution", run, trials=1)
     assert np.isfinite(data["convergence_error"]).all()
-    assert ("glimpse_centre" in data) == (name == "ocra")
-    if name in ("sa-rn", "ocrabs"):
+    architecture = cards()[name].small_form_of or name
+    assert ("glimpse_centre" in data) == (architecture == "ocra")
+    if architecture in ("sa-rn", "ocrabs"):
         np.testing.assert_allclose(data["slot_mask"].sum("slot"), 1, atol=1e-4)
