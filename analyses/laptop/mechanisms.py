@@ -74,7 +74,7 @@ def draw_glimpses(row: list[Axes], network: Any, trials: list[cogrel.Trial]) -> 
         axes.set(xlim=(-24, 152), ylim=(152, -24))
     step = np.linalg.norm(np.diff(centres, axis=1), axis=2).mean()
     spread = np.sqrt(centres[:, 1:].var(0).sum(1)).mean()
-    return f"glimpses move {step:.0f} px a step; SD over trials {spread:.0f} px"
+    return f"glimpses move {step:.0f} px a step, {spread:.0f} between trials"
 
 
 @torch.no_grad()
