@@ -1,5 +1,6 @@
 """The summary of the study puebla-bowers/laptop, and the figures that the manual takes from it."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -51,6 +52,8 @@ def test_a_run_with_a_changed_setting_is_not_the_studys(summarise, tmp_path):
 
 
 def test_the_manuals_tables_are_those_of_the_stored_counts(summarise):
-    rows = [line for line in summarise(FOLDER / "counts.csv").splitlines() if line.startswith("|")]
-    page = (ROOT / "docs/results.md").read_text().splitlines()
-    assert len(rows) > 10 and [row for row in rows if row not in page] == []
+    printed, page = summarise(FOLDER / "counts.csv"), (ROOT / "docs/results.md").read_text()
+    rows = re.findall(r"^\|.*", printed, re.M)
+    correlations = re.findall(r": (\S+ \[.*\] over \d+ cells)", printed)
+    assert len(rows) > 10 and correlations
+    assert [each for each in rows + correlations if each not in page] == []
