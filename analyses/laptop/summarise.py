@@ -19,7 +19,7 @@ from scipy.stats import spearmanr
 import cogrel
 
 # The published accuracies that come with cogrel, as docs/comparison.md describes them.
-PUBLISHED = Path(cogrel.__file__).parent / "analysis/comparative/data/published-results.csv"
+PUBLISHED = Path(__file__).parents[2] / "cogrel/analysis/comparative/data/published-results.csv"
 SMALL_FORMS = {
     "ResNet-50": "resnet-small",
     "GAMR": "gamr-small",
