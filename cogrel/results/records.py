@@ -126,6 +126,10 @@ class RunRecord(Record, frozen=True):
     specs: StoredSpecs = StoredSpecs()
     versions: Json = {}
     training: TrainingRecord | None = None
+    fingerprint: Json | None = None
+    """What its model and stimuli were when it was made, to notice later that they have changed."""
+    parents: list[Json] | None = None
+    """The runs whose weights it started from: the `run`, `suite`, `task` and `families` of each."""
 
     @property
     def subject(self) -> str:
