@@ -173,7 +173,7 @@ class TrialStream:
             if not isinstance(scenes, Obstacle):
                 return scenes
             obstacles.append(scenes)
-        location, cause, fix = Counter(obstacles).most_common(1)[0][0]
+        location, cause, fix = Counter(obstacle[:3] for obstacle in obstacles).most_common(1)[0][0]
         raise location.error(
             f"No trial of '{self.task.name}' with the answer '{answer.name}' could be built from the family "
             f"'{self.family.name}' in {attempts} attempts: {cause}. {fix}"

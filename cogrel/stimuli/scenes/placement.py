@@ -27,6 +27,8 @@ class Obstacle(NamedTuple):
     location: Location
     cause: str
     fix: str
+    drawn: int | None = None
+    """If no further different object could be found: how many distinct ones had been drawn."""
 
 
 def place(
