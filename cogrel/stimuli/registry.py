@@ -2,19 +2,18 @@
 
 import importlib
 import inspect
-import sys
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from cogrel._support.errors import CogrelError, suggest
-from cogrel._support.files import file_digest
 from cogrel._support.plugins import describe_failure
+from cogrel.identity.keys import PluginCode
 from cogrel.specs.base import explain
 from cogrel.specs.source import Location, standard_key
 
@@ -81,6 +80,7 @@ class RegisteredFunction:
     function: Callable[..., Any]
     style: Mapping[str, Any] = field(default_factory=dict)
     construction: Construction = field(default_factory=Construction)
+    plugin: PluginCode | None = None
 
     @cached_property
     def arguments(self) -> dict[str, Argument]:
@@ -91,17 +91,12 @@ class RegisteredFunction:
             if parameter.kind is parameter.KEYWORD_ONLY and name not in ("rng", "zoom")
         }
 
-    @cached_property
-    def source_digest(self) -> str | None:
-        """A digest of a user's code, so that editing it invalidates cached trials. None for a built-in."""
-        if self.function.__module__.startswith("cogrel."):
-            return None
-        file = getattr(sys.modules.get(self.function.__module__), "__file__", None)
-        if file and Path(file).is_file():
-            return file_digest(Path(file))
-        code = self.function.__code__
-        constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
-        return repr((code.co_code, code.co_names, constants, self.function.__kwdefaults__))
+    @property
+    def origin(self) -> str | None:
+        """What marks it in the content of a spec: None for a built-in, and never its code."""
+        return self.plugin.name if self.plugin else None
+
+    source_digest = origin
 
     def takes(self, name: str) -> bool:
         return name in inspect.signature(self.function).parameters
@@ -119,15 +114,17 @@ class Registry:
         self, name: str, style: Mapping[str, Any] | None = None, construction: Construction | None = None
     ) -> Callable[[F], F]:
         def add(function: F) -> F:
+            plugin = None
             if not function.__module__.startswith("cogrel."):
                 self._import_built_in()
+                plugin = PluginCode(f"the {self.noun} '{name}'", function)
             key = standard_key(name)
             old = self._entries.get(key)
             # Running a notebook cell again, or loading an edited file, redefines a function.
-            if old and (old.source_digest is None or old.function.__qualname__ != function.__qualname__):
+            if old and (old.plugin is None or old.function.__qualname__ != function.__qualname__):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
             self._entries[key] = RegisteredFunction(
-                name, function, style or {}, construction or Construction()
+                name, function, style or {}, construction or Construction(), plugin
             )
             return function
 
@@ -164,6 +161,13 @@ def _load_installed_plugins() -> None:
 
 SHAPES = Registry("shape", "shapes.geometric", "shapes.outlines", "shapes.pictures", "shapes.solids")
 RELATIONS = Registry("relation", "relations.form", "relations.positions", "relations.contact")
+
+
+def plugins_in(content: Any) -> list[PluginCode]:
+    """Return the user's functions whose `origin` is in the content of some specs."""
+    plugins = [entry.plugin for registry in (SHAPES, RELATIONS) for entry in registry if entry.plugin]
+    used = [plugin for plugin in plugins if json.dumps(plugin.name) in json.dumps(content)]
+    return sorted(used, key=lambda plugin: plugin.name)
 
 
 def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:

@@ -59,6 +59,9 @@ class Design:
     def title(self) -> str:
         return f"{self.subject} on {self.protocol.task.name} ({self.protocol.suite.name})"
 
+    def parents(self) -> list[dict[str, Any]]:
+        return []
+
     def new_subject(self) -> Subject:
         return make_subject(self.architecture, self.settings.recipe, self.settings.options)
 
@@ -112,6 +115,9 @@ class Run:
         """Return the same conditions with its own trials, which take longer to set up."""
         names = {condition.name for condition in self.lacking()}
         return [c for c in self.protocol.conditions if c.name in names] if names else []
+
+    def fingerprint(self) -> dict[str, Any] | None:
+        return None
 
     def done(self) -> bool:
         return not self.lacking()
