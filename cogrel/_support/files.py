@@ -51,6 +51,11 @@ def atomic(path: Path) -> Iterator[Path]:
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the temporary name means nothing to the user.
+        if error.errno and (not error.filename or partial.name in f"{error.filename} {error.filename2}"):
+            error.filename = str(path)
+        raise
     finally:
         _remove(partial)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cogrel import __version__
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import CogrelError, file_errors_explained
 from cogrel.cli import (
     audit,
     compare,
@@ -31,16 +31,11 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with file_errors_explained():
+                return super().invoke(ctx)
         except CogrelError as error:
-            message = str(error)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            message = f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
-        click.echo(f"Error: {message}", err=True)
-        ctx.exit(2)
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
 
 
 @click.group(

@@ -1,5 +1,6 @@
 """Drawing trials on Cairo pages: SVG and PDF from their geometry, PNG and renders from their pixels."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,21 +24,24 @@ def page(path: Path, width: int, height: int) -> Iterator[Any]:
     library, suffix = cairo(), path.suffix.lower()
     if suffix not in (".png", ".svg", ".pdf"):
         raise CogrelError(f"{path}: the format is not known. End the name in .png, .svg or .pdf.")
-    with atomic(path) as partial, partial.open("wb") as file:
+    # Cairo cannot pass on an error in writing, so it writes to memory.
+    file = io.BytesIO()
+    if suffix == ".png":
+        surface = library.ImageSurface(library.FORMAT_RGB24, width, height)
+    elif suffix == ".svg":
+        surface = library.SVGSurface(file, width, height)
+    else:
+        surface = library.PDFSurface(file, width, height)
+        # With a date, the same trial would not give the same bytes.
+        surface.set_metadata(library.PDF_METADATA_CREATE_DATE, "2000-01-01T00:00:00Z")
+    try:
+        yield library.Context(surface)
         if suffix == ".png":
-            surface = library.ImageSurface(library.FORMAT_RGB24, width, height)
-        elif suffix == ".svg":
-            surface = library.SVGSurface(file, width, height)
-        else:
-            surface = library.PDFSurface(file, width, height)
-            # With a date, the same trial would not give the same bytes.
-            surface.set_metadata(library.PDF_METADATA_CREATE_DATE, "2000-01-01T00:00:00Z")
-        try:
-            yield library.Context(surface)
-            if suffix == ".png":
-                surface.write_to_png(file)
-        finally:
-            surface.finish()
+            surface.write_to_png(file)
+    finally:
+        surface.finish()
+    with atomic(path) as partial:
+        partial.write_bytes(file.getbuffer())
 
 
 def draw_scene(context: Any, trial: Trial, image: int = 0) -> None:
