@@ -1,12 +1,17 @@
 """Locks between processes."""
 
+import errno
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from cogrel._support.console import say
+from cogrel._support.errors import CogrelError
+from cogrel._support.files import StorageError, claim_folder
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 @contextmanager
@@ -17,8 +22,17 @@ def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
-    with suppress(Timeout):
+    try:
         lock.acquire(blocking=False)
+    except Timeout:
+        pass
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+            raise
+        raise StorageError(
+            f"{path.parent}: its file system has no locks, which keep two commands from writing the same "
+            "files. Use a folder on another disk: --out moves the output, and COGREL_CACHE the cache."
+        ) from error
     if wait and not lock.is_locked:
         if busy:
             say(f"{busy} Waiting for it.")
@@ -27,3 +41,17 @@ def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
         yield lock.is_locked
     finally:
         lock.release()
+
+
+@contextmanager
+def sole_writer(folder: Path, marker: str, what: str, *, wait: bool = False) -> Iterator[bool]:
+    """Keep other writers out of a folder that `claim_folder` allows, and yield whether it has its marker.
+
+    If another process is writing there, refuse. With `wait`, wait for it instead.
+    """
+    # Checked first, so that no lock file is left in a folder which is not cogrel's.
+    claim_folder(folder, marker, what)
+    with locked(folder / ".lock", wait=wait) as ours:
+        if not ours:
+            raise CogrelError(f"{folder}: another process is writing here. Wait, or choose another folder.")
+        yield claim_folder(folder, marker, what)

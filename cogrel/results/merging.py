@@ -60,17 +60,17 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
     }
     for folder, found in sources.items():
         added = sum(_merge_run(run, target) for run in found)
-        people = sum(_merge_participant(person, folder, target) for person in all_participants(folder))
+        people = _merge_participants(folder, target)
         for scores in folder.glob(f"{runs.PRETRAINING}/[!.]*/{runs.SEGMENTATION}"):
-            _copy(scores.parent, target / runs.PRETRAINING / scores.parent.name)
+            name = scores.parent.name
+            with locked(runs.lock_file(target, f"{runs.PRETRAINING}_{name}"), f"{name} is being written."):
+                _copy(scores.parent, target / runs.PRETRAINING / name)
         say(
             f"{folder}: added or extended {added} of {len(found)} run(s), and {people} participant record(s)."
         )
     current = {cell.test.folder for cell in current_cells(target)}
     say_outdated(sum(map(Path.exists, wanted - current)))
     write_summaries(target)
-    if tables := [path for own in all_participants(target) if (path := own.folder / TRIALS).is_file()]:
-        write_table(pd.concat(map(read_table, tables)), target / FOLDER / TRIALS)
     # A figure of the earlier runs alone would mislead.
     for suffix in (".png", ".pdf"):
         (target / f"accuracy{suffix}").unlink(missing_ok=True)
@@ -109,6 +109,14 @@ def _merge_run(run: RunRecord, results: Path) -> bool:
         return any(added)
 
 
+def _merge_participants(source: Path, results: Path) -> int:
+    with locked(runs.lock_file(results, FOLDER), f"Another process is adding participants to {results}."):
+        added = sum(_merge_participant(person, source, results) for person in all_participants(source))
+        if tables := [path for own in all_participants(results) if (path := own.folder / TRIALS).is_file()]:
+            write_table(pd.concat(map(read_table, tables)), results / FOLDER / TRIALS)
+        return added
+
+
 def _merge_participant(person: ParticipantRecord, source: Path, results: Path) -> bool:
     folder = results / person.folder.relative_to(source)
     if _copy(person.folder, folder):
@@ -126,13 +134,17 @@ def _copy(source: Path, target: Path) -> bool:
     """Copy a file or folder whole, unless it is there already. Links could lead anywhere, and are left."""
     if target.exists() or source.is_symlink():
         return False
-
-    def skipped(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if name.startswith(".") or Path(folder, name).is_symlink()]
-
     with atomic(target) as partial:
-        if source.is_dir():
-            shutil.copytree(source, partial, ignore=skipped, copy_function=shutil.copyfile)
-        else:
-            shutil.copyfile(source, partial)
+        _copy_plain(source, partial)
     return True
+
+
+def _copy_plain(source: Path, target: Path) -> None:
+    # `shutil.copytree` would go on after a disk is full, and lose the cause among its list of errors.
+    if not source.is_dir():
+        shutil.copyfile(source, target)
+        return
+    target.mkdir()
+    for entry in source.iterdir():
+        if not (entry.name.startswith(".") or entry.is_symlink()):
+            _copy_plain(entry, target / entry.name)

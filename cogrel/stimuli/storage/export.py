@@ -12,7 +12,8 @@ from cogrel import __version__
 from cogrel._presentation import Presentation
 from cogrel._support.console import progress
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import PARTIAL, atomic, claim_folder, read_record, write_json
+from cogrel._support.files import atomic, read_record, remove_partials, write_json
+from cogrel._support.locks import sole_writer
 from cogrel.stimuli.rendering.path_tracing import mitsuba
 from cogrel.stimuli.scenes.camera_scenes import RenderedTrial
 from cogrel.stimuli.storage.parallel import announce_rendering, map_trials
@@ -89,10 +90,6 @@ def _describe(item: SceneObject) -> str:
 
 def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None) -> None:
     """Write the first `n` trials. `trials.csv` is written last, so a folder that has it is complete."""
-    import pandas as pd
-
-    from cogrel._support.tables import write_table
-
     folder = exporter.folder
     if exporter.presentation != "scene" and (exporter.format != "png" or exporter.masks):
         raise CogrelError("Masks, SVG and PDF show whole scenes. Ask for them without a presentation.")
@@ -111,22 +108,30 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
         "files": {"format": exporter.format, "presentation": exporter.presentation, "masks": exporter.masks},
         "specs": {"task": stream.task.resolved(), "family": stream.family.resolved()},
     }
-    if claim_folder(folder, MANIFEST, "generated stimuli"):
-        old = read_record(folder / MANIFEST, FORMAT, FORMAT_VERSION)
+    # A spec that cannot be built should fail before anything is written.
+    list(stream.trials(range(len(stream.answers))))
+    if stream.seconds_an_image:
+        mitsuba()
+    with sole_writer(folder, MANIFEST, "generated stimuli") as begun:
+        old = read_record(folder / MANIFEST, FORMAT, FORMAT_VERSION) if begun else manifest
         if any(old[key] != manifest[key] for key in ("key", "files", "answers")) or old["n"] > n:
             raise CogrelError(
                 f"{folder}: holds other stimuli ({old['n']:,} {old['split']} trials of {old['task']}, "
                 f"{old['family']}, seed {old['seed']}), which would be lost. Choose a new folder."
             )
-    # A spec that cannot be built should fail before anything is written.
-    list(stream.trials(range(len(stream.answers))))
-    if stream.seconds_an_image:
-        mitsuba()
-    write_json(folder / MANIFEST, manifest)
+        write_json(folder / MANIFEST, manifest)
+        _write_trials(stream, n, exporter, workers)
+
+
+def _write_trials(stream: TrialStream, n: int, exporter: Exporter, workers: int | None) -> None:
+    import pandas as pd
+
+    from cogrel._support.tables import write_table
+
+    folder = exporter.folder
     for name in ("images", "masks") if exporter.masks else ("images",):
         (folder / name).mkdir(exist_ok=True)
-    for left_by_a_kill in (folder / "images").glob(f"{PARTIAL}*"):
-        left_by_a_kill.unlink()
+    remove_partials(folder / "images")
     if stream.seconds_an_image:
         done = sum(1 for _ in (folder / "images").iterdir())
         announce_rendering(stream, n * stream.layout.n_images(exporter.presentation) - done, workers)

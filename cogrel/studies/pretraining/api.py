@@ -11,8 +11,8 @@ import torch
 
 from cogrel._support.console import duration, say
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import claim_folder, file_digest, read_record, write_json
-from cogrel._support.locks import locked
+from cogrel._support.files import file_digest, read_record, write_json
+from cogrel._support.locks import sole_writer
 from cogrel._support.tables import write_table
 from cogrel.models.network import Network
 from cogrel.models.recipe import Scale
@@ -106,10 +106,8 @@ def run_pretraining(
             ],
             "versions": library_versions(),
         }
-        _claim(folder, record)
-        with locked(folder / ".lock", wait=False) as ours:
-            if not ours:
-                raise CogrelError(f"{folder}: another process is pretraining here. Wait, or choose another.")
+        with sole_writer(folder, RECORD, "a pretraining") as begun:
+            _claim(folder, record, begun)
             to_device(network, device)
             if weights is None:
                 _train(design, network, folder, device)
@@ -121,8 +119,8 @@ def run_pretraining(
                 return score_slots(network.eval(), design.streams["test"], n, folder, record)
 
 
-def _claim(folder: Path, record: dict[str, Any]) -> None:
-    if not claim_folder(folder, RECORD, "a pretraining"):
+def _claim(folder: Path, record: dict[str, Any], begun: bool) -> None:
+    if not begun:
         write_json(folder / RECORD, record)
     elif read_record(folder / RECORD, "cogrel-pretraining", FORMAT_VERSION)["key"] != record["key"]:
         raise CogrelError(
