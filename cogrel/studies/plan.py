@@ -109,7 +109,9 @@ class Run:
 
     def lacking(self) -> list[Condition]:
         """Return the conditions that it has not been tested in, with seed 0's trials."""
-        return [c for c in self.design.protocol.conditions if not (self.test_folder(c) / TEST).is_file()]
+        subject, conditions = self.design.new_subject(), self.design.protocol.conditions
+        folders = zip(conditions, map(self.test_folder, conditions), strict=True)
+        return [c for c, folder in folders if not (folder / TEST).is_file() or subject.must_repeat(folder)]
 
     def untested(self) -> list[Condition]:
         """Return the same conditions with its own trials, which take longer to set up."""
@@ -237,6 +239,9 @@ class _Designer:
             )
         pretraining, own = self._pretrainings[id(declared)], {}
         for key, value in pretraining.encoder_settings.items():
+            # A model may be fed another range than it was pretrained on, if it says so.
+            if (key, value) == (f"{OPTION}input_range", design.value(f"{OPTION}pretraining_range")):
+                continue
             if design.value(key) != value:
                 if key in changes:
                     raise changes[key].error(

@@ -121,6 +121,10 @@ class Subject(ABC):
     def describe(self) -> Description:
         """Describe itself, after it has learned or responded."""
 
+    def must_repeat(self, test: Path) -> bool:
+        """Whether the stored test in this folder is known to be wrong."""
+        return False
+
     def uses(self, setting: str) -> bool:
         """Whether a setting applies to it. "train_families" stands for the training trials."""
         return True
