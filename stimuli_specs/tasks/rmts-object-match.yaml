@@ -1,6 +1,7 @@
 kind: task
 description: RMTS in which the other pair shares an object with the sample. Scored as a preference.
 extends: rmts
+suite: object-match
 preference: [relational, object-match]
 answers:
   left:

@@ -1,6 +1,7 @@
 kind: task
 description: RMTS with arrays of 16 items, all the same or all different.
 extends: rmts
+suite: arrays-rmts
 canvas: [256, 256]
 scale: 0.75
 objects:

@@ -1,6 +1,7 @@
 kind: task
 description: Are the 16 items of an array all the same, or all different?
 question: Are all the shapes the same, or are they different?
+suite: arrays-sd
 size: panel
 scale: 0.9
 objects:
