@@ -25,13 +25,15 @@ from cogrel.stimuli.scenes.camera_scenes import RenderedTrial, Rig, Shot
 from cogrel.stimuli.scenes.casting import Cast
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.scenes.placement import Obstacle, place
+from cogrel.stimuli.scenes.sharing import Sharing
 from cogrel.stimuli.trial import SceneObject, Trial
 
 GENERATOR_VERSION = 1
 """Raise this whenever the same spec would give other pixels. That invalidates cached trials and runs."""
 
 Split = Literal["train", "validation", "test"]
-_ATTEMPTS = 300
+_ATTEMPTS, _UNSHARED_ATTEMPTS = 300, 1000
+_MANY_OBJECTS, _PILOT_DRAWS = 16, 8
 _SCENES, _LABELS, _SHOTS = 0, 1, 2
 _GOLDEN = (5**0.5 - 1) / 2
 # An offset to problem numbers, so that validation and retries are dealt other problems of a hold-out.
@@ -61,6 +63,9 @@ class TrialStream:
         self.compiled_answers = [Answer(name, task, self.layout) for name in self.answers]
         self._cast = Cast(task, family, self.layout, self.compiled_answers, items, seed)
         self.controls = self._cast.controls
+        plans = [plan for answer in self.compiled_answers for plan in answer.plans]
+        self._sharing = Sharing(self._cast, plans, family.name)
+        self._hopeless: dict[Plan, bool] = {}
         self.labels = [label for label, answer in enumerate(self.compiled_answers) if answer.plans]
         """The labels that occur: all of them, except in some preference tasks."""
         slots = [slot.model_dump(mode="json", exclude_none=True) for slot in task.spec.objects.values()]
@@ -164,20 +169,48 @@ class TrialStream:
             number += _FAR
         # An attempt of a family with controls may itself try hundreds of foils.
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
-        for attempt in range(attempts):
-            sprites = self._cast.sprites(plan, rng, number + attempt * _FAR, deck)
+        shared = 0
+        while len(obstacles) - shared < attempts and shared < _UNSHARED_ATTEMPTS:
+            sprites = self._cast.sprites(plan, rng, number + len(obstacles) * _FAR, deck)
             if isinstance(sprites, Obstacle):
                 obstacles.append(sprites)
+                if sprites.drawn is not None and self._is_hopeless(plan):
+                    break
+                continue
+            if objection := self._sharing.objection(plan, sprites):
+                obstacles.append(objection)
+                shared += 1
                 continue
             scenes = self._placed(answer, plan, sprites, jitter, choices, shot)
             if not isinstance(scenes, Obstacle):
                 return scenes
             obstacles.append(scenes)
         location, cause, fix = Counter(obstacle[:3] for obstacle in obstacles).most_common(1)[0][0]
-        raise location.error(
+        head = (
             f"No trial of '{self.task.name}' with the answer '{answer.name}' could be built from the family "
-            f"'{self.family.name}' in {attempts} attempts: {cause}. {fix}"
+            f"'{self.family.name}'"
         )
+        if self._hopeless.get(plan):
+            raise location.error(
+                f"{head}: it needs {len(plan.identities)} distinct objects, and the family ran out after "
+                f"{obstacles[-1].drawn}. Use fewer objects, or give the family more variety, a lower "
+                "`least_difference` or less to `match`."
+            )
+        raise location.error(f"{head} in {len(obstacles):,} attempts: {cause}. {fix}")
+
+    def _is_hopeless(self, plan: Plan) -> bool:
+        """Tell whether a search for many different objects always ends far short, so that it is not repeated.
+
+        Draws of its own decide this once, so that no trial fails merely because its first attempts did.
+        """
+        if not self.controls.active or len(plan.identities) <= _MANY_OBJECTS:
+            return False
+        if plan not in self._hopeless:
+            rng, needed = Generator(Philox(key=0)), len(plan.identities)
+            draws = (self._cast.sprites(plan, rng, number, 0) for number in range(_PILOT_DRAWS))
+            counts = [(draw.drawn if isinstance(draw, Obstacle) else None) or needed for draw in draws]
+            self._hopeless[plan] = bool(np.mean(counts) + 4 * np.std(counts, ddof=1) + 1 < needed)
+        return self._hopeless[plan]
 
     def _placed(
         self,
@@ -217,11 +250,8 @@ class TrialStream:
     def rival(self, answer: Answer, scene: _Scene) -> Obstacle | None:
         """Return an obstacle if another answer also fits the scene, or a wrong choice would also be right."""
         fix = "Add a relation that tells the two apart."
-        for name, foil in zip(self.task.spec.choices[1:], self.layout.choices[1:], strict=True):
-            swapped = list(scene)
-            for right, wrong in zip(self.layout.choices[0], foil, strict=True):
-                swapped[right] = scene[wrong]
-            if any(plan.holds(swapped) for plan in answer.plans):
+        for foil, name in enumerate(self.task.spec.choices[1:], start=1):
+            if answer.fits_choice(scene, foil):
                 return Obstacle(answer.location, f"the choice '{name}' is right as well", fix)
         if self.image_per_choice:
             return None

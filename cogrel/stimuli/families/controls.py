@@ -1,6 +1,7 @@
 """Controls against shortcuts: inexact copies (`up_to`), and foils matched in size or ink (`match`)."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -8,10 +9,10 @@ import shapely
 from numpy.random import Generator
 from numpy.typing import NDArray
 from pydantic import Field
-from shapely import Geometry
 
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document
+from cogrel.specs.task import MAX_OBJECTS
 from cogrel.stimuli.families.parameters import samplers
 from cogrel.stimuli.families.variant import STYLE, TRANSFORMS
 from cogrel.stimuli.registry import Argument
@@ -29,6 +30,8 @@ CHANGES = {
 """The parameters that a family's `up_to` may set: the ways in which two copies may differ."""
 
 _DEFAULT_LEAST_DIFFERENCE = 0.1
+_ALIGNMENT_ERROR = 0.06
+"""How far apart two poses of one outline can seem to be, as a share of their size."""
 _MOST_STRETCH = 1.6
 _INK_TOLERANCE = 0.04
 _OUTLINE_POINTS = 64
@@ -97,13 +100,20 @@ class Controls:
 
     def are_different(self, a: Sprite, b: Sprite) -> bool:
         """Tell whether two objects differ by more than the declared changes could account for."""
-        if a.key == b.key or self._least is None:
+        return self._differ(a, b, self._least)
+
+    def are_one_object(self, a: Sprite, b: Sprite) -> bool:
+        """Tell whether the declared changes could turn one into the other, and not merely make them alike."""
+        return not self._differ(a, b, self._least and min(self._least, _ALIGNMENT_ERROR))
+
+    def _differ(self, a: Sprite, b: Sprite, least: float | None) -> bool:
+        if a.key == b.key or least is None:
             return a.key != b.key
         if a.picture is not None or b.picture is not None:
             return a.values.get("source", a) != b.values.get("source", b)
         if any(a.values[key] != b.values[key] for key in STYLE.keys() - self._changes.keys()):
             return True
-        p, q = _outline(a.geometry), _outline(b.geometry)
+        p, q = _outline(a), _outline(b)
         size, other_size = (2 * max(float(points.std()), 0.5) for points in (p, q))
         q = q * min(max(size / other_size, 1 / self._scale_ratio), self._scale_ratio)
         poses: NDArray[np.complex128] = np.outer(self._turns, q)
@@ -111,7 +121,7 @@ class Controls:
             # Any fixed turn comes after the reflection, so it is the same for both and cancels.
             poses = np.vstack([poses, np.outer(self._turns, -q.conj())])
         hausdorff = _least_hausdorff(p, poses)
-        return bool(hausdorff > self._least * max(size, 2 * q.std()) + 2 * self._noise * a.canvas.zoom)
+        return bool(hausdorff > least * max(size, 2 * q.std()) + 2 * self._noise * a.canvas.zoom)
 
 
 def _least_hausdorff(points: NDArray[np.complex64], poses: NDArray[np.complex128]) -> float:
@@ -151,11 +161,12 @@ def _ink(sprite: Sprite, stretch: NDArray[np.float64] | None = None) -> float:
     return max(float(shapely.area(parts).sum()) + outline / 2, 1)
 
 
-def _outline(geometry: Geometry) -> NDArray[np.complex64]:
-    """Return evenly spaced points along all of a geometry's lines, centred on their mean."""
-    paths = [
-        np.array(path) @ (1, 1j) for part in trace(geometry, (1, 0, 0, 1), snap=False) for path in part.paths
-    ]
+# Each candidate for a foil is compared with all the objects of its trial.
+@lru_cache(maxsize=MAX_OBJECTS)
+def _outline(sprite: Sprite) -> NDArray[np.complex64]:
+    """Return evenly spaced points along all of a sprite's lines, centred on their mean."""
+    parts = trace(sprite.geometry, (1, 0, 0, 1), snap=False)
+    paths = [np.array(path) @ (1, 1j) for part in parts for path in part.paths]
     starts, steps = np.concatenate([p[:-1] for p in paths]), np.concatenate([np.diff(p) for p in paths])
     if not len(steps) or not steps.any():
         return np.zeros(1, np.complex64)

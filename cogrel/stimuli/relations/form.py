@@ -35,6 +35,13 @@ def different(first: SceneObject, second: SceneObject, *others: SceneObject) -> 
     return len({item._sprite.key for item in items}) == len(set(map(_form, items))) == len(items)
 
 
+@register_relation("no-shared-objects")
+def no_shared_objects(first: SceneObject, second: SceneObject) -> bool:
+    """No object of one group is also in another. Within a group, objects may be the same or different."""
+    # A task applies this to each pair of objects from two of the groups.
+    return different(first, second)
+
+
 def _reflection(first: SceneObject, second: SceneObject, *, axis: Axis = "vertical") -> Sprite:
     between = complex(second._x - first._x, second._y - first._y)
     normal = {"vertical": 1, "horizontal": 1j, "bisector": between}[axis]

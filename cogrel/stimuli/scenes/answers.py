@@ -5,9 +5,9 @@ objects are copies of each other, which must differ, and which other relations m
 """
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice, permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,11 @@ from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.trial import SceneObject
 
+UNSHARED = "no-shared-objects"
+SAMENESS = ("same", "different", UNSHARED)
+"""The relations that say only which objects are copies."""
 _MAX_ALTERNATIVES = 1000
+_MAX_ORDERS = 24
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class Check:
     @property
     def construction(self) -> Construction:
         return self.relation.construction
+
+    @property
+    def key(self) -> tuple[str, tuple[int, ...], str]:
+        """What it is about, whether or not it is negated."""
+        return self.relation.name, self.objects, repr(self.arguments)
 
     def holds(self, scene: Sequence[SceneObject]) -> bool:
         return bool(self.call(self.relation.function, *[scene[k] for k in self.objects])) != self.negated
@@ -96,24 +105,19 @@ class Plan:
     def __init__(self, checks: list[Check], case: str, layout: Layout) -> None:
         self.checks, self.case = checks, case
         asserted = [check for check in checks if not check.negated]
-        copies = list(range(len(layout.places)))
-        for check in asserted:
-            if check.relation.name == "same" or check.construction.redraw:
-                joined = {copies[index] for index in check.objects}
-                copies = [min(joined) if head in joined else head for head in copies]
+        sames = [check.objects for check in asserted if check.relation.name == "same"]
+        reflections = [check.objects for check in asserted if check.construction.redraw]
+        self._same = joined(len(layout.places), sames)
+        copies = joined(len(layout.places), sames + reflections)
         differences = [check for check in asserted if check.relation.name == "different"]
         # The object that `different` names first is the family's first object; later ones are its partners.
         order = list(dict.fromkeys([copies[i] for check in differences for i in check.objects] + copies))
         self.identity_of = [order.index(head) for head in copies]
         unlike: list[dict[int, Check]] = [{} for _ in order]
-        for check in differences:
-            for a, b in combinations(sorted(self.identity_of[index] for index in check.objects), 2):
-                if a == b:
-                    raise check.location.error(
-                        f"{check.text} can never hold, since two of its objects must also be the same. "
-                        "Remove one of the two relations."
-                    )
-                unlike[b].setdefault(a, check)
+        for (a, b), check in self._pairs(differences).items():
+            unlike[b][a] = check
+        self.unshared = self._pairs(check for check in asserted if check.relation.name == UNSHARED)
+        """The pairs of identities that are drawn independently, but must not turn out to be one object."""
         self.identities = [
             Identity(head, tuple(edges), next(iter(edges.values()), None))
             for head, edges in zip(order, unlike, strict=True)
@@ -123,11 +127,50 @@ class Plan:
         self.exacting = any(c.construction.broadcasts or c.construction.arrange for c in checks)
         """Whether early positions often leave no room for a later object, so that placement restarts more."""
         foils = {index for choice in layout.choices[1:] for index in choice}
-        self._rule = [check for check in checks if foils.isdisjoint(check.objects)]
+        self.rule = [check for check in checks if foils.isdisjoint(check.objects)]
+        """The relations that name no wrong choice."""
+        self.visible = [
+            check
+            for check in checks
+            if check.relation.name in SAMENESS
+            or all(layout.meet(*two) for two in combinations(check.objects, 2))
+        ]
+        """The relations that a viewer can see: all but those of position between the images of two choices."""
+
+    def _pairs(self, checks: Iterable[Check]) -> dict[tuple[int, int], Check]:
+        """Return each pair of identities that must differ, with the first relation that says so."""
+        pairs: dict[tuple[int, int], Check] = {}
+        for check in checks:
+            for a, b in combinations(sorted(self.identity_of[index] for index in check.objects), 2):
+                if a == b:
+                    raise check.location.error(
+                        f"{check.text} can never hold, since two of its objects must also be the same. "
+                        "Remove one of the two relations."
+                    )
+                pairs.setdefault((a, b), check)
+        return pairs
 
     def holds(self, scene: Sequence[SceneObject]) -> bool:
         """Tell whether a scene has this answer. Relations that involve a wrong choice are ignored."""
-        return all(check.holds(scene) for check in self._rule)
+        return all(check.holds(scene) for check in self.rule)
+
+    def ensures(self, check: Check) -> bool:
+        """Tell whether a relation follows from this plan's own, and so holds in all of its trials."""
+        if check.negated or check.relation.name not in SAMENESS:
+            return any((own.key, own.negated) == (check.key, check.negated) for own in self.checks)
+        if check.relation.name == "same":
+            return len({self._same[index] for index in check.objects}) == 1
+        pairs = combinations(sorted(self.identity_of[index] for index in check.objects), 2)
+        return all(a in self.identities[b].unlike or (a, b) in self.unshared for a, b in pairs)
+
+
+def joined(n: int, links: Iterable[Sequence[int]]) -> list[int]:
+    """Give each of `n` objects the lowest index among those that a chain of links joins it to."""
+    heads = list(range(n))
+    for link in links:
+        linked = {heads[index] for index in link}
+        heads = [min(linked) if head in linked else head for head in heads]
+    return heads
 
 
 def _parts(check: Check) -> list[Check]:
@@ -158,6 +201,31 @@ class Answer:
         self.weights = [branch.weight for branch in branches]
         self.plan = chooser(self.plans, self.weights)
         self.content = [[branch.weight, list(map(_content, branch.checks))] for branch in branches]
+        self.compares_choices = any(self._fits_by_design(foil) for foil in layout.choices[1:])
+        """Whether the right choice is known only beside the others, as the odd one out is."""
+
+    def _fits_by_design(self, foil: list[int]) -> bool:
+        """Tell whether some plan makes a wrong choice satisfy the rule in all of its trials."""
+        moved = dict(zip(self._layout.choices[0], foil, strict=True))
+        rules = (
+            [replace(check, objects=tuple(moved.get(k, k) for k in check.objects)) for check in plan.rule]
+            for plan in self.plans
+        )
+        return any(all(map(plan.ensures, rule)) for rule in rules for plan in self.plans)
+
+    def fits_choice(self, scene: Sequence[SceneObject], foil: int) -> bool:
+        """Tell whether the wrong choice with this number would be right as well."""
+        choices = self._layout.choices
+        others = [0 if k == foil else k for k in range(1, len(choices))]
+        for order in islice(permutations(others), _MAX_ORDERS if self.compares_choices else 1):
+            moved = list(scene)
+            for places, source in zip(choices, (foil, *order), strict=True):
+                for place, index in zip(places, choices[source], strict=True):
+                    moved[place] = scene[index]
+            for plan in self.plans:
+                if all(c.holds(moved) for c in (plan.visible if self.compares_choices else plan.rule)):
+                    return True
+        return False
 
     def _expand(self, constraints: Sequence[Any], keys: tuple[str | int, ...]) -> list[_Branch]:
         """Expand every `one_of` into branches, each with its probability and its relations."""
@@ -171,7 +239,7 @@ class Answer:
                     for share, checks, names in self._expand(option, (*keys, index, "one_of", k)):
                         options.append(_Branch(weight / sum(weights) * share, checks, name + names))
             else:
-                options = [_Branch(1.0, [self._check(constraint, (*keys, index))])]
+                options = [_Branch(1.0, self._checks(constraint, (*keys, index)))]
             branches = self._combine(branches, options)
         return branches
 
@@ -183,7 +251,11 @@ class Answer:
         return [_Branch(p * q, a + b, m + n) for p, a, m in first for q, b, n in second]
 
     def _negation(self, given: dict[str, Any], keys: tuple[str | int, ...]) -> Check:
-        check = self._check({name: value for name, value in given.items() if name != "margin"}, keys)
+        check, *_ = self._checks({name: value for name, value in given.items() if name != "margin"}, keys)
+        if check.relation.name == UNSHARED:
+            raise check.location.error(
+                f"{check.text} cannot go under `not`. Say which objects are shared, with `same`."
+            )
         arguments, where = dict(check.arguments), self._document.at(*keys, "margin")
         if "margin" in given:
             if "within" not in check.relation.arguments:
@@ -193,13 +265,14 @@ class Answer:
             arguments["within"] = check.relation.arguments["within"].check("margin", given["margin"], where)
         return replace(check, arguments=arguments, text=f"`not: {check.text[1:]}", negated=True)
 
-    def _check(self, constraint: dict[str, dict[str, Any]], keys: tuple[str | int, ...]) -> Check:
+    def _checks(self, constraint: dict[str, dict[str, Any]], keys: tuple[str | int, ...]) -> list[Check]:
         ((name, given),) = constraint.items()
         if name == "not":
-            return self._negation(given, (*keys, name))
+            return [self._negation(given, (*keys, name))]
         location = self._document.at(*keys, name)
         relation = RELATIONS.find(name, location)
-        objects = tuple(k for written in given["objects"] for k in self._layout.find(written, location))
+        groups = [self._layout.find(written, location) for written in given["objects"]]
+        objects = tuple(index for group in groups for index in group)
         text = f"`{relation.name}: [{', '.join(given['objects'])}]`"
         if len(set(objects)) < len(objects):
             raise location.error(f"{text} names an object twice. Name each once.")
@@ -212,11 +285,16 @@ class Answer:
         for key, argument in relation.arguments.items():
             if argument.default is REQUIRED and key not in arguments:
                 raise location.error(f"{text} needs '{key}'. Write `{name}: {{objects: [...], {key}: ...}}`.")
+        if relation.name == UNSHARED:
+            if len(groups) < 2:
+                raise location.error(f"{text} needs two groups or more. Within one group, use `different`.")
+            pairs = (pair for two in combinations(groups, 2) for pair in product(*two))
+            return [Check(relation, pair, arguments, text, location) for pair in pairs]
         try:
             inspect.signature(relation.function).bind(*objects, **arguments)
         except TypeError:
             raise location.error(f"{text} cannot relate {len(objects)} object(s). Check its list.") from None
-        return Check(relation, objects, arguments, text, location)
+        return [Check(relation, objects, arguments, text, location)]
 
 
 def _content(check: Check) -> list[Any]:
