@@ -2,9 +2,11 @@
 
 import copy
 import dataclasses
+import hashlib
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, Literal, get_args
 
@@ -13,11 +15,13 @@ from numpy.random import Generator, Philox
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import digest
+from cogrel.identity.keys import set_key
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, load
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.families.pool import Items
+from cogrel.stimuli.registry import plugins_in
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Sprite
 from cogrel.stimuli.scenes.answers import Answer, Plan
@@ -34,6 +38,7 @@ GENERATOR_VERSION = 1
 Split = Literal["train", "validation", "test"]
 _ATTEMPTS, _UNSHARED_ATTEMPTS = 300, 1000
 _MANY_OBJECTS, _PILOT_DRAWS = 16, 8
+_KEYED_TRIALS = 8
 _SCENES, _LABELS, _SHOTS = 0, 1, 2
 _GOLDEN = (5**0.5 - 1) / 2
 # An offset to problem numbers, so that validation and retries are dealt other problems of a hold-out.
@@ -85,6 +90,17 @@ class TrialStream:
         """About how long one core takes to path-trace an image, or 0 if the task has no camera."""
         if self._rig:
             self.key = digest([self.key, self._rig.content])
+        self.plugins = plugins_in([answers, self._cast.content])
+        self.key = set_key(self.key, self.plugins, self._first_pixels)
+
+    def _first_pixels(self) -> str:
+        """Return a digest of the labels and pixels of the first few trials."""
+        found = hashlib.sha256()
+        # Whoever asks for trials that cannot be built is told why.
+        with suppress(CogrelError):
+            for trial in self.floor_plans().trials(range(_KEYED_TRIALS)):
+                found.update(repr(trial.label).encode() + trial.images("scene").tobytes())
+        return found.hexdigest()
 
     def floor_plans(self) -> "TrialStream":
         """Return a stream of the same trials that is quick to draw: with a camera, their floor plans."""

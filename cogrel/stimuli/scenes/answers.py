@@ -135,7 +135,7 @@ class Plan:
             if check.relation.name in SAMENESS
             or all(layout.meet(*two) for two in combinations(check.objects, 2))
         ]
-        """The relations that a viewer can see: all but those of position between the images of two choices."""
+        """The relations that a viewer can see. Positions in the images of two choices are unrelated."""
 
     def _pairs(self, checks: Iterable[Check]) -> dict[tuple[int, int], Check]:
         """Return each pair of identities that must differ, with the first relation that says so."""
@@ -299,4 +299,4 @@ class Answer:
 
 def _content(check: Check) -> list[Any]:
     name = f"not {check.relation.name}" if check.negated else check.relation.name
-    return [name, check.relation.source_digest, check.objects, repr(check.arguments)]
+    return [name, check.relation.origin, check.objects, repr(check.arguments)]
