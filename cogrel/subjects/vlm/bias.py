@@ -46,7 +46,16 @@ def describe_responses(
         details["served_by"] = ", ".join(served)
         if len(served) > 1:
             notes.append(f"The replies came from several models: {served}.")
-    if unread := Counter(reply.text for reply, read in zip(replies, given, strict=True) if not read):
+    if not masses:
+        details["n_filtered"] = n_filtered = sum(reply.filtered for reply in replies)
+        if n_filtered:
+            notes.append(
+                f"The server filtered {n_filtered} of {len(given)} trial(s), which count as non-responses."
+            )
+        if prompts.has_examples and not any(reply.prompt_tokens for reply in replies):
+            notes.append("The server counts no tokens, so it may have dropped some examples unnoticed.")
+    answered = [(reply, read) for reply, read in zip(replies, given, strict=True) if not reply.filtered]
+    if unread := Counter(reply.text for reply, read in answered if not read):
         details["commonest_nonresponse"] = text = unread.most_common(1)[0][0][:100]
         notes.append(f"{unread.total()} of {len(given)} trial(s) got no response, most often {text!r}.")
     return details, " ".join(notes)

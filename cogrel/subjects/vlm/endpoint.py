@@ -22,11 +22,19 @@ from urllib3.util import Retry
 from cogrel._support.errors import CogrelError
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Turn
 from cogrel.subjects.vlm.options import VlmOptions
+from cogrel.subjects.vlm.truncation import TruncationCheck
 
 KEY_VARIABLE = "COGREL_API_KEY"
 _PATH = "/chat/completions"
 _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 60, 600
 _GUESSED_SECONDS = 3
+# What servers give as `finish_reason`. Any other, such as `abort`, is their failure.
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_CUT_SHORT = ("length", "max_tokens", "model_length", "repetition")
+_FILTERED = re.compile(
+    r"content_?filter|content_policy|policyviolation|safety|prohibited|recitation|blocklist|sensitive|refusal"
+    r"|data_inspection"
+)
 
 
 class _TemporaryFailure(Exception):
@@ -49,6 +57,9 @@ class Endpoint:
         self.identity: dict[str, Any] = {"url": self._url, **self._fields}
         self.concurrency = model.concurrency
         self._closed = threading.Event()
+        # Ollama knows only this older name. A server that refuses it is not sent it again.
+        self._older_limit = {"max_tokens": model.max_tokens} if model.max_tokens else {}
+        self._truncation = TruncationCheck(self._url, self._ask)
 
     def seconds(self, prompt: Prompt) -> float:
         # To measure it would cost the user money.
@@ -61,6 +72,11 @@ class Endpoint:
         self._closed.set()
 
     def reply(self, prompt: Prompt) -> Reply:
+        reply = self._ask(prompt)
+        self._truncation.require_whole(prompt, reply)
+        return reply
+
+    def _ask(self, prompt: Prompt) -> Reply:
         body = self._fields | {"messages": [_message(turn) for turn in prompt.turns]}
         tries = 0
         while True:
@@ -79,10 +95,15 @@ class Endpoint:
                     raise self._error(f"{failure} (tried {tries} time(s))", fix) from None
 
     def _post(self, body: dict[str, Any]) -> Reply:
+        older_limit = self._older_limit
         try:
             # A redirect would take the key to a host that the user did not name.
             response = requests.post(
-                self._url, json=body, auth=self._sign, timeout=self._model.timeout, allow_redirects=False
+                self._url,
+                json=body | older_limit,
+                auth=self._sign,
+                timeout=self._model.timeout,
+                allow_redirects=False,
             )
         except requests.exceptions.SSLError:
             fix = "Check model.url, or name your lab's certificates in REQUESTS_CA_BUNDLE."
@@ -93,32 +114,55 @@ class Endpoint:
             ) from None
         except requests.RequestException:
             raise _TemporaryFailure("cannot be reached, or broke the connection") from None
+        if _was_filtered(response):
+            return Reply(finished=False, finish_reason="content_filter", filtered=True)
+        if older_limit and response.status_code in (400, 422):
+            self._older_limit = {}
+            return self._post(body)
         if response.status_code != 200:
             raise self._refusal(response)
         try:
-            completion = response.json()
-            choice = completion["choices"][0]
-            message, reason = choice["message"], choice.get("finish_reason")
-            text = message.get("content") or message.get("refusal") or ""
-            if isinstance(text, list):
-                text = "".join(part["text"] for part in text if part["type"] == "text")
-            if reason == "error":
-                raise _TemporaryFailure("failed while it wrote its reply")
-            return Reply(
-                text=self._printable(text),
-                finished=reason not in ("length", "content_filter"),
-                served_by=self._printable(completion.get("model") or ""),
-            )
+            return self._read(response.json())
         except (ValueError, LookupError, TypeError, AttributeError):
             # This is the server's fault and not the model's answer, so it must not be scored.
             raise _TemporaryFailure(
                 f"sent something other than a chat completion{self._quote(response)}"
             ) from None
 
+    def _read(self, completion: dict[str, Any]) -> Reply:
+        choice = completion["choices"][0]
+        message, reason = choice.get("message") or {}, (choice.get("finish_reason") or "").lower()
+        text = message.get("content") or message.get("refusal") or ""
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        if completion.get("error") or choice.get("error"):
+            reason = "error"
+        elif not reason and (text or (choice and not message)):
+            # Some servers give no reason.
+            reason = "stop"
+        # Gemini leaves out the message that it has filtered.
+        filtered = bool(_FILTERED.search(reason)) or (reason in _FINISHED and not message)
+        if not (filtered or reason in _FINISHED + _CUT_SHORT):
+            raise _TemporaryFailure(
+                f"did not finish its reply (finish_reason {self._printable(reason)[:40]!r})"
+            )
+        tokens = (completion.get("usage") or {}).get("prompt_tokens")
+        return Reply(
+            text=self._printable(text),
+            finished=reason in _FINISHED and not filtered,
+            served_by=self._printable(completion.get("model") or ""),
+            finish_reason=self._printable(reason),
+            filtered=filtered,
+            prompt_tokens=tokens if isinstance(tokens, int) else None,
+        )
+
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         # As `auth`, and not as a header, which a .netrc file would replace.
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
+            # Azure's addresses.
+            if "/openai/deployments/" in self._url or "?api-version=" in self._url:
+                request.headers["api-key"] = self._key
         return request
 
     def _refusal(self, response: requests.Response) -> Exception:
@@ -157,6 +201,16 @@ class Endpoint:
         return CogrelError(
             f"{self._url}: {problem}. {fix} The replies so far are kept, and will not be asked for again."
         )
+
+
+def _was_filtered(response: requests.Response) -> bool:
+    """Whether the server refused this one prompt for its content. Only codes count, and not their wording."""
+    if response.status_code in (200, 400, 422, 451):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            error = response.json()["error"]
+            codes = [error.get("code"), error.get("type"), (error.get("innererror") or {}).get("code")]
+            return bool(_FILTERED.search(str(codes).lower()))
+    return False
 
 
 def _seconds_to_wait(header: str) -> float:

@@ -35,6 +35,12 @@ class Reply:
     """A local model's probability of beginning with each answer. They add up to less than 1."""
     served_by: str = ""
     """The model's name as an endpoint gives it, often with a date."""
+    finish_reason: str | None = None
+    """Why an endpoint stopped, in its own word. Replies that an older cogrel stored have none."""
+    filtered: bool = False
+    """Whether the server's content filter withheld the trial or the reply."""
+    prompt_tokens: int | None = None
+    """How many tokens the endpoint says that it read."""
 
 
 class Respondent(Protocol):

@@ -23,6 +23,7 @@ class Prompts:
         self.answers = condition.answers
         self.question = _question(condition.stream.task if condition.stream else protocol.task)
         self._examples, families = _examples(protocol, seed, condition.stage, n_examples)
+        self.has_examples = n_examples > 0
         shows_all = len(families) == len(protocol.families)
         self.trained = condition.trained and (shows_all or condition.family in families)
         """Whether examples come from the condition's own family."""

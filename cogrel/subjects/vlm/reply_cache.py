@@ -11,6 +11,7 @@ from cogrel._support.files import digest, read_record, write_json
 from cogrel.stimuli.storage.cache import cache_folder
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Respondent
 from cogrel.subjects.vlm.prompts import Prompts
+from cogrel.subjects.vlm.reading import may_be_a_failure
 
 _FORMAT, _FORMAT_VERSION = "cogrel-reply", 1
 
@@ -32,10 +33,19 @@ def stored_reply(path: Path) -> Reply | None:
         return None
 
 
+def _can_be_reused(reply: Reply, prompts: Prompts) -> bool:
+    """An older cogrel also cached failed requests, and replies to prompts that the server had shortened."""
+    if reply.probabilities is not None or reply.finish_reason is not None:
+        return True
+    return reply.finished and not (prompts.has_examples or may_be_a_failure(reply.text, prompts.answers))
+
+
 def collect_replies(respondent: Respondent, prompts: Prompts, activity: str) -> list[Reply]:
     """Return a reply to every prompt. Each is stored as it comes, so a failure loses none."""
     paths = [reply_file(respondent, prompts[index]) for index in range(len(prompts))]
-    replies = {path: reply for path in paths if (reply := stored_reply(path))}
+    replies = {
+        path: reply for path in paths if (reply := stored_reply(path)) and _can_be_reused(reply, prompts)
+    }
     missing = [*{path: index for index, path in enumerate(paths) if path not in replies}.values()]
     failures: list[BaseException] = []
 
@@ -46,7 +56,8 @@ def collect_replies(respondent: Respondent, prompts: Prompts, activity: str) -> 
                 path.parent.mkdir(parents=True, exist_ok=True)
                 replies[path] = reply = respondent.reply(prompts[index])
                 stamp = {"format": _FORMAT, "format_version": _FORMAT_VERSION}
-                write_json(path, stamp | {"reply": dataclasses.asdict(reply)})
+                if not reply.filtered:
+                    write_json(path, stamp | {"reply": dataclasses.asdict(reply)})
         except OSError as error:
             fix = "Free some space, or set COGREL_CACHE to another folder."
             failures.append(CogrelError(f"{path.parent}: cannot be written ({error.strerror}). {fix}"))

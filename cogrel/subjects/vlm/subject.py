@@ -21,9 +21,11 @@ from cogrel.subjects.vlm.bias import describe_responses
 from cogrel.subjects.vlm.messages import Respondent
 from cogrel.subjects.vlm.options import DELIVERY, VlmOptions
 from cogrel.subjects.vlm.prompts import Prompts
-from cogrel.subjects.vlm.reading import read_reply
+from cogrel.subjects.vlm.reading import may_be_a_failure, read_reply, read_text
 from cogrel.subjects.vlm.reply_cache import collect_replies
 from cogrel.training.device import describe_device
+
+_REPLIES = "replies.csv"
 
 
 def open_respondent(model: VlmOptions, device: torch.device) -> Respondent:
@@ -53,6 +55,17 @@ class VisionLanguageModel(Subject):
         """The seed picks its examples."""
         return self._model.examples > 0
 
+    def must_repeat(self, test: Path) -> bool:
+        """An older cogrel scored an endpoint's failures as wrong, and could not read a marked answer."""
+        if not (self._model.url and (test / _REPLIES).is_file()):
+            return False
+        table = pd.read_csv(test / _REPLIES, dtype=str, keep_default_na=False)
+        if "finish_reason" in table:
+            return False
+        answers = table["offered"].iloc[0].split(", ")
+        unread = table["reply"][table["response"] == ""]
+        return any(may_be_a_failure(text, answers) or read_text(text, answers) is not None for text in unread)
+
     def estimate_cost(self, assignments: Sequence[Assignment], measured: dict[str, Any]) -> list[Forecast]:
         """Nothing is asked, since a request may cost money."""
         first, name = assignments[0], self.architecture.name
@@ -78,6 +91,11 @@ class VisionLanguageModel(Subject):
         self._respondent = self._respondent or open_respondent(self._model, assignment.device)
         prompts = self._prompts(assignment, condition, assignment.test_sizes[condition.name])
         replies = collect_replies(self._respondent, prompts, f"Asking about {condition.name}")
+        if all(reply.filtered for reply in replies):
+            raise CogrelError(
+                f"The server filtered every trial of {condition.name}, so there is nothing to score. "
+                "Relax its content filter, or leave that condition out."
+            )
         answers = condition.answers
         read = [read_reply(reply, answers, self._model.min_probability) for reply in replies]
         responses = np.array([NO_RESPONSE if label is None else label for label in read], np.int64)
@@ -91,13 +109,14 @@ class VisionLanguageModel(Subject):
             "reply": [reply.text for reply in replies],
             "response": ["" if label is None else answers[label] for label in read],
             "probability_on_answers": mass[:, 0],
+            "finish_reason": [reply.finish_reason for reply in replies],
         }
         return Responses(
             labels=prompts.labels,
             responses=responses,
             probabilities=(shares / np.where(mass > 0, mass, np.nan)).astype(np.float32),
             record=where | {"trained": prompts.trained, "details": details},
-            tables={"replies.csv": pd.DataFrame(table)},
+            tables={_REPLIES: pd.DataFrame(table)},
             remark=remark,
         )
 

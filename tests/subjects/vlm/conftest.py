@@ -12,6 +12,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.requests.append({"path": self.path, "key": self.headers["Authorization"], **body})
+        server.headers = self.headers
         step = server.script.pop(0) if server.script else server.subject(body)
         if step is None:
             return
