@@ -18,7 +18,7 @@ from cogrel.audits.structure import TaskStructure
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.shapes.pictures import read_on, read_picture
+from cogrel.stimuli.shapes.image_files import read_on, read_picture
 from cogrel.stimuli.storage.export import MANIFEST, OBJECTS
 from cogrel.stimuli.storage.folder import ImageFolder
 
@@ -41,7 +41,7 @@ def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Audi
         )
     structure = TaskStructure(document)
     family = load_stored(FamilySpec, "", specs["family"], path / MANIFEST).spec if specs else None
-    labels, n = folder.labels(structure.name, structure.answers), n or structure.default_trials
+    labels, n = folder.written_labels(structure.name, structure.answers), n or structure.default_trials
     if len(labels) > n:
         say(f"{path}: auditing a random {n:,} of its {len(labels):,} trials. Raise -n to read more.")
     stimuli = AuditedTrials(

@@ -1,21 +1,30 @@
 """Drawing objects from a family: a "first" object, and foils, which are objects that differ from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations
 from typing import NamedTuple
 
-from numpy.random import Generator
+from numpy.random import Generator, Philox
 
+from cogrel._support.files import digest
 from cogrel.specs.base import parse
 from cogrel.specs.family import SIZE_SCALES, FamilySpec, Form, Size
 from cogrel.specs.inheritance import overlay
 from cogrel.specs.library import Document
 from cogrel.specs.source import Map, placed
 from cogrel.stimuli.families.controls import Controls, Poses
+from cogrel.stimuli.families.identity import copies_among
 from cogrel.stimuli.families.parameters import chooser
 from cogrel.stimuli.families.variant import TRIES, VariantSampler
 from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Canvas, Sprite
+from cogrel.stimuli.shapes.items import Item
+from cogrel.stimuli.shapes.likeness import Look
+
+_SAMPLE = 256
+_FOUND_IN_SAMPLE: dict[str, bool] = {}
 
 
 class Drawn(NamedTuple):
@@ -52,7 +61,8 @@ class Family:
             data = form.without("sizes", "weight")
             data = _with_values(data if declared is None else overlay(data, declared), own_shape)
             factor = SIZE_SCALES[size] if declared is None else 1
-            variants.append(VariantSampler(data, scale * factor, canvas, simple=simple))
+            only = len(forms) == 1
+            variants.append(VariantSampler(data, scale * factor, canvas, simple=simple, only_variant=only))
         weights = [float(variant.weight) for variant in document.spec.variants] or [1.0]
         self._variant = chooser(variants, weights)
         self.controls = Controls(document, poses)
@@ -60,6 +70,79 @@ class Family:
         self.content = [[variant.content for variant in variants], weights]
         if self.controls.active or self._counterbalance:
             self.content.append([self.controls.content, self._counterbalance])
+        self._variants, self._canvas = variants, canvas
+        self._copies = copies_among(tuple(dict.fromkeys(k for v in variants for k in v.looks.values())))
+        self._has_least = document.spec.least_difference is not None or self.controls.inexact
+        self._has_least |= poses != Poses()
+        self._takes_all = document.spec.least_difference == 0
+        self._can_coincide = any(variant.identity.can_coincide for variant in variants)
+        self._can_coincide |= sum(bool(variant.looks) for variant in variants) > 1
+
+    def items(self) -> set[Item] | None:
+        """Return all its items, if they are picture files."""
+        sets = [variant.identity.pictures() for variant in self._variants]
+        return None if None in sets else {item for items in sets for item in items or ()}
+
+    def copies(self, item: Item) -> set[Item]:
+        """Return an item and, if it is a picture, its near-copies in other files."""
+        looks = self._copies.get(item.form.pixels, ()) if isinstance(item.form, Look) else ()
+        return {item, *(Item(look, item.facts) for look in looks)}
+
+    def are_different(self, a: Sprite, b: Sprite) -> bool:
+        """Tell whether two objects may be called different."""
+        return self.controls.are_different(a, b) and not self._seen_as_one(a, b)
+
+    def _seen_as_one(self, a: Sprite, b: Sprite) -> bool:
+        if self._takes_all or not (self._can_coincide or self._copies):
+            return False
+        identities = [variant.identity for variant in self._variants]
+        if a.picture is None and b.picture is None:
+            return not self._has_least and any(identity.same_outline(a, b) for identity in identities)
+        if a.picture is None or b.picture is None:
+            return False
+        if Item(b.item.form, a.item.facts) not in self.copies(a.item):
+            return False
+        # Items that are not files are told apart by their facts alone.
+        return (a.item.form is not None or a.item == b.item) and all(k.same_picture(a, b) for k in identities)
+
+    def had_false_foils(self) -> bool:
+        """Tell whether the first release, which compared pixels, could call one object two different ones."""
+        pairs = [(pixels, look.pixels) for pixels, looks in self._copies.items() for look in looks]
+        if not self._takes_all and any(self.controls.active or a != b for a, b in pairs):
+            return True
+        if not self._can_coincide or (self._has_least and not any(v.looks for v in self._variants)):
+            return False
+        if (key := digest(["foils", self.content, repr(self._canvas)])) not in _FOUND_IN_SAMPLE:
+            rng, sprites = Generator(Philox(key=0)), {}
+            for sprite, variant, *_ in self._sample():
+                sprites[sprite.key] = sprite
+                if variant.rule is not None:
+                    with suppress(Unusable):
+                        foil = variant.partner(variant.rule(rng), [sprite], rng)
+                        sprites[foil.key] = foil
+            _FOUND_IN_SAMPLE[key] = any(
+                self._seen_as_one(a, b) and self.controls.are_different(a, b)
+                for a, b in combinations(sprites.values(), 2)
+            )
+        return _FOUND_IN_SAMPLE[key]
+
+    def had_split_items(self) -> bool:
+        """Tell whether the first release, which compared pixels, could take one item for several."""
+        if any(variant.looks and variant.identity.poses_pictures for variant in self._variants):
+            return True
+        if any(pixels != look.pixels for pixels, looks in self._copies.items() for look in looks):
+            return True
+        if (key := digest(["items", self.content, repr(self._canvas)])) not in _FOUND_IN_SAMPLE:
+            first: dict[Item, Sprite] = {}
+            sprites = (drawn.sprite for drawn in self._sample())
+            _FOUND_IN_SAMPLE[key] = any(first.setdefault(s.item, s).key != s.key for s in sprites)
+        return _FOUND_IN_SAMPLE[key]
+
+    def _sample(self) -> Iterator[Drawn]:
+        rng = Generator(Philox(key=0))
+        for _ in range(_SAMPLE):
+            with suppress(Unusable):
+                yield self.independent(rng)
 
     def independent(self, rng: Generator) -> Drawn:
         variant = self._variant(rng)
@@ -105,7 +188,7 @@ class Family:
         return Drawn(foil, variant, is_first=False) if foil and self._accepts(foil, others) else None
 
     def _accepts(self, sprite: Sprite, others: Sequence[Sprite]) -> bool:
-        return all(self.controls.are_different(other, sprite) for other in others)
+        return all(self.are_different(other, sprite) for other in others)
 
 
 def _with_values(form: Map, values: Map | None) -> Map:

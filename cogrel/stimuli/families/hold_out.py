@@ -36,11 +36,15 @@ class Problems:
         self._pool = Pool(family, Items(share.of), (seed, share.run_seed))
         self._key = digest([family.content, seed, share.run_seed])
 
+    def items(self) -> list[Drawn]:
+        share, items = self._share, self._pool.items
+        if not share.items:
+            return items
+        return items[: share.items] if share.withheld else items[share.items :]
+
     def deal(self, size: int, number: int, deck: int) -> list[Drawn]:
         """Return problem `number`, as `size` distinct items. Each `deck` shuffles the problems anew."""
-        share, items = self._share, self._pool.items
-        if share.items:
-            items = items[: share.items] if share.withheld else items[share.items :]
+        share, items = self._share, self.items()
         total = math.perm(len(items), size)
         withheld = round(total * share.problems)
         start, count = (0, withheld) if share.withheld and share.problems else (withheld, total - withheld)

@@ -2,20 +2,23 @@
 
 import math
 from bisect import bisect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.random import Generator
 
+from cogrel._support.console import progress, say
 from cogrel._support.errors import suggest
 from cogrel._support.files import file_digest
 from cogrel.specs.distribution import Distribution
 from cogrel.specs.source import Location, Map, locate
 from cogrel.stimuli.registry import Argument
-from cogrel.stimuli.shapes.pictures import files_in
+from cogrel.stimuli.shapes.image_files import PICTURE_SUFFIXES, files_in, image_file, is_picture, version_of
+from cogrel.stimuli.shapes.likeness import Look
 
 T = TypeVar("T")
 
@@ -33,6 +36,9 @@ class Sampler:
     """All that determines the draws, as JSON-like data for seeds and keys. A file is given by its digest."""
     bounds: tuple[float, float] = (0, 0)
     """The lowest and highest values of a number."""
+    continuous: bool = False
+    looks: Mapping[Path, Look] = field(default_factory=dict)
+    """The picture files that it chooses from."""
 
 
 def chooser(options: Sequence[T], weights: Sequence[float] | None = None) -> Callable[[Generator], T]:
@@ -81,7 +87,8 @@ def _sampler(name: str, value: Any, argument: Argument, location: Location) -> S
     if value.uniform:
         if not isinstance(argument.check(name, (first + last) / 2, location), float):
             raise location.error(f"'{name}' takes whole numbers. Use `integer` in place of `uniform`.")
-        return Sampler(lambda rng: first + (last - first) * unit(rng), first < last, content, (first, last))
+        varies = first < last
+        return Sampler(lambda rng: first + (last - first) * unit(rng), varies, content, (first, last), varies)
     step = value.step or 1
     count = (last - first) // step + 1
     return Sampler(lambda rng: first + step * int(unit(rng) * count), count > 1, content, (first, last))
@@ -110,10 +117,37 @@ def _choice(
         if weight:
             options += values
             chances += [weight / len(values)] * len(values)
-    content = [file_digest(option) if isinstance(option, Path) else repr(option) for option in options]
+    content, looks = [], {}
+    if any(isinstance(option, Path) for option in options):
+        with progress(f"Reading the files of '{name}'", len(options)) as advance:
+            for option in options:
+                if argument.suffixes == PICTURE_SUFFIXES:
+                    text, looks[option], _ = image_file(option, trim=True)
+                else:
+                    text = file_content(option) if isinstance(option, Path) else repr(option)
+                content.append(text)
+                advance(1)
+    else:
+        content = [repr(option) for option in options]
     numbers = [option for option in options if isinstance(option, int | float)] or [0]
     bounds = min(numbers), max(numbers)
-    return Sampler(chooser(options, chances), len(set(content)) > 1, [content, chances], bounds)
+    return Sampler(chooser(options, chances), len(set(content)) > 1, [content, chances], bounds, looks=looks)
+
+
+def file_content(path: Path) -> str:
+    """Return a file's digest. It is read again only if it has changed."""
+    return _file_content(path, version_of(path))
+
+
+@lru_cache(maxsize=200_000)
+def _file_content(path: Path, version: Hashable) -> str:
+    return file_digest(path)
+
+
+@cache
+def _say_once(message: str) -> None:
+    """One command opens a family many times."""
+    say(message)
 
 
 def _files(written: Path, suffixes: tuple[str, ...], location: Location) -> list[Path]:
@@ -124,8 +158,15 @@ def _files(written: Path, suffixes: tuple[str, ...], location: Location) -> list
         raise location.error(
             f"There is no file or folder {path}. Paths are relative to the spec that has them."
         )
-    if files := files_in(path, suffixes):
-        return files
+
+    def wanted(file: Path) -> bool:
+        if suffixes == PICTURE_SUFFIXES:
+            return is_picture(file)
+        return not suffixes or file.suffix.lower() in suffixes
+
+    if (listing := files_in(path, wanted)).used:
+        _say_once(listing.summary(path))
+        return listing.used
     raise location.error(
         f"{path} holds no files that end in {', '.join(suffixes)}. Add some, or check the path."
     )

@@ -17,6 +17,7 @@ from cogrel.specs.base import parse
 from cogrel.specs.colour import Colour
 from cogrel.specs.family import Different, Form
 from cogrel.specs.source import Map, locate
+from cogrel.stimuli.families.identity import Identity
 from cogrel.stimuli.families.parameters import Sampler, chooser, samplers
 from cogrel.stimuli.registry import REQUIRED, SHAPES, Argument
 from cogrel.stimuli.rendering.raster import Unusable
@@ -54,7 +55,7 @@ def _sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
 class VariantSampler:
     """Draws and renders the objects of one variant."""
 
-    def __init__(self, data: Map, scale: float, canvas: Canvas, *, simple: bool) -> None:
+    def __init__(self, data: Map, scale: float, canvas: Canvas, *, simple: bool, only_variant: bool) -> None:
         form = parse(Form, data)
         if form.shape is None:
             raise data.location.error("'shape' is missing. Add one, such as `shape: {polygon: {sides: 5}}`.")
@@ -80,6 +81,11 @@ class VariantSampler:
         rules = [self._rule(rule, data, index) for index, rule in enumerate(form.different or ())]
         self.rule = chooser(rules) if rules else None
         self._swaps = [rule.spec.swap for rule in rules if rule.spec.swap]
+        assigned = [sampler for rule in rules for sampler in rule.assigned.values()]
+        self.looks = {f: look for s in (*self._samplers.values(), *assigned) for f, look in s.looks.items()}
+        self.identity = Identity(
+            entry, self._samplers, form.different or (), self.looks, only_variant=only_variant
+        )
         self.content = {
             "shape": [entry.name, entry.source_digest],
             "parameters": {key: item.content for key, item in self._samplers.items()},
@@ -89,7 +95,7 @@ class VariantSampler:
             ],
             "placement": [form.anchor, float(form.padding), float(scale)],
         }
-        self._remembered = _sprites_of(digest(self.content), canvas)
+        self._remembered = _sprites_of(digest([self.content, only_variant]), canvas)
 
     def _rule(self, rule: Different, data: Map, index: int) -> _Rule:
         for key in ("vary", "redraw", "swap"):
@@ -168,6 +174,7 @@ class VariantSampler:
                     f"it returned {type(shape).__name__}, not a Shapely geometry or a Pillow image"
                 )
             sprite = Sprite(shape, drawn, scale, self.anchor, self.canvas)
+            sprite.item = self.identity.item(shape, values)
         except (CogrelError, Unusable):
             raise
         except Exception as error:

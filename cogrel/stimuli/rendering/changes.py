@@ -58,7 +58,7 @@ def changed(sprite: Sprite, change: Change, rng: Generator | None = None, anchor
     else:
         shape = _changed_picture(sprite, change, shift)
     result = Sprite(shape, values | {"rotation": 0, "mirror": False}, 1, anchor, sprite.canvas)
-    result.values, result.padding = values, sprite.padding
+    result.values, result.padding, result.item = values, sprite.padding, sprite.item
     return result
 
 

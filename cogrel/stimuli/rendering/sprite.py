@@ -18,6 +18,7 @@ from shapely import Geometry
 
 from cogrel.specs.colour import RGB
 from cogrel.stimuli.rendering.raster import Ink, Matrix, Unusable, filled, rasterise, trace, trim
+from cogrel.stimuli.shapes.items import Item
 from cogrel.stimuli.shapes.solids import Solid
 
 PIXEL = np.dtype((np.void, 3))
@@ -53,6 +54,9 @@ class Piece(NamedTuple):
 
 class Sprite:
     """The pixels of one object, with the geometry and the parameters that they came from."""
+
+    item: Item
+    """What it is, whatever its pose and size. Its family sets this."""
 
     def __init__(
         self, shape: Geometry | Image.Image, values: dict[str, Any], scale: float, anchor: str, canvas: Canvas

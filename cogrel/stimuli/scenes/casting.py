@@ -13,7 +13,7 @@ from cogrel.stimuli.families.controls import Poses
 from cogrel.stimuli.families.family import Drawn, Family
 from cogrel.stimuli.families.hold_out import Problems, Share
 from cogrel.stimuli.families.parameters import Sampler, samplers
-from cogrel.stimuli.families.pool import Items, Pool
+from cogrel.stimuli.families.pool import AtMost, Items, Pool
 from cogrel.stimuli.families.variant import TRANSFORMS
 from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.rendering.changes import Change, changed
@@ -22,6 +22,7 @@ from cogrel.stimuli.rendering.sprite import Sprite
 from cogrel.stimuli.scenes.answers import Answer, Plan
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.scenes.placement import Obstacle
+from cogrel.stimuli.shapes.items import Item
 
 
 class Cast:
@@ -64,6 +65,24 @@ class Cast:
                 "A suite's `hold_out` needs one set of items, but these objects differ in `shape`. "
                 "Use `scale`, or another suite."
             )
+        self._kinds = list(kinds.values())
+        self.corrections = []
+        """How its trials differ from the first release's wrong ones. This changes a key, and not a seed."""
+        if any(kind.had_false_foils() for kind in self._kinds):
+            self.corrections.append("foils")
+        if items and not isinstance(items, AtMost) and any(kind.had_split_items() for kind in self._kinds):
+            self.corrections.append("items")
+
+    def items(self) -> set[Item] | None:
+        """Return the items that its trials are made from, if they can be listed."""
+        if self._problems:
+            return {drawn.sprite.item for drawn in self._problems.items()}
+        sets = [each.shown() if isinstance(each, Pool) else each.items() for each in set(self._sources)]
+        return None if None in sets else {item for items in sets for item in items or ()}
+
+    def are_different(self, a: Sprite, b: Sprite) -> bool:
+        """Tell whether two objects, as their family drew them, may be called different."""
+        return self._family.are_different(a, b)
 
     def sprites(self, plan: Plan, rng: Generator, number: int, deck: int) -> list[Sprite] | Obstacle:
         """Return a sprite for each object. With a hold-out, `number` and `deck` choose the items."""
@@ -99,7 +118,7 @@ class Cast:
         forms = self._problems.deal(len(plan.identities), number, deck)
         for k, identity in enumerate(plan.identities):
             unlike = [forms[j].sprite for j in identity.unlike]
-            if not all(self.controls.are_different(other, forms[k].sprite) for other in unlike):
+            if not all(self.are_different(other, forms[k].sprite) for other in unlike):
                 return self._alike(plan, k)
         return forms
 
@@ -108,7 +127,7 @@ class Cast:
         assert check is not None
         cause = f"{check.text} fails because the family's objects look the same"
         fix = f"Give it more variety, or check its rules ({self._family.location})."
-        return Obstacle(check.location, cause, fix)
+        return Obstacle(check.location, cause, fix, drawn=identity)
 
 
 def _unfit_for_camera(task: Document[TaskSpec], family: Document[FamilySpec]) -> CogrelError | None:

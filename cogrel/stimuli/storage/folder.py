@@ -1,9 +1,10 @@
 """Reading a folder of images, labelled by a `trials.csv`, an annotations file or a subfolder per answer."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, combinations, islice
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,29 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cogrel._support.columns import find_column, require_column, where
-from cogrel._support.console import say
+from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError, suggest
-from cogrel._support.files import digest, file_digest, read_record
+from cogrel._support.files import digest, read_record
 from cogrel._support.tables import read_table
+from cogrel.specs.colour import RGB
 from cogrel.stimuli.rendering.sprite import Canvas
-from cogrel.stimuli.shapes.pictures import PICTURE_SUFFIXES, files_in, read_on
+from cogrel.stimuli.shapes.image_files import (
+    PICTURE_SUFFIXES,
+    ImageFile,
+    Listing,
+    files_in,
+    image_file,
+    is_picture,
+    picture_formats,
+    read_on,
+)
+from cogrel.stimuli.shapes.likeness import Look, repeats, same_proportions
 from cogrel.stimuli.storage.cache import cached
-from cogrel.stimuli.storage.export import FORMAT, FORMAT_VERSION, MANIFEST, TRIALS
+from cogrel.stimuli.storage.export import FORMAT, FORMAT_VERSION, MANIFEST, OBJECTS, TRIALS
 from cogrel.stimuli.storage.packed import PackedTrials, compress
 
 _ANNOTATIONS = "_annotations.csv"
+_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,7 @@ class ImageFolder:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise CogrelError(f"{folder}: is not a folder. Check the path.")
-        self.path = folder
+        self.path = self._images = folder
         self.manifest = (
             read_record(folder / MANIFEST, FORMAT, FORMAT_VERSION) if (folder / MANIFEST).exists() else {}
         )
@@ -50,7 +63,8 @@ class ImageFolder:
         elif self.manifest:
             raise CogrelError(f"{folder}: has no {TRIALS}, so it is unfinished. Run `cogrel generate` again.")
         elif (folder / f"test{_ANNOTATIONS}").is_file():
-            self.items = _from_annotations(folder / f"test{_ANNOTATIONS}", folder / "test")
+            self._images = folder / "test"
+            self.items = _from_annotations(folder / f"test{_ANNOTATIONS}", self._images)
         elif beside.is_file():
             self.items = _from_annotations(beside, folder)
         else:
@@ -62,10 +76,84 @@ class ImageFolder:
             )
 
     @cached_property
+    def _files(self) -> dict[Path, ImageFile]:
+        return {file: image_file(file) for item in self.items for file in item.files}
+
+    @cached_property
     def content(self) -> str:
-        return digest([[item.id, [file_digest(file) for file in item.files]] for item in self.items])
+        return digest([[item.id, [self._files[file].digest for file in item.files]] for item in self.items])
+
+    @cached_property
+    def listing(self) -> Listing:
+        """The images that its trials use, and the other files among them."""
+        used = list(dict.fromkeys(file for item in self.items for file in item.files))
+        known = {*used, *(self.path / name for name in (TRIALS, MANIFEST, OBJECTS))}
+        others = files_in(self._images, known.__contains__).skipped
+        if self.manifest:
+            # `generate` writes masks and more beside the images.
+            folders = {file.parent for file in used}
+            others = [file for file in others if file.parent in folders]
+        return Listing(used, others)
+
+    def counts(self, canvas: Canvas) -> dict[str, int]:
+        """Count its files, and those that must be resized or even stretched to fit the canvas."""
+        wanted = canvas.width, canvas.height
+        sizes = [file.look.size for file in self._files.values() if file.look.size != wanted]
+        return {
+            "used": len(self.listing.used),
+            "skipped": len(self.listing.skipped),
+            "resized": len(sizes),
+            "stretched": sum(not same_proportions(size, wanted) for size in sizes),
+        }
+
+    def notices(self, canvas: Canvas) -> list[str]:
+        """Return what a user should know of how it is read."""
+        counts, notices = self.counts(canvas), [self.listing.summary(self._images)]
+        if counts["resized"]:
+            size = f"{canvas.width} x {canvas.height}"
+            notices.append(f"{self.path}: {counts['resized']:,} image(s) were resized to {size}.")
+        if counts["stretched"]:
+            notices.append(
+                f"{self.path}: {counts['stretched']:,} image(s) have other proportions than the canvas, and "
+                "were squashed to fit. To keep their shapes, pad them, or give the task their `canvas`."
+            )
+        return notices
+
+    def found_in(self, images: Iterable[NDArray[np.uint8]], background: RGB) -> set[int]:
+        """Return the index of each trial whose images are all among these, perhaps resized or compressed."""
+        paths = list(self._files)
+        looks = [
+            (image_file(path, background=background) if file.transparent else file).look
+            for path, file in self._files.items()
+        ]
+        others, found = (Look.of(Image.fromarray(image)) for image in images), set[Path]()
+        while batch := list(islice(others, _BATCH)):
+            found |= {paths[i] for i, _ in repeats(looks, batch)}
+        return {index for index, item in enumerate(self.items) if found.issuperset(item.files)}
+
+    def contradictions(self, labels: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+        """Yield pairs of trials that show the same images under two labels. `labels` is by trial index."""
+        looks = {}
+        with progress(f"Reading {self.path}", len(labels)) as advance:
+            for index in labels:
+                looks[index] = [image_file(file).look for file in self.items[index].files]
+                advance(1)
+        groups = [[index for index in labels if labels[index] == k] for k in sorted(set(labels.values()))]
+        for ours, theirs in combinations(groups, 2):
+            for i, j in repeats([looks[k][0] for k in ours], [looks[k][0] for k in theirs]):
+                rest = zip(looks[ours[i]][1:], looks[theirs[j]][1:], strict=True)
+                if all(any(repeats([a], [b])) for a, b in rest):
+                    yield ours[i], theirs[j]
 
     def labels(self, task: str, answers: Sequence[str]) -> list[int]:
+        """Return each trial's label, refusing an image that has two."""
+        labels = self.written_labels(task, answers)
+        for pair in self.contradictions(dict(enumerate(labels))):
+            one, other = (f"{self.items[k].files[0]} ('{answers[labels[k]]}')" for k in pair)
+            raise CogrelError(f"{one} and {other} are the same image under two labels. Remove the wrong one.")
+        return labels
+
+    def written_labels(self, task: str, answers: Sequence[str]) -> list[int]:
         """Match each trial's label to a task's answers. Where there is any doubt, this is an error."""
         known = {str(k): k for k in range(len(answers))} | {f"{k}.0": k for k in range(len(answers))}
         known |= {answer.casefold(): k for k, answer in enumerate(answers)}
@@ -96,30 +184,26 @@ class ImageFolder:
         """Return the trials at the canvas's size, decoding them only once."""
 
         def make(indices: range) -> Iterator[tuple[int, bytes]]:
-            resized: list[Path] = []
             for index in indices:
-                images = [_read(file, canvas, resized) for file in self.items[index].files]
+                images = [_read(file, canvas) for file in self.items[index].files]
                 yield labels[index], compress(np.stack(images))
-            if resized:
-                say(f"{self.path}: {len(resized)} image(s) were resized to {canvas.width} x {canvas.height}.")
 
         shape = (len(self.items[0].files), canvas.height, canvas.width, 3)
         return cached(f"{key[:32]}-folder", len(self.items), shape, make, f"Reading {self.path}")
 
 
-def _read(file: Path, canvas: Canvas, resized: list[Path]) -> NDArray[np.uint8]:
+def _read(file: Path, canvas: Canvas) -> NDArray[np.uint8]:
     image = read_on(canvas.background, file)
     if image.size != (canvas.width, canvas.height):
-        resized.append(file)
         image = image.resize((canvas.width, canvas.height), Image.Resampling.LANCZOS)
     return np.asarray(image)
 
 
 def _image_file(folder: Path, name: str, origin: str) -> Path:
     path = folder / name.replace("\\", "/")
-    for candidate in (path, *(Path(f"{path}{suffix}") for suffix in PICTURE_SUFFIXES)):
-        if candidate.is_file():
-            if candidate.suffix.lower() not in PICTURE_SUFFIXES:
+    for suffix in chain([""], PICTURE_SUFFIXES, picture_formats()):
+        if (candidate := Path(f"{path}{suffix}")).is_file():
+            if not is_picture(candidate):
                 raise CogrelError(f"{origin}: {name} is not a raster image. Use PNG files.")
             return candidate
     raise CogrelError(f"{origin}: there is no image {path}. Correct the name, or remove the row.")
@@ -169,7 +253,7 @@ def _from_annotations(path: Path, images: Path) -> list[_FolderTrial]:
 
 
 def _from_subfolders(folder: Path) -> list[_FolderTrial]:
-    files = files_in(folder, PICTURE_SUFFIXES)
+    files = files_in(folder, is_picture).used
     paths = [file.relative_to(folder) for file in files]
     loose = [path for path in paths if len(path.parts) == 1]
     if loose and len(loose) < len(paths):
