@@ -1,6 +1,6 @@
 """Drawing objects from a family: a "first" object, and foils, which are objects that differ from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
@@ -24,7 +24,8 @@ from cogrel.stimuli.shapes.items import Item
 from cogrel.stimuli.shapes.likeness import Look
 
 _SAMPLE = 256
-_FOUND_IN_SAMPLE: dict[str, bool] = {}
+_FOUND_IN_SAMPLE: dict[Hashable, bool] = {}
+"""One command opens a family many times, so what a sample of it shows is remembered."""
 
 
 class Drawn(NamedTuple):
@@ -70,11 +71,12 @@ class Family:
         self.content = [[variant.content for variant in variants], weights]
         if self.controls.active or self._counterbalance:
             self.content.append([self.controls.content, self._counterbalance])
-        self._variants, self._canvas = variants, canvas
+        self._variants = variants
+        self._key = digest(self.content), canvas, simple, *(variant.entry.function for variant in variants)
         self._copies = copies_among(tuple(dict.fromkeys(k for v in variants for k in v.looks.values())))
-        self._has_least = document.spec.least_difference is not None or self.controls.inexact
-        self._has_least |= poses != Poses()
-        self._takes_all = document.spec.least_difference == 0
+        least = document.spec.least_difference
+        self._controls_outlines = least is not None or self.controls.inexact or poses != Poses()
+        self._any_difference_counts = least == 0
         self._can_coincide = any(variant.identity.can_coincide for variant in variants)
         self._can_coincide |= sum(bool(variant.looks) for variant in variants) > 1
 
@@ -93,11 +95,11 @@ class Family:
         return self.controls.are_different(a, b) and not self._seen_as_one(a, b)
 
     def _seen_as_one(self, a: Sprite, b: Sprite) -> bool:
-        if self._takes_all or not (self._can_coincide or self._copies):
+        if self._any_difference_counts or not (self._can_coincide or self._copies):
             return False
         identities = [variant.identity for variant in self._variants]
         if a.picture is None and b.picture is None:
-            return not self._has_least and any(identity.same_outline(a, b) for identity in identities)
+            return not self._controls_outlines and any(identity.same_outline(a, b) for identity in identities)
         if a.picture is None or b.picture is None:
             return False
         if Item(b.item.form, a.item.facts) not in self.copies(a.item):
@@ -108,11 +110,11 @@ class Family:
     def had_false_foils(self) -> bool:
         """Tell whether the first release, which compared pixels, could call one object two different ones."""
         pairs = [(pixels, look.pixels) for pixels, looks in self._copies.items() for look in looks]
-        if not self._takes_all and any(self.controls.active or a != b for a, b in pairs):
+        if not self._any_difference_counts and any(self.controls.active or a != b for a, b in pairs):
             return True
-        if not self._can_coincide or (self._has_least and not any(v.looks for v in self._variants)):
+        if not self._can_coincide or (self._controls_outlines and not any(v.looks for v in self._variants)):
             return False
-        if (key := digest(["foils", self.content, repr(self._canvas)])) not in _FOUND_IN_SAMPLE:
+        if (key := ("foils", self._key)) not in _FOUND_IN_SAMPLE:
             rng, sprites = Generator(Philox(key=0)), {}
             for sprite, variant, *_ in self._sample():
                 sprites[sprite.key] = sprite
@@ -132,7 +134,7 @@ class Family:
             return True
         if any(pixels != look.pixels for pixels, looks in self._copies.items() for look in looks):
             return True
-        if (key := digest(["items", self.content, repr(self._canvas)])) not in _FOUND_IN_SAMPLE:
+        if (key := ("items", self._key)) not in _FOUND_IN_SAMPLE:
             first: dict[Item, Sprite] = {}
             sprites = (drawn.sprite for drawn in self._sample())
             _FOUND_IN_SAMPLE[key] = any(first.setdefault(s.item, s).key != s.key for s in sprites)

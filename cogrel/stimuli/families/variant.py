@@ -87,7 +87,7 @@ class VariantSampler:
             entry, self._samplers, form.different or (), self.looks, only_variant=only_variant
         )
         self.content = {
-            "shape": [entry.name, entry.source_digest],
+            "shape": [entry.name, entry.origin],
             "parameters": {key: item.content for key, item in self._samplers.items()},
             "different": [
                 [r.spec.vary, r.spec.redraw, r.spec.swap, {k: s.content for k, s in r.assigned.items()}]
@@ -95,7 +95,8 @@ class VariantSampler:
             ],
             "placement": [form.anchor, float(form.padding), float(scale)],
         }
-        self._remembered = _sprites_of(digest([self.content, only_variant]), canvas)
+        # A plug-in's code is not part of `content`, and may have changed.
+        self._remembered = {} if entry.plugin else _sprites_of(digest([self.content, only_variant]), canvas)
 
     def _rule(self, rule: Different, data: Map, index: int) -> _Rule:
         for key in ("vary", "redraw", "swap"):
