@@ -48,11 +48,12 @@ class Identity:
         self._sizes = {"scale", "size", *(self._lengths if len(self._lengths) == 1 else ())}
         self._incidental = _POSE | self._sizes
         varying = {key for key, sampler in samplers.items() if sampler.varies}
-        self._kept: list[str] = []
+        changes = [{*rule.vary, *rule.set, *(rule.swap or ())} for rule in rules]
+        # A length by which a rule makes objects different, such as a rectangle's width, is part of an item.
+        self._kept = sorted(set().union(*changes) & {*self._lengths} - {"size"})
         if only_variant and not self._is_random and varying <= self._incidental:
             # A family of one form, such as circles, can mean its items to differ only in size, or else pose.
             self._kept = sorted(varying & self._sizes or varying)
-        changes = [{*rule.vary, *rule.set, *(rule.swap or ())} for rule in rules]
         self._declared = set(self._kept).union(*changes, *(rule.redraw for rule in rules)) & self._incidental
         continuous = {key for key, sampler in samplers.items() if sampler.continuous}
         always_differ = changes and all(keys - self._incidental - continuous for keys in changes)
