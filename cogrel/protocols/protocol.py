@@ -14,6 +14,7 @@ from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import Document, load, own_suite
 from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
+from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.families.pool import AtMost, Items
 from cogrel.stimuli.scenes.layout import Layout
@@ -28,6 +29,8 @@ class Preparation(NamedTuple):
     """Each holds a `Stage`."""
     pretrained_on: frozenset[str] = frozenset()
     """The `family_digest` of each family that its initial weights were trained on."""
+    parents: tuple[dict[str, Any], ...] = ()
+    """The `history` of the run whose weights it starts from."""
 
 
 def task_info(task: Document[TaskSpec]) -> TaskInfo:
@@ -64,6 +67,7 @@ class Protocol:
     ) -> None:
         self._request, self._folders, self._run_seed = request, folders, run_seed
         self._seeded, self._preparation = {run_seed: self}, preparation
+        self.parents = preparation.parents
         if task.spec.preference:
             raise task.at("preference").error(
                 f"{task.name} tests a preference, so it has no right answer to train on. "
@@ -140,6 +144,12 @@ class Protocol:
     @property
     def limits_items(self) -> bool:
         return bool(self.suite.spec.stages or self.suite.spec.hold_out)
+
+    def check_augmentation(self) -> None:
+        """Raise an error if the flips of any stage can change its answers."""
+        for stage in self.stages:
+            for stream in stage.train:
+                check_augmentation(stream)
 
     def specs(self) -> dict[str, Any]:
         """Return its suite, task and training families as they are stored, with any stages that differ."""

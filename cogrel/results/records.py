@@ -5,7 +5,7 @@ A field that was not set is not written, so each kind of subject stores only wha
 
 import os
 import time
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,9 @@ from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import read_record, slug, write_json
 from cogrel.results.learning import kept_accuracies, reaches_criterion
+from cogrel.specs.library import load
+from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.task import DEFAULT_SUITE
 
 FORMAT_VERSION = 1
 Json = dict[str, Any]
@@ -32,6 +35,20 @@ def describe_settings(settings: Json) -> str:
 def swept_name(model: str, grid: "GridPoint | None") -> str:
     """Name a model at one point of a grid, so that nothing pools it with the other points."""
     return f"{model} [{describe_settings(grid.swept)}]" if grid else model
+
+
+def shown_suite(task: str, suite: str) -> str:
+    """Return a run's suite as it is shown: not at all if it only lent its defaults to some other task."""
+    return "" if suite == DEFAULT_SUITE and task not in _default_tasks() else suite
+
+
+@cache
+def _default_tasks() -> tuple[str, ...]:
+    return load(SuiteSpec, DEFAULT_SUITE).spec.tasks
+
+
+def task_title(task: str, suite: str) -> str:
+    return f"{task} ({suite})" if shown_suite(task, suite) else task
 
 
 class Record(BaseModel, frozen=True):
@@ -138,7 +155,7 @@ class RunRecord(Record, frozen=True):
 
     @property
     def title(self) -> str:
-        return f"{self.subject} on {self.task} ({self.suite}), seed {self.seed}"
+        return f"{self.subject} on {task_title(self.task, self.suite)}, seed {self.seed}"
 
     @property
     def has_weights(self) -> bool:

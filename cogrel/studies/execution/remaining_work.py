@@ -8,8 +8,12 @@ from typing import Any
 
 import torch
 
+from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
+from cogrel.results.runs import read_run
+from cogrel.specs.library import built_in
+from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.studies.execution import shared_stimuli
 from cogrel.studies.execution.job_records import JobLabel
 from cogrel.studies.execution.jobs import Job
@@ -32,6 +36,7 @@ class RemainingWork:
         self.pretrainings: dict[str, tuple[PretrainingDesign, Forecast]] = {}
         measured: dict[str, Any] = {}
         self.runs = [run for run in planned if not run.done()]
+        _check_augmentation(planned)
         for _, group in groupby(self.runs, lambda run: run.design.key):
             runs = list(group)
             subject = runs[0].design.new_subject()
@@ -99,6 +104,27 @@ class RemainingWork:
             done=run.done,
             needs=tuple(needs),
         )
+
+
+def _check_augmentation(planned: Sequence[Run]) -> None:
+    """Refuse to train with flips that change an answer, and warn of runs that the first release so trained."""
+    checked = set()
+    for _, group in groupby(planned, lambda run: run.design.key):
+        runs = list(group)
+        design, stored = runs[0].design, all(run.stored for run in runs)
+        if not (design.settings.recipe.augment and design.new_subject().uses("augment")):
+            continue
+        for stream in (stream for stage in design.protocol.stages for stream in stage.train):
+            if stored and (stream.task.name in built_in("task") or read_run(runs[0].folder).fingerprint):
+                continue
+            if (key := (stream.key, stream.task.spec.augment, stored)) not in checked:
+                checked.add(key)
+                try:
+                    check_augmentation(stream)
+                except CogrelError as error:
+                    if not stored:
+                        raise
+                    say(f"Warning: the stored runs of {stream.task.name} cannot be trusted. {error}")
 
 
 def label_of(run: Run) -> JobLabel:

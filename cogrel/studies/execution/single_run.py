@@ -69,9 +69,8 @@ def _store_run(run: Run, subject: Subject, training: TrainingRecord | None, draf
         specs=StoredSpecs(**protocol.specs()),
         versions=library_versions() | {"generator": GENERATOR_VERSION},
     )
-    if training:
-        record = record.model_copy(update={"training": training})
-    record.write()
+    optional = {"training": training, "fingerprint": run.fingerprint(), "parents": design.parents()}
+    record.model_copy(update={key: value for key, value in optional.items() if value}).write()
     run.folder.parent.mkdir(exist_ok=True)
     draft.rename(run.folder)
     shutil.rmtree(draft.parent, ignore_errors=True)
