@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, short
 from cogrel.analysis.intervals import caveats, marked_names, summarise
+from cogrel.results.records import task_title
 
 FIGURE = "accuracy.png"
 
@@ -27,7 +28,7 @@ def write_accuracy_figure(results: pd.DataFrame, path: Path) -> None:
             canvas.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True
         ):
             _panel(axes, panel, subjects)
-            axes.set_title(short(f"{task} ({suite})", 80), loc="left", fontweight="bold")
+            axes.set_title(short(task_title(task, suite), 80), loc="left", fontweight="bold")
         canvas.supxlabel("\n".join(notes), fontsize=8, x=0.01, ha="left")
 
 

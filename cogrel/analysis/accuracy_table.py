@@ -6,6 +6,7 @@ from rich.table import Table
 
 from cogrel._support.console import plain_table
 from cogrel.analysis.intervals import caveats, marked_names, summarise
+from cogrel.results.records import task_title
 
 _MODELS_SIDE_BY_SIDE = 3
 
@@ -14,7 +15,8 @@ def accuracy_text(results: pd.DataFrame) -> str:
     """Return one table for each suite and task."""
     parts = []
     for (suite, task), summary in summarise(results).groupby(["suite", "task"], sort=False):
-        parts.append(f"{task} ({suite}): % correct [95% interval]; chance is {summary['chance'].iloc[0]:.0%}")
+        chance = summary["chance"].iloc[0]
+        parts.append(f"{task_title(task, suite)}: % correct [95% interval]; chance is {chance:.0%}")
         subjects = summary["subject"].unique().tolist()
         for start in range(0, len(subjects), _MODELS_SIDE_BY_SIDE):
             parts.append(plain_table(_table(summary, subjects[start : start + _MODELS_SIDE_BY_SIDE])))

@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, digest, write_json
+from cogrel._support.locks import sole_writer
 from cogrel.experiments import displays, jspsych, wording
 from cogrel.experiments.design import Part, Procedure, ShownTrial
 from cogrel.experiments.folder import FORMAT, FORMAT_VERSION, MANIFEST, SITE, TEXT, Experiment, write_script
@@ -48,15 +49,16 @@ def write_experiment(
         "versions": library_versions() | {"generator": GENERATOR_VERSION, "jspsych": jspsych.VERSION},
     }
     experiment = Experiment(out, record)
-    _claim(experiment, text)
-    trials = _page_data(experiment, parts, streams, procedure)
-    write_json(out / MANIFEST, record)
-    if not (out / TEXT).exists():
-        default = wording.template(record["questions"], record["buttons"]).encode()
-        (out / TEXT).write_bytes(text.read_bytes() if text else default)
-    write_script(out / SITE / "trials.js", "DESIGN", trials)
-    _write_page(out / SITE, bundle, jatos)
-    _advise(experiment, procedure, cycle, experiment.publish_wording())
+    with sole_writer(out, MANIFEST, "an experiment's files"):
+        _claim(experiment, text)
+        trials = _page_data(experiment, parts, streams, procedure)
+        write_json(out / MANIFEST, record)
+        if not (out / TEXT).exists():
+            default = wording.template(record["questions"], record["buttons"]).encode()
+            (out / TEXT).write_bytes(text.read_bytes() if text else default)
+        write_script(out / SITE / "trials.js", "DESIGN", trials)
+        _write_page(out / SITE, bundle, jatos)
+        _advise(experiment, procedure, cycle, experiment.publish_wording())
 
 
 def _claim(experiment: Experiment, text: Path | None) -> None:

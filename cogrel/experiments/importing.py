@@ -11,6 +11,7 @@ import pandas as pd
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, slug
+from cogrel._support.locks import locked
 from cogrel._support.tables import read_table, write_table
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.sessions import Session, read_sessions
@@ -41,10 +42,18 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
     """Store every session, or none if any is refused."""
     runs.claim_results(results)
     _check_stimuli(experiment, results)
+    given = read_sessions(files, experiment)
+    if not any(session.responses for session in given.values()):
+        raise CogrelError(f"{files[0]}: holds no responses, so there is nothing to import.")
+    waiting = f"Another process is adding participants to {results}."
+    with locked(runs.lock_file(results, participants.FOLDER), waiting):
+        _add_sessions(experiment, given, results)
+
+
+def _add_sessions(experiment: Experiment, given: dict[str, Session], results: Path) -> None:
     stored = participants.all_participants(results)
     # What was imported before is read again, so that an older, shorter file can take nothing away.
     earlier = [own.folder / _SESSION for own in stored if own.experiment == experiment.key]
-    given = read_sessions(files, experiment)
     merged = read_sessions(filter(Path.is_file, earlier), experiment)
     spellings = {own.group.casefold(): own.group for own in stored}
     for name, session in given.items():
@@ -54,8 +63,6 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
         merged[name] = Session(start, dict(merged.get(name, session).responses))
         merged[name].add(session.in_order())
     sessions = [merged[name] for name in given if merged[name].responses]
-    if not sessions:
-        raise CogrelError(f"{files[0]}: holds no responses, so there is nothing to import.")
     _check_people(experiment, sessions, stored)
     runs.create_results(results)
     for session in sessions:

@@ -11,7 +11,7 @@ from cogrel.protocols.conditions import Condition, drawn_condition, folder_condi
 from cogrel.protocols.request import Entry, Request
 from cogrel.protocols.stages import TrainingStage, stage_name
 from cogrel.specs.family import FamilySpec, family_digest
-from cogrel.specs.library import Document, load, own_suite
+from cogrel.specs.library import Document, built_in, load, own_suite, spec_name
 from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
 from cogrel.stimuli.augmentation import check_augmentation
@@ -260,7 +260,8 @@ def _tested_after(stage: TrainingStage, condition: Condition) -> Condition:
 
 
 def _as_conditions(families: Sequence[Entry]) -> list[Entry]:
-    return [Entry(ConditionSpec(family=entry.value), entry.origin) for entry in families]
+    # Not validated, since a family may be given as a dict, which a suite's file cannot have.
+    return [Entry(ConditionSpec.model_construct(family=entry.value), entry.origin) for entry in families]
 
 
 def entries_of(suite: Document[SuiteSpec], key: str) -> list[Entry]:
@@ -285,12 +286,13 @@ def suites_with_tasks(request: Request) -> list[tuple[Document[SuiteSpec], list[
     suites = [load(SuiteSpec, *entry) for entry in request.entries("suites")]
     pairs: list[tuple[Document[SuiteSpec], list[Document[TaskSpec]]]] = []
     if named and not suites:
+        require_distinct("tasks", (task.name for task in named), "Name each once, or rename a file.")
         for task in named:
-            suite = own_suite(task)
+            suite, trained = _by_default(task, own_tests=bool(request.entries("test_families")))
             if found := next((tasks for known, tasks in pairs if known == suite), None):
-                found.append(task)
+                found += [each for each in trained if each not in found]
             else:
-                pairs.append((suite, [task]))
+                pairs.append((suite, trained))
     else:
         for suite in suites or [load(SuiteSpec, DEFAULT_SUITE)]:
             pairs.append((suite, named or [load(TaskSpec, *entry) for entry in entries_of(suite, "tasks")]))
@@ -298,6 +300,28 @@ def suites_with_tasks(request: Request) -> list[tuple[Document[SuiteSpec], list[
     for _, tasks in pairs:
         require_distinct("tasks", (task.name for task in tasks), "Name each once, or rename a file.")
     return pairs
+
+
+def _by_default(
+    task: Document[TaskSpec], *, own_tests: bool
+) -> tuple[Document[SuiteSpec], list[Document[TaskSpec]]]:
+    """Return the suite of a task that was named alone, and the tasks to train on."""
+    suite = own_suite(task)
+    if own_tests and task.at("suite").path in built_in("task").values():
+        # A suite that adds only its tests has nothing left to add. The first release stored such runs so.
+        default = load(SuiteSpec, DEFAULT_SUITE)
+        if _training_rules(suite, task) == _training_rules(default, task):
+            return default, [task]
+    if task.spec.preference and not own_tests:
+        tested = [spec_name(condition.task) for condition in suite.spec.test if condition.task]
+        if task.name in tested:
+            return suite, [load(TaskSpec, *entry) for entry in entries_of(suite, "tasks")]
+    return suite, [task]
+
+
+def _training_rules(suite: Document[SuiteSpec], task: Document[TaskSpec]) -> list[Any]:
+    rest = suite.spec.model_dump(exclude={"description", "tasks", "test", "trials", "trials_by_task"})
+    return [suite.spec.sizes(task.name), rest]
 
 
 def _task_of(entry: Entry, tasks: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.reports.page import Block, Text, picture
+from cogrel.results.records import task_title
 from cogrel.results.selection import Cell
 
 _COLUMNS = 3
@@ -32,7 +33,7 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
             if (found := [c for run in own["run"].unique() if (c := read_curve(folder, run)) is not None])
         }
         if not curves:
-            text = f"No learning curve was stored for {task} ({suite})."
+            text = f"No learning curve was stored for {task_title(task, suite)}."
             if any(not run.has_weights for run, _ in cells if (run.suite, run.task) == (suite, task)):
                 text += " Models that are only asked are not trained."
             blocks.append(Text(text))
@@ -62,9 +63,9 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
                 for line, marker in _KEY.values()
             ]
             panels[0, -1].legend(handles, _KEY, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-            canvas.suptitle(short(f"{task} ({suite})", 60), x=0.01, ha="left", fontweight="bold")
+            canvas.suptitle(short(task_title(task, suite), 60), x=0.01, ha="left", fontweight="bold")
             sign(canvas, text)
-        blocks.append(picture(path, f"Learning curves on {task} ({suite}).", folder))
+        blocks.append(picture(path, f"Learning curves on {task_title(task, suite)}.", folder))
     return blocks
 
 

@@ -8,8 +8,8 @@ from cogrel import __version__
 from cogrel._support.lists import listed
 from cogrel.models.catalogue import cards
 from cogrel.reports.page import Block, Grid, Text, warning
-from cogrel.results.records import ParticipantRecord, describe_settings
-from cogrel.results.selection import Cell
+from cogrel.results.records import ParticipantRecord, describe_settings, shown_suite, task_title
+from cogrel.results.selection import Cell, current_runs
 
 
 def section(cells: Sequence[Cell], people: Sequence[ParticipantRecord]) -> list[Block]:
@@ -23,7 +23,7 @@ def section(cells: Sequence[Cell], people: Sequence[ParticipantRecord]) -> list[
         blocks.append(warning(f"The runs used more than one version of {listed(mixed)}."))
     if cells:
         software = [["software", "version"], *([name, "; ".join(found)] for name, found in versions.items())]
-        blocks += [*_designs(cells), *_small_forms(cells)]
+        blocks += [*_designs(cells), *_parents(cells), *_small_forms(cells)]
         blocks.append(Grid("Software used in training and testing", software, folded=True))
     if people:
         blocks.append(_experiments(people))
@@ -39,7 +39,7 @@ def _designs(cells: Sequence[Cell]) -> list[Grid]:
     recipes = [[*head, "key", "recipe", "options", "pretrained weights"]]
     for key, own in designs.items():
         first, finished = own[0].run, max(run.created_ns for run, _ in own)
-        names, model = [first.subject, first.suite, first.task], first.model
+        names, model = [first.subject, shown_suite(first.task, first.suite), first.task], first.model
         runs.append(
             [
                 *names,
@@ -55,6 +55,16 @@ def _designs(cells: Sequence[Cell]) -> list[Grid]:
         weights = model.weights_name or describe_settings(model.identity)
         recipes.append([*names, key[:10], recipe, describe_settings(model.options), weights])
     return [Grid("Runs", runs), Grid("Recipes", recipes, folded=True)]
+
+
+def _parents(cells: Sequence[Cell]) -> list[Grid]:
+    rows = [
+        [run.title, parent["run"], task_title(parent["task"], parent["suite"]), ", ".join(parent["families"])]
+        for run in current_runs(cells)
+        for parent in run.parents or ()
+    ]
+    caption = "Earlier training, whose weights a run started from"
+    return [Grid(caption, [["run", "parent run", "its task", "its families"], *rows])] if rows else []
 
 
 def _small_forms(cells: Sequence[Cell]) -> list[Text]:

@@ -16,7 +16,7 @@ from cogrel.analysis.intervals import caveats, marked_names, summarise
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
-from cogrel.results.records import RunRecord
+from cogrel.results.records import RunRecord, shown_suite, task_title
 from cogrel.results.selection import Cell, current_runs
 
 _MOST_RUN_FIGURES = 12
@@ -40,10 +40,10 @@ def overview(results: pd.DataFrame | None, people: Participants) -> str:
     sentences = []
     if results is not None:
         runs = results["run"].nunique()
-        names = {column: listed(results[column], 12) for column in ("subject", "task", "suite")}
-        sentences.append(
-            f"{runs} run{'s' * (runs > 1)} of {names['subject']} on {names['task']} ({names['suite']})."
-        )
+        models, tasks = listed(results["subject"], 12), listed(results["task"], 12)
+        if suites := listed(filter(None, map(shown_suite, results["task"], results["suite"])), 12):
+            tasks += f" ({suites})"
+        sentences.append(f"{runs} run{'s' * (runs > 1)} of {models} on {tasks}.")
     for simulated in (False, True):
         if records := [own for own in people.stored if own.simulated == simulated]:
             n, tasks = len({own.subject for own in records}), listed((own.task for own in records), 12)
@@ -74,9 +74,9 @@ def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> lis
                     *(figures_of.get(subject, "") for subject in subjects),
                 ]
             )
-        caption = " ".join([f"% correct [95% interval] on {task} ({suite}).", *caveats(summary)])
+        caption = " ".join([f"% correct [95% interval] on {task_title(task, suite)}.", *caveats(summary)])
         blocks += [
-            heading(f"{task} ({suite})"),
+            heading(task_title(task, suite)),
             picture(path, f"Accuracy on {task} by condition. Trained conditions are shaded.", figures.parent),
             Grid(caption.removesuffix("."), table, [False, False, True, *[True] * len(subjects)]),
             *_details(rows, cells),

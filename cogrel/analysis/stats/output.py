@@ -11,6 +11,7 @@ import pandas as pd
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.tables import csv_text
+from cogrel.results.records import shown_suite
 
 Row = dict[str, Any]
 FORMATS = ("text", "json", "csv", "latex")
@@ -119,6 +120,8 @@ def laid_out(found: Statistics, names: Sequence[str]) -> list[tuple[str, list[li
 
 def _layout(table: Table, frame: pd.DataFrame) -> tuple[str, list[list[str]], list[bool]]:
     """Return the caption, the cells with their headings first, and which columns hold numbers."""
+    if "suite" in frame and "task" in frame:
+        frame = frame.assign(suite=list(map(shown_suite, frame["task"], frame["suite"])))
     blank = frame.isna() | frame.isin([""])
     frame = frame.loc[:, ~blank.all()]
     constant = [key for key in table.keys if key in frame and frame[key].nunique(dropna=False) == 1]

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import read_record, write_json
 from cogrel._support.locks import locked
-from cogrel.results.records import FORMAT_VERSION, stamp
+from cogrel.results.records import FORMAT_VERSION, stamp, task_title
 from cogrel.results.runs import lock_file
 
 FOLDER, SLURM_NAME = "jobs", "cogrel"
@@ -50,9 +50,9 @@ class JobLabel(BaseModel, frozen=True):
 def job_title(job: Any) -> str:
     """Name a job, given its label or its row of `status`."""
     if job.step == "run":
-        return f"{job.subject} on {job.task} ({job.suite}), seed {job.seed}"
+        return f"{job.subject} on {task_title(job.task, job.suite)}, seed {job.seed}"
     if job.step == "stimuli":
-        return f"the stimuli of {job.task} ({job.suite})"
+        return f"the stimuli of {task_title(job.task, job.suite)}"
     return f"the pretraining on {job.suite}"
 
 

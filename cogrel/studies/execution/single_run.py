@@ -106,3 +106,4 @@ def _store_test(run: Run, condition: Condition, given: Responses) -> None:
             )
         for name, table in given.tables.items():
             write_table(table, folder / name)
+        shutil.rmtree(run.test_folder(condition), ignore_errors=True)  # A test that had to be repeated.
