@@ -107,7 +107,7 @@ class RemainingWork:
 
 
 def _check_augmentation(planned: Sequence[Run]) -> None:
-    """Refuse to train with flips that change an answer, and warn of runs that the first release so trained."""
+    """Refuse to train with flips that change an answer, and warn of old runs that were so trained."""
     checked = set()
     for _, group in groupby(planned, lambda run: run.design.key):
         runs = list(group)
