@@ -67,7 +67,8 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
             why = "The task scales or turns copies"
         yield unchecked("labels", f"{why}, so sameness was checked only for foils that are exact copies.")
     masked = all(scene.verdicts is not None for scene in known)
-    unread = sorted({c.relation.name for c in structure.other_checks if not (masked and is_legible(c))})
+    illegible = {c.relation.name for c in structure.other_checks if not (masked and is_legible(c))}
+    unread = sorted(illegible | structure.unread)
     if known and unread:
         finding = f"The labels rest on {', '.join(unread)}, which could not be checked against the pixels."
         yield unchecked("labels", finding)
@@ -79,11 +80,15 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
     def fitting(equal: Pattern, verdicts: Verdicts | None, exact: bool, named: bool) -> set[int]:
         return structure.fitting(equal, verdicts, exact=exact, named=named)
 
+    fitting_choices = cache(structure.fitting_choices)
     ambiguous, wrong = [], []
     for scene in known:
         sure = exact and not any(image.in_contact for image in scene.images)
-        fits = [fitting(_equal(i), i.verdicts, sure, _named(i, stimuli)) for i in scene.images]
-        answers = {k for k, fit in enumerate(fits) if fit} if scene.choices else fits[0]
+        if structure.compares_choices:
+            answers = fitting_choices(_equal_across(scene), exact=sure)
+        else:
+            fits = [fitting(_equal(i), i.verdicts, sure, _named(i, stimuli)) for i in scene.images]
+            answers = {k for k, fit in enumerate(fits) if fit} if scene.choices else fits[0]
         if answers and scene.label not in answers:
             wrong.append(scene)
         elif not answers or (len(answers) > 1 and sure and not (unread or structure.poses_copies)):
@@ -96,6 +101,12 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
 
 def _equal(image: Scene) -> Pattern:
     return pattern(item.key for item in image.objects or ())
+
+
+def _equal_across(scene: Scene) -> tuple[Pattern, ...]:
+    """Return the pattern of each image, numbered over them all."""
+    numbers = iter(pattern(scene.object_keys))
+    return tuple(tuple(next(numbers) for _ in image.objects or ()) for image in scene.images)
 
 
 def _named(scene: Scene, stimuli: AuditedTrials) -> bool:

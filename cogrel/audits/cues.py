@@ -6,18 +6,20 @@ from typing import NamedTuple
 class Cue(NamedTuple):
     observer: str
     remedy: str
-    declared_by: str = ""
-    """The entry of a family's `declared_cues` that covers it."""
+    occasion: str = ""
+    """For a cue that only some trials have: what marks them."""
 
 
 _MATCH = "Match each foil to its partner with `match: [box, ink]` in the family"
 _VARY = "let copies vary with `up_to`"
 _BALANCE = "Add `counterbalance: true` to the family, so that each form appears in every role equally often."
+_UNSHARED = (
+    "List the groups under `no-shared-objects` in the task, as rmts-disjoint does, or give the family more "
+    "variety."
+)
 
 CUES = {
-    "total-ink": Cue(
-        "counts the ink of the whole image", f"{_MATCH}, and add `counterbalance: true`.", "ink"
-    ),
+    "total-ink": Cue("counts the ink of the whole image", f"{_MATCH}, and add `counterbalance: true`."),
     "ink-parity": Cue(
         "sees only whether the count of ink pixels is odd or even",
         f"Two exact copies always sum to an even number, so {_VARY}.",
@@ -25,7 +27,6 @@ CUES = {
     "ink-centroid": Cue(
         "sees only the centre of mass of all the ink",
         f"{_MATCH}, and give objects the same range of positions under every answer.",
-        "ink",
     ),
     "ink-spread": Cue(
         "sees only how far the ink lies from its centre of mass",
@@ -43,12 +44,20 @@ CUES = {
         "sees only where the objects lie",
         "Set `anchor: box` in the family, and give objects the same range of positions under every answer.",
     ),
-    "equal-ink": Cue("compares only how much ink the objects have", f"{_MATCH}, and {_VARY}.", "ink"),
-    "equal-boxes": Cue("compares only the objects' bounding boxes", f"{_MATCH}, and {_VARY}.", "box"),
+    "equal-ink": Cue("compares only how much ink the objects have", f"{_MATCH}, and {_VARY}."),
+    "equal-boxes": Cue("compares only the objects' bounding boxes", f"{_MATCH}, and {_VARY}."),
     "object-alone": Cue("looks at each object alone and compares none", _BALANCE),
     "pixel-match": Cue(
         "asks only which objects match pixel for pixel",
         f"To test for more than template matching, {_VARY}.",
+    ),
+    "identity-match": Cue(
+        "only matches groups by the identity of their objects",
+        _UNSHARED,
+        "two groups hold the very same objects",
+    ),
+    "shared-objects": Cue(
+        "sees only how many objects each two groups share", _UNSHARED, "two groups share an object"
     ),
 }
 
@@ -57,6 +66,13 @@ SUMMARY_REMEDY = (
     "Compare a model with this figure and not with chance, or test it on trials that are matched in this cue."
 )
 """The remedy for a positional cue that follows from the task's relations, which no family can remove."""
+ROLE_REMEDY = (
+    "The task's relations do not explain this, since they turn on which object is where. A place gives its "
+    "object away because the first object is placed freely and the next where there is room, and because a "
+    "large one keeps further from the edges. Tie the places together under `always`, as `mirrored` does, or "
+    "compare a model with this figure and not with chance."
+)
+"""The remedy for positions that tell more than the task's relations do."""
 
 
 def blind(name: str) -> Cue:

@@ -51,6 +51,23 @@ def blob_count(scenes: Sequence[Scene]) -> Array:
     return np.column_stack([counts, counts.sum(axis=1)])
 
 
+def sharing(scenes: Sequence[Scene], groups: Groups) -> tuple[Array, Array]:
+    """For each two groups: whether they hold the very same objects, and how many objects they share."""
+    held = [[{objects[k].key for k in group} for group in groups] for s in scenes if (objects := s.objects)]
+    pairs = [list(combinations(row, 2)) for row in held]
+    same = [[a == b for a, b in row] for row in pairs]
+    return np.array(same, int), np.array([[len(a & b) for a, b in row] for row in pairs], int)
+
+
+def recurrences(scenes: Sequence[Scene]) -> Array:
+    """For each image of each trial: in how many of the trial's images its objects occur, in order."""
+    rows = []
+    for scene in scenes:
+        images = [[item.key for item in image.objects or ()] for image in scene.images]
+        rows += [sorted(sum(key in other for other in images) for key in image) for image in images]
+    return np.array(rows)
+
+
 def overall_colour(scenes: Sequence[Scene]) -> Array:
     """The background and the range of colours in each part, for trials whose objects are not known."""
     rows = []

@@ -1,9 +1,13 @@
 """One row of an audit."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from cogrel.specs.cue_names import SHORTHANDS, standard_cue
+
+DECLARED_REMEDY = "Say so when you report results on these stimuli."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,18 @@ class Finding:
 
 def unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
     return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
+
+
+def with_declaration(row: Finding, declared: Sequence[str]) -> Finding:
+    """Mark a finding as declared if a family's `declared_cues` cover it."""
+    name = next((name for name in declared if standard_cue(row.cue) in SHORTHANDS.get(name, [name])), None)
+    if name is None or row.declared or row.kind == "unchecked":
+        return row
+    if not row.flagged:
+        return replace(row, declared=True)
+    role = "its defining difference" if name in (*SHORTHANDS, "colour") else "part of its design"
+    finding = f"{row.finding} The family declares '{name}' as {role}."
+    return replace(row, declared=True, finding=finding, remedy=DECLARED_REMEDY)
 
 
 def sentence(row: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ An observer is a small classifier that is given only one cue. If it beats chance
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,14 +13,15 @@ from threadpoolctl import threadpool_limits
 from cogrel.audits import cues, features
 from cogrel.audits.cues import CUES, Cue
 from cogrel.audits.features import Array, ObjectFeatures
-from cogrel.audits.findings import Finding, percent, unchecked
+from cogrel.audits.findings import DECLARED_REMEDY, Finding, percent, unchecked
 from cogrel.audits.scenes import AuditedTrials, Scene
 from cogrel.audits.scoring import FALSE_ALARM_RATE, ObserverScore, cross_validate, recombine
 
 MIN_TRIALS = 20
+_MIN_OCCASIONS = 10
 _MIN_SEPARATED = 0.8
 _SUFFICES = 0.99
-_OF_PLACE = ("ink-centroid", "ink-spread", "positions")
+_SUMMARIES = ("ink-centroid", "ink-spread")
 _WHOLE_IMAGE = {
     "total-ink": features.total_ink,
     "ink-parity": features.ink_parity,
@@ -41,6 +42,10 @@ class _ObserverResult:
     """For a blind guesser, who ignores part of each trial, the accuracy that the task's relations allow."""
     certain: bool = False
     """Whether the relations alone prove that it beats chance, whatever it scored."""
+    reason: str = ""
+    """Why its cue may be the task itself."""
+    share: float = 1
+    """The share of the trials that have its cue. It is scored on those alone."""
 
 
 def observe(stimuli: AuditedTrials) -> list[Finding]:
@@ -59,7 +64,9 @@ def observe(stimuli: AuditedTrials) -> list[Finding]:
     by_object = len(separated) >= _MIN_SEPARATED * len(scenes) and _enough(separated)
     # These tables are so small that threads only slow the fits.
     with threadpool_limits(1):
-        results = list(_blind_guessers(stimuli, separated)) if by_object else []
+        results = (
+            [*_blind_guessers(stimuli, separated), *_of_sharing(stimuli, separated)] if by_object else []
+        )
         if stimuli.renders is None:
             results += _of_pixels(stimuli, scenes, separated if by_object else None)
         elif stimuli.renders:
@@ -108,7 +115,10 @@ def _of_pixels(
             by_trial = table.reshape(len(scenes), stimuli.structure.n_choices, -1)
             relative = by_trial - by_trial.mean(axis=1, keepdims=True)
             table = np.hstack([table, np.concatenate(relative).round(4)])
-        yield _score(name, table, labels)
+        result = _score(name, table, labels)
+        if name == "blob-count" and stimuli.structure.by_contact and _place_ceiling(stimuli, labels) == 1:
+            result = replace(result, reason=_defined_by("contact, which joins blobs"))
+        yield _of_relations(result, stimuli) if name in _SUMMARIES else result
     if separated:
         yield from _of_objects(stimuli, separated)
     else:
@@ -120,30 +130,82 @@ def _of_objects(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_Ob
     # In a spatial task, the order of the objects may be the answer itself.
     objects = ObjectFeatures(stimuli, _images(scenes), shuffled=True) if structure.spatial else placed
     yield _score("colour", objects.colour(), labels)
-    yield _score("positions", placed.positions(), labels)
+    yield _of_positions(stimuli, placed.positions(), labels)
     if structure.n_objects > 1:
         yield _score("equal-ink", objects.equal_ink(), labels)
         yield _score("equal-boxes", objects.equal_boxes(), labels)
     # Each real trial lends an object to several recombined ones, which are therefore not independent.
-    apart = features.pooled(recombine(objects.looks, objects.roles, objects.groups, labels), objects.groups)
-    yield _score("object-alone", apart, labels, structure.n_objects)
+    sources = structure.n_objects
+    looks = recombine(objects.looks, objects.roles, objects.groups, labels, whole=structure.compares_choices)
+    if structure.compares_choices:
+        sources *= structure.n_choices
+    yield _score("object-alone", features.pooled(looks, objects.groups), labels, sources)
     for name, hidden, ceiling, chance in _hidings(stimuli, labels):
         if ceiling < 1:
             score = cross_validate(objects.without(hidden), labels, baseline=ceiling)
             yield _ObserverResult(f"{name}-hidden", cues.hidden(name), score, ceiling > chance)
-    if structure.n_objects > 1:
+    if structure.compares_choices:
+        yield _score("pixel-match", np.hstack([objects.pixel_match(), features.recurrences(scenes)]), labels)
+    elif structure.n_objects > 1:
         yield _score("pixel-match", objects.pixel_match(), labels)
+
+
+def _of_positions(stimuli: AuditedTrials, table: Array, labels: Array) -> _ObserverResult:
+    """Score positions against what the task's relations tell a viewer who cannot name the objects."""
+    if not stimuli.structure.spatial:
+        return _of_relations(_score("positions", table, labels), stimuli)
+    ceiling = _place_ceiling(stimuli, labels)
+    if ceiling == 1:
+        reason = _defined_by(", ".join(stimuli.structure.spatial))
+        return replace(_score("positions", table, labels), reason=reason)
+    cue, score = (
+        CUES["positions"]._replace(remedy=cues.ROLE_REMEDY),
+        cross_validate(table, labels, baseline=ceiling),
+    )
+    return _ObserverResult("positions", cue, score, ceiling > _chance(stimuli, labels))
+
+
+def _of_relations(result: _ObserverResult, stimuli: AuditedTrials) -> _ObserverResult:
+    """Change the remedy for a cue of place that may follow from the task's relations."""
+    if stimuli.structure.other_checks:
+        return replace(result, cue=result.cue._replace(remedy=cues.SUMMARY_REMEDY))
+    return result
+
+
+def _defined_by(relations: str) -> str:
+    return f"The task's answers are defined by {relations}, so this may be the task itself."
+
+
+def _of_sharing(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_ObserverResult]:
+    """Observe the objects that recur by chance between groups, as they do in a small family."""
+    tables = features.sharing(_images(scenes), stimuli.structure.unrelated_groups)
+    for name, table in zip(("identity-match", "shared-objects"), tables, strict=True):
+        # Scored on all trials, a cue that settles a few of them would be lost among the guesses at the rest.
+        among = table.reshape(len(scenes), table.size // len(scenes)).any(axis=1)
+        if among.sum() >= _MIN_OCCASIONS and (score := cross_validate(table, _labels(scenes), among=among)).n:
+            yield _ObserverResult(name, CUES[name], score, share=float(among.mean()))
+
+
+def _shares(stimuli: AuditedTrials, labels: Array) -> list[float]:
+    return (np.bincount(labels, minlength=len(stimuli.structure.answers)) / len(labels)).tolist()
+
+
+def _chance(stimuli: AuditedTrials, labels: Array) -> float:
+    return max(_shares(stimuli, labels)) + 1e-6
+
+
+def _place_ceiling(stimuli: AuditedTrials, labels: Array) -> float:
+    return stimuli.structure.place_ceiling(_shares(stimuli, labels), named=stimuli.in_sequence)
 
 
 def _hidings(stimuli: AuditedTrials, labels: Array) -> Iterator[tuple[str, Sequence[int], float, float]]:
     """Yield each part that can be hidden, with the accuracy that is then possible, and chance."""
-    structure = stimuli.structure
-    shares = (np.bincount(labels, minlength=len(structure.answers)) / len(labels)).tolist()
+    structure, shares = stimuli.structure, _shares(stimuli, labels)
     for name, hidden in structure.hidings().items():
         ceiling = structure.ceiling([k for k in range(structure.n_objects) if k not in hidden], shares)
         # If the visible objects settle the answer, using them is doing the task, and is no shortcut.
         if ceiling is not None and (ceiling < 1 or structure.n_choices):
-            yield name, hidden, ceiling, max(shares) + 1e-6
+            yield name, hidden, ceiling, _chance(stimuli, labels)
 
 
 def _blind_guessers(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_ObserverResult]:
@@ -152,11 +214,13 @@ def _blind_guessers(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator
         if structure.n_choices or ceiling > chance:
             objects = objects or ObjectFeatures(stimuli, _images(scenes))
             visible = [k for k in range(structure.n_objects) if k not in hidden]
-            score = cross_validate(objects.copies(visible), labels)
+            # To judge only some of the candidates, as in oddity, is to do part of the task, and no shortcut.
+            allowed = not structure.candidates.isdisjoint(hidden)
+            score = cross_validate(objects.copies(visible), labels, baseline=ceiling if allowed else 0)
             # The ceiling assumes the task's own mix of trials, and that position tells the objects apart.
             derived = not stimuli.from_folder and all(len(panel.members) == 1 for panel in structure.panels)
-            cue, certain = cues.blind(name), derived and ceiling > chance
-            yield _ObserverResult(f"blind-to-{name}", cue, score, ceiling=ceiling, certain=certain)
+            cue, certain = cues.blind(name), derived and ceiling > chance and not allowed
+            yield _ObserverResult(f"blind-to-{name}", cue, score, allowed, ceiling=ceiling, certain=certain)
 
 
 def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Finding:
@@ -173,16 +237,16 @@ def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Find
             f"By the task's own relations, a blind guesser who {cue.observer} can score up to "
             f"{percent(result.ceiling)}. On {score.n:,} trials, one scores {figures}"
         )
-    reason = _declaration(result, stimuli)
+    if cue.occasion:
+        finding = f"In {percent(result.share)} of the trials, {cue.occasion}. On those, a{finding[1:]}"
+    reason = result.reason
     if result.name == "pixel-match" and flagged and score.accuracy >= _SUFFICES:
         finding = f"Exact pixel matching suffices. {finding}"
     if not flagged:
         finding += " Allowing for the number of observers, that is not reliably higher."
     elif reason:
         finding += f" {reason}"
-    remedy = "Say so when you report results on these stimuli." if reason else cue.remedy
-    if result.name in _OF_PLACE and stimuli.structure.other_checks and not reason:
-        remedy = cues.SUMMARY_REMEDY
+    remedy = DECLARED_REMEDY if reason else cue.remedy
     return Finding(
         cue=result.name,
         kind="observer",
@@ -197,17 +261,3 @@ def _word(result: _ObserverResult, stimuli: AuditedTrials, alpha: float) -> Find
         finding=finding,
         remedy=remedy if flagged else "",
     )
-
-
-def _declaration(result: _ObserverResult, stimuli: AuditedTrials) -> str:
-    """Return the reason why a cue is an intended part of the stimuli, or "" if it is not."""
-    structure = stimuli.structure
-    if result.cue.declared_by in stimuli.declared:
-        return f"The family declares '{result.cue.declared_by}' as its defining difference."
-    if result.name == "positions" and structure.spatial:
-        relations = ", ".join(structure.spatial)
-        return f"The task's answers are defined by {relations}, so this may be the task itself."
-    by_contact = any(check.construction.allows == "contact" for check in structure.other_checks)
-    if result.name == "blob-count" and by_contact:
-        return "The task's answers are defined by contact, which joins blobs, so this may be the task itself."
-    return ""

@@ -48,7 +48,7 @@ def blocks(labels: Array) -> Array:
 
 
 def cross_validate(
-    features: Array, labels: Array, *, baseline: float = 0, dependence: int = 1
+    features: Array, labels: Array, *, baseline: float = 0, dependence: int = 1, among: Array | None = None
 ) -> ObserverScore:
     """Score each block but the first with an observer that was trained on the blocks before it.
 
@@ -56,25 +56,28 @@ def cross_validate(
     Training only on earlier blocks keeps each block a fresh test.
 
     If `features` has a row for each choice of each trial, the observer scores the choices one by one.
+    With the mask `among`, it meets only those trials, and chance is still that of them all.
     """
     block, features = blocks(labels), _informative(features)
+    chance = max(baseline, np.bincount(labels[block > 0]).max() / (block > 0).sum())
+    met = np.ones(len(labels), np.bool_) if among is None else among
     features = features.reshape(len(labels), len(features) // len(labels), features.shape[1])
     respond = _choose if features.shape[1] > 1 else _classify
     correct = 0
     for step in range(1, _N_BLOCKS):
-        past, now = block < step, block == step
+        past, now = met & (block < step), met & (block == step)
         if now.any():
             correct += int((respond(features[past], labels[past], features[now]) == labels[now]).sum())
-    scored = labels[block > 0]
-    chance = max(baseline, np.bincount(scored).max() / len(scored))
-    return ObserverScore(correct / len(scored), float(chance), len(scored), max(1, len(scored) // dependence))
+    n = int((met & (block > 0)).sum())
+    return ObserverScore(correct / max(1, n), float(chance), n, max(1, n // dependence))
 
 
-def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Array:
+def recombine(looks: Array, roles: Array, groups: Groups, labels: Array, *, whole: bool = False) -> Array:
     """Shuffle objects among trials that have the same answer and the same pattern of copies.
 
     Each object still says as much about the answer by itself, but comparing objects becomes useless.
-    Objects stay in their block, or a copy could appear in both training and test.
+    Objects stay in their block, or a copy could appear in both training and test. With `whole`, the
+    first object of each image moves too, so that the choices of a trial have nothing in common either.
     """
     looks, rng, n_objects = looks.copy(), np.random.default_rng(0), looks.shape[1]
     block = blocks(labels).repeat(n_choices := len(looks) // len(labels))
@@ -91,8 +94,8 @@ def recombine(looks: Array, roles: Array, groups: Groups, labels: Array) -> Arra
     order = np.lexsort((rng.random(len(kinds)), kinds))
     for start, end in pairwise([0, *np.cumsum(np.unique(kinds, return_counts=True)[1])]):
         members = order[start:end]
-        for place in range(1, n_objects):
-            looks[members, place] = looks[np.roll(members, place), place]
+        for place in range(n_objects):
+            looks[members, place] = looks[np.roll(members, place + whole), place]
     return looks
 
 

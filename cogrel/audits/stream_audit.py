@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel.audits.checks import check
-from cogrel.audits.findings import Finding, unchecked
+from cogrel.audits.findings import Finding, unchecked, with_declaration
 from cogrel.audits.observers import MIN_TRIALS, observe
 from cogrel.audits.scenes import AuditedTrials, Scene, Seen, scenes_of
 from cogrel.audits.structure import TaskStructure
@@ -64,6 +64,7 @@ def rows_of(
     stimuli: AuditedTrials, training: Seen | None, notes: Sequence[Finding] = ()
 ) -> list[dict[str, object]]:
     findings = [*observe(stimuli), *notes, *check(stimuli, training)]
+    findings = [with_declaration(each, stimuli.declared) for each in findings]
     return [{"task": stimuli.structure.name, "family": stimuli.family, **asdict(each)} for each in findings]
 
 

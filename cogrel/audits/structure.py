@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations, product
+from itertools import chain, combinations, permutations, product
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -12,10 +12,11 @@ from scipy.sparse.csgraph import connected_components
 from cogrel.audits.relations import is_legible
 from cogrel.specs.library import Document
 from cogrel.specs.task import Slot, TaskSpec
-from cogrel.stimuli.scenes.answers import Answer, Check
+from cogrel.stimuli.scenes.answers import SAMENESS, Answer, Check, Plan, joined
 from cogrel.stimuli.scenes.layout import Box, Layout, Place
 
-_SAMENESS = ("same", "different")
+_UNORDERED = ("distance", "gap", "mirrored", "spaced", "touch")
+"""The relations that hold whatever the order of their objects."""
 _MAX_ORDERS = 720
 
 Pattern = tuple[int, ...]
@@ -60,22 +61,25 @@ class TaskStructure:
         self._plans = [answer.plans for answer in answers]
         self.labels = [label for label, plans in enumerate(self._plans) if plans]
         """The labels that occur: all of them, except in some tests of preference."""
+        self.compares_choices = answers[0].compares_choices
+        """Whether the right choice is known only beside the others."""
         self._weights = [answer.weights for answer in answers]
         self._rules = [[_among(plan.checks, self._images[0]) for plan in plans] for plans in self._plans]
         rules = [rule for own in self._rules for rule in own]
         checks = [check for rule in rules for check in rule]
-        others = [[check for check in rule if check.relation.name not in _SAMENESS] for rule in rules]
-        everywhere = set.intersection(*({(_key(c), c.negated) for c in rule} for rule in others))
+        others = [[check for check in rule if check.relation.name not in SAMENESS] for rule in rules]
+        everywhere = set.intersection(*({(c.key, c.negated) for c in rule} for rule in others))
         self.other_checks = [
             check
             for rule in others
             for check in rule
-            if (_key(check), check.negated) not in everywhere or max(check.objects) >= self.n_given
+            if (check.key, check.negated) not in everywhere or max(check.objects) >= self.n_given
         ]
         """The relations besides sameness that tell answers apart."""
         self.spatial = sorted({c.relation.name for c in self.other_checks if not c.construction.redraw})
         """The names of those relations that are about position, and not about shape."""
-        self.legible = {_key(check): check for check in checks if is_legible(check)}
+        self.by_contact = any(check.construction.allows == "contact" for check in self.other_checks)
+        self.legible = {check.key: check for check in checks if is_legible(check)}
         """The relations besides sameness that can be read from masks."""
         self.contacts = {
             frozenset(pair)
@@ -87,18 +91,57 @@ class TaskStructure:
             for pair in combinations(check.objects, 2)
         }
         """The pairs of objects that some answer makes touch."""
-        self._poses = pattern(_pose(spec.objects[place.group]) for place in places)
+        self._all_poses = pattern(_pose(spec.objects[place.group]) for place in layout.places)
+        self._poses = [self._all_poses[index] for index in self._images[0]]
         self.poses_copies = any(
             check.relation.name == "same" and len({self._poses[k] for k in check.objects}) > 1
             for check in checks
         )
         """Whether the task itself scales or rotates one copy relative to another."""
+        self.unrelated_groups = self._unrelated_groups()
+        """The sets of objects that no answer makes copies of each other, such as the three pairs of RMTS."""
+        self.candidates = self._candidates()
+        """The objects among which the answer chooses, such as all those of an oddity task."""
         self._related = {index for check in checks for index in check.objects}
         slow = self.has_camera or any(check.construction.where for check in checks)
         most = min(4000, max(2000, 12_000 // self.n_objects))
         self.default_trials = 1000 if slow or self.n_choices > 2 else 2000 if self.n_choices else most
+        self.unread: set[str] = set()
+        """The relations that no image can be checked for, even with masks."""
         self.allows_contact = layout.gap == 0 and any(others)
         self.can_try_orders = math.prod(math.factorial(len(p.members)) for p in self.panels) <= _MAX_ORDERS
+        if self.compares_choices:
+            self.can_try_orders = all(len(panel.members) == 1 for panel in self.panels)
+            # Across images, only sameness is read.
+            compared = [check for plan in self._plans[0] for check in plan.visible]
+            self.unread = {check.relation.name for check in compared} - set(SAMENESS)
+            self.poses_copies = any(
+                check.relation.name == "same" and len({self._all_poses[k] for k in check.objects}) > 1
+                for check in compared
+            )
+
+    def _unrelated_groups(self) -> list[list[int]]:
+        links: list[Sequence[int]] = [panel.members for panel in self.panels]
+        for plan, image in product((plan for plans in self._plans for plan in plans), self._images):
+            identities = [plan.identity_of[index] for index in image]
+            links += [[k for k, own in enumerate(identities) if own == one] for one in set(identities)]
+        heads = joined(self.n_objects, links)
+        return [[k for k, head in enumerate(heads) if head == one] for one in sorted(set(heads))]
+
+    def _candidates(self) -> set[int]:
+        """Return the objects whose role varies with the answer, if the answers only exchange roles."""
+        roles = []
+        for label in self.labels:
+            # An object's role is its number of copies, among those of the others, in each alternative.
+            chances: list[dict[Hashable, float]] = [defaultdict(float) for _ in range(self.n_objects)]
+            for plan, weight in zip(self._plans[label], self._weights[label], strict=True):
+                copies = [plan.identity_of.count(plan.identity_of[k]) for k in self._images[0]]
+                for own, count in zip(chances, copies, strict=True):
+                    own[count, tuple(sorted(copies))] += weight
+            roles.append([frozenset((role, round(p, 9)) for role, p in own.items()) for own in chances])
+        if any(Counter(row) != Counter(roles[0]) for row in roles):
+            return set()
+        return {k for k in range(self.n_objects) if len({row[k] for row in roles}) > 1}
 
     def hidings(self) -> dict[str, tuple[int, ...]]:
         """Return, by name, the sets of objects that can be hidden from an observer. None holds a choice."""
@@ -127,13 +170,35 @@ class TaskStructure:
         """
         if any(set(check.objects) <= set(visible) for check in self.other_checks):
             return None
+        return self._best(
+            lambda plan: self.signatures(
+                [[plan.identity_of[k] for k in own] for own in self._images], visible
+            ),
+            shares,
+        )
+
+    def place_ceiling(self, shares: Sequence[float], *, named: bool) -> float:
+        """Return the best accuracy possible from knowing only which relations of position hold.
+
+        Unless the objects are `named`, those of one panel are not told apart. Then "the large one is left of
+        the small one" and its opposite are the same arrangement.
+        """
+        places = {k: k if named else panel.members[0] for panel in self.panels for k in panel.members}
+        return self._best(
+            lambda plan: [_arrangement(_among(plan.checks, own), places) for own in self._images], shares
+        )
+
+    def _best(self, signatures: Callable[[Plan], Sequence[Hashable]], shares: Sequence[float]) -> float:
+        """Return the accuracy of the best response to what is seen: a signature of each image of a plan."""
         joint: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
         for label, (plans, weights) in enumerate(zip(self._plans, self._weights, strict=True)):
             for plan, weight in zip(plans, weights, strict=True):
-                seen = self.signatures([[plan.identity_of[k] for k in own] for own in self._images], visible)
+                seen = signatures(plan)
                 # Choices are shuffled, so an observer can only guess among those with the same signature.
                 response = seen[0] if self.n_choices else label
-                joint[tuple(sorted(seen))][response] += weight * shares[label] / seen.count(seen[0])
+                joint[frozenset(Counter(seen).items())][response] += (
+                    weight * shares[label] / seen.count(seen[0])
+                )
         return round(sum(max(row.values()) for row in joint.values()), 9)
 
     def needs_copies(self, label: int) -> bool:
@@ -152,7 +217,7 @@ class TaskStructure:
         read = dict(zip(self.legible, verdicts, strict=True)) if verdicts else {}
 
         def allows(check: Check, order: Pattern) -> bool:
-            holds = read.get(_key(check), self._sameness(check, order, exact))
+            holds = read.get(check.key, _sameness(check, order, self._poses, exact))
             return holds is None or holds != check.negated
 
         return {
@@ -161,17 +226,20 @@ class TaskStructure:
             if any(all(allows(check, order) for check in rule) for rule in rules for order in orders)
         }
 
-    def _sameness(self, check: Check, equal: Pattern, exact: bool) -> bool | None:
-        """Tell whether a `same` or `different` relation holds, or return None if pixels cannot tell."""
-        if check.relation.name not in _SAMENESS:
-            return None
-        looks = {equal[index] for index in check.objects}
-        poses = {self._poses[index] for index in check.objects}
-        if check.relation.name == "different":
-            return False if len(looks) < len(check.objects) else None
-        if exact and len({(self._poses[index], equal[index]) for index in check.objects}) > len(poses):
-            return False
-        return True if len(looks) == 1 else None
+    def fitting_choices(self, equal: tuple[Pattern, ...], *, exact: bool) -> set[int]:
+        """Return the choices that may be right, given which objects of all the images are identical."""
+        rules = [[c for c in plan.checks if c.relation.name in SAMENESS] for plan in self._plans[0]]
+
+        def fits(images: Sequence[Pattern]) -> bool:
+            placed = dict(zip(chain(*self._images), chain(*images), strict=True))
+            looks = [placed[index] for index in range(len(placed))]
+            return any(
+                all(_sameness(check, looks, self._all_poses, exact) != check.negated for check in rule)
+                for rule in rules
+            )
+
+        others = [set(permutations(equal[:k] + equal[k + 1 :])) for k in range(len(equal))]
+        return {k for k, orders in enumerate(others) if any(fits([equal[k], *order]) for order in orders)}
 
     def _orders(self, equal: Pattern) -> list[Pattern]:
         places = [index for panel in self.panels for index in panel.members]
@@ -182,8 +250,32 @@ class TaskStructure:
         return orders
 
 
-def _key(check: Check) -> Hashable:
-    return check.relation.name, check.objects, repr(check.arguments)
+def _sameness(check: Check, equal: Sequence[int], poses: Sequence[int], exact: bool) -> bool | None:
+    """Tell whether a relation of sameness holds, or return None if pixels cannot tell."""
+    if check.relation.name not in SAMENESS:
+        return None
+    looks = {equal[index] for index in check.objects}
+    if check.relation.name != "same":
+        return False if len(looks) < len(check.objects) else None
+    posed = {(poses[index], equal[index]) for index in check.objects}
+    if exact and len(posed) > len({pose for pose, _ in posed}):
+        return False
+    return True if len(looks) == 1 else None
+
+
+def _arrangement(checks: Iterable[Check], places: dict[int, int]) -> Hashable:
+    """Describe relations of position by each object's place and its parts in them, and not by name."""
+    parts: dict[int, list[str]] = {index: [] for index in places}
+    for check in checks:
+        name, objects, arguments = check.relation.name, check.objects, check.arguments
+        if name in SAMENESS or check.construction.redraw:
+            continue
+        if name == "offset" and (arguments.get("x") or arguments.get("y") or 0) < 0:
+            objects = objects[::-1]
+            arguments = arguments | {key: 0 - arguments[key] for key in "xy" if arguments.get(key)}
+        for rank, index in enumerate(objects):
+            parts[index].append(repr((name, arguments, check.negated, name in _UNORDERED or rank)))
+    return tuple(sorted((places[index], *sorted(own)) for index, own in parts.items()))
 
 
 def _among(checks: Iterable[Check], image: list[int]) -> list[Check]:

@@ -21,3 +21,4 @@ trials: {train: 28000, validation: 5600, test: 11200}
 trials_by_task:
   sosd: {train: 98000, validation: 14000, test: 28000}
   rmts: {train: 196000, validation: 28000, test: 56000}
+  rmts-disjoint: {train: 196000, validation: 28000, test: 56000}
