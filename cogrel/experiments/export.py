@@ -49,6 +49,8 @@ def write_experiment(
         "versions": library_versions() | {"generator": GENERATOR_VERSION, "jspsych": jspsych.VERSION},
     }
     experiment = Experiment(out, record)
+    # Checked before the lock too, so that a refusal leaves no folder.
+    _claim(experiment, text)
     with sole_writer(out, MANIFEST, "an experiment's files"):
         _claim(experiment, text)
         trials = _page_data(experiment, parts, streams, procedure)

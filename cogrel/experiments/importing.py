@@ -45,6 +45,8 @@ def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path)
     given = read_sessions(files, experiment)
     if not any(session.responses for session in given.values()):
         raise CogrelError(f"{files[0]}: holds no responses, so there is nothing to import.")
+    # Checked before the lock too, so that a refusal leaves no folder.
+    _check_people(experiment, [session for session in given.values() if session.responses], [])
     waiting = f"Another process is adding participants to {results}."
     with locked(runs.lock_file(results, participants.FOLDER), waiting):
         _add_sessions(experiment, given, results)

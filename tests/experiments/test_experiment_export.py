@@ -120,7 +120,7 @@ def test_wording_is_kept_and_checked(shell, write):
     ("arguments", "cause"),
     [
         ("set-size --out new", "trains in stages"),
-        ("rmts-object-match --out new", "tests a preference"),
+        ("rmts-object-match --suite premack --out new", "tests a preference"),
         ("lines --out new", "is a family"),
         ("--out new", "Name a task"),
         ("sd --criterion 80 --out new", "'criterion' cannot be 80"),
