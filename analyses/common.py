@@ -27,6 +27,8 @@ def make_parser(description: str | None, models: Sequence[str], seeds: int) -> a
 
 def evaluate(arguments: argparse.Namespace, suites: Sequence[str], **settings: Any) -> xr.Dataset:
     """Train and test what the command line asks for."""
+    if arguments.smoke:
+        settings = dict(SMOKE)
     if arguments.slots:
         settings["ocrabs/model.weights"] = arguments.slots
     return cogrel.evaluate(
@@ -37,7 +39,7 @@ def evaluate(arguments: argparse.Namespace, suites: Sequence[str], **settings: A
         seeds=arguments.seeds,
         scale=arguments.scale,
         device=arguments.device,
-        settings=SMOKE if arguments.smoke else settings,
+        settings=settings,
     )
 
 

@@ -1,5 +1,6 @@
 """The fingerprint of a network as it is built: its code, layers, weights, input and output."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
-from cogrel.identity.fingerprints import OUTPUT, Fingerprint, Part, Parts, summary
+from cogrel.identity.fingerprints import Fingerprint, Part, Parts, summary
 from cogrel.identity.inventory import Inventory
 
 if TYPE_CHECKING:
     from cogrel.models.network import Network
 
-CODE, INPUT = "code", "input"
+CODE = "code"
 PARENTS = "_cogrel_parents"
 """The attribute in which each layer of a loaded network keeps the runs that trained it."""
 _BATCH, _OUTPUT_DIGITS = 3, 5
@@ -77,7 +78,7 @@ class _NetworkInventory(Inventory):
 
 
 def _is_setting(value: Any) -> bool:
-    """Whether an attribute of a library's layer is plain. Others hold such things as the library's version."""
+    """Whether an attribute of a library's layer is plain. Others hold such things as its version."""
     return value is None or callable(value) or isinstance(value, int | float | str | tuple | list | Tensor)
 
 
@@ -90,7 +91,7 @@ def _size(tensor: Tensor) -> list[Any]:
 
 
 def network_fingerprint(network: "Network", factory: Any = None, package: str = "") -> Fingerprint:
-    """Describe a network and what built it. The caller seeds the generators, in case it is noisy."""
+    """Describe a network, and what built it, before it has run."""
     inventory = _NetworkInventory(package)
     layers = inventory.layers(network.model)
     code = dict(inventory.parts)
@@ -100,20 +101,26 @@ def network_fingerprint(network: "Network", factory: Any = None, package: str = 
     return {
         CODE: code,
         "building": building | {"the arguments that it is built with": arguments},
-        INPUT: {name: inventory.part(value) for name, value in steps.items()},
+        "input": {name: inventory.part(value) for name, value in steps.items()},
         "layers": layers,
-        OUTPUT: {"its output on a fixed batch": _outcome(lambda: network.eval()(_batch(network)))},
     }
 
 
-def training_fingerprint(network: "Network") -> Parts:
-    """Describe a step of training. This changes batch statistics, so pass a spare network."""
+def output_parts(network: "Network") -> Parts:
+    """Describe its output. The caller seeds the generators, in case it is noisy."""
+    return {"its output on a fixed batch": _outcome(lambda: network.eval()(_batch(network)))}
+
+
+def training_parts(network: "Network") -> Parts:
+    """Describe a step of training."""
 
     def loss() -> Tensor:
-        network.start_epoch(0)
-        pixels = _batch(network)
+        # A step changes batch statistics, and a layer may be one that the user still holds.
+        spare = copy.deepcopy(network)
+        spare.start_epoch(0)
+        pixels = _batch(spare)
         with torch.enable_grad():
-            return network.loss(pixels, torch.arange(_BATCH).to(pixels.device) % network.task.n_answers)[0]
+            return spare.loss(pixels, torch.arange(_BATCH).to(pixels.device) % network.task.n_answers)[0]
 
     return {"its loss on a fixed batch": _outcome(loss)}
 

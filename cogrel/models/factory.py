@@ -1,8 +1,8 @@
 """From a model's name, file or Python object to a `Network`."""
 
 import copy
-import hashlib
 import inspect
+import os
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,12 +10,12 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
 
-import torch
 from torch import nn
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import file_digest
 from cogrel._support.plugins import describe_failure, import_file
+from cogrel.identity.first_release import first_release_digest
 from cogrel.models.backbone import with_linear_head
 from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_descriptions
 from cogrel.models.choices import one_choice
@@ -41,8 +41,9 @@ class Architecture:
     built_in_name: str | None = None
     own: ModelLike | None = None
     """A user's model, as `find_architecture` would take it again."""
-    source_digest: str | None = None
-    """Identifies the code of a user's model. A built-in one is identified by its card's version."""
+    package: str = ""
+    """The installed package that offers it, whose code counts as the user's own."""
+    first_release_digest: str | None = None
 
     @property
     def options(self) -> dict[str, inspect.Parameter]:
@@ -61,6 +62,12 @@ class Architecture:
     @property
     def can_be_backbone(self) -> bool:
         return self.built_in_name is None or bool(self.card.head) or self.card.gives_features
+
+    def named_paths(self, options: Mapping[str, Any]) -> list[Path]:
+        """Return the files and folders that its name or options give, as in `timm:local-dir:FOLDER`."""
+        texts = [value for value in (*self.bound.values(), *options.values()) if isinstance(value, str)]
+        paths = [Path(text.removeprefix("local-dir:")).expanduser() for text in texts if text]
+        return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - any text is safe here
 
     @property
     def has_slot_encoder(self) -> bool:
@@ -123,7 +130,8 @@ def find_architecture(model: ModelLike, name: str | None = None) -> Architecture
     if model not in installed.names or model in cards():
         return built_in_architecture(model, name)
     try:
-        return _own(installed[model].load(), name or model)
+        point = installed[model]
+        return _own(point.load(), name or model, package=point.module.partition(".")[0])
     except (ImportError, AttributeError) as error:
         raise CogrelError(
             f"The installed model '{model}' cannot be loaded: {describe_failure(error)}."
@@ -159,7 +167,7 @@ def _from_file(path: Path, attribute: str, name: str | None) -> Architecture:
     return _own(getattr(module, attribute), name or f"{path.name}:{attribute}", file_digest(path))
 
 
-def _own(model: Any, name: str, origin: str = "") -> Architecture:
+def _own(model: Any, name: str, origin: str = "", package: str = "") -> Architecture:
     if not callable(model):
         raise CogrelError(
             f"{name} is a {type(model).__name__}. Give an nn.Module, or a class or function for one."
@@ -167,18 +175,6 @@ def _own(model: Any, name: str, origin: str = "") -> Architecture:
     recipe = getattr(model, "recipe", {})
     if not isinstance(recipe, Mapping):
         raise CogrelError(f"{name}: `recipe` must be a dict of settings, such as {{'learning_rate': 1e-4}}.")
-    fingerprint = hashlib.sha256(
-        (origin + _code(type(model) if isinstance(model, nn.Module) else model)).encode()
-    )
-    if isinstance(model, nn.Module):
-        plain = [
-            (k, v) for k, v in vars(model).items() if isinstance(v, int | float | str) and k != "training"
-        ]
-        fingerprint.update(repr((model, plain, getattr(model, "preprocessing", None))).encode())
-        fingerprint.update(bytes(parameter.requires_grad for parameter in model.parameters()))
-        for value in model.state_dict().values():
-            if isinstance(value, torch.Tensor) and not nn.parameter.is_lazy(value):
-                fingerprint.update(value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return Architecture(
         name=name,
         # What the user asks for holds at both scales.
@@ -186,18 +182,6 @@ def _own(model: Any, name: str, origin: str = "") -> Architecture:
         # Each run trains a copy, so the module that was passed in stays as it is.
         constructor=(lambda: copy.deepcopy(model)) if isinstance(model, nn.Module) else model,
         own=model,
-        source_digest=fingerprint.hexdigest(),
+        package=package,
+        first_release_digest=first_release_digest(model, origin),
     )
-
-
-def _code(definition: Any) -> str:
-    """Return text that changes when a class or function is edited, even in a notebook."""
-    module = inspect.getmodule(definition)
-    try:
-        # A script also holds the call to `evaluate`, and editing that must not outdate its runs.
-        return inspect.getsource(definition if module is None or module.__name__ == "__main__" else module)
-    except (OSError, TypeError):
-        members = vars(definition).values() if inspect.isclass(definition) else [definition]
-        codes = [member.__code__ for member in members if inspect.isfunction(member)]
-        parts = [(c.co_code, c.co_names, [k for k in c.co_consts if not inspect.iscode(k)]) for c in codes]
-        return repr(parts or definition)

@@ -11,6 +11,7 @@ import xarray as xr
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.lists import as_list
+from cogrel._support.locks import locked
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
@@ -198,8 +199,7 @@ def _run(
         except Unsuitable as objection:
             objections.append(str(objection))
             continue
-        chosen.draw(path.with_suffix(".png"), [data])
-        write_probe(data, path)
+        _store(chosen, data, [data], path)
         found.append(data)
     for message in objections if found else objections[1:]:
         say(f"No {name} for {message}")
@@ -207,9 +207,15 @@ def _run(
         raise Unsuitable(objections[0])
     together = _together(name, found)
     if chosen.draws_across_runs and (folder / MARKER).is_file():
-        chosen.draw(data_path(folder, name).with_suffix(".png"), found)
-        write_probe(together, data_path(folder, name))
+        _store(chosen, together, found, data_path(folder, name))
     return together
+
+
+def _store(chosen: _Probe, data: xr.Dataset, drawn: Sequence[xr.Dataset], path: Path) -> None:
+    # Under a lock, or the figure could be one process's and the data another's.
+    with locked(path.parent / ".lock"):
+        chosen.draw(path.with_suffix(".png"), drawn)
+        write_probe(data, path)
 
 
 def _together(name: str, found: Sequence[xr.Dataset]) -> xr.Dataset:

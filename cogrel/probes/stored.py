@@ -1,5 +1,6 @@
 """The probes' names, and their files. Loads no torch."""
 
+from collections.abc import Set
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
@@ -57,12 +58,16 @@ def read_probe(path: Path) -> "xr.Dataset":
     return data
 
 
-def stored_probes(folder: Path) -> list[StoredProbe]:
-    """List the probes of a run folder, or those across the runs of a results folder."""
+def stored_probes(folder: Path, current: Set[str] | None = None) -> list[StoredProbe]:
+    """List the probes of a run folder, or those across the runs of a results folder.
+
+    A probe across runs is left out unless they are all among the `current` ones.
+    """
     found = []
     for name in PROBE_NAMES:
         if (path := data_path(folder, name)).is_file():
-            figure = path.with_suffix(".png")
-            summary = read_probe(path).attrs["summary"]
-            found.append(StoredProbe(name, path, figure if figure.is_file() else None, summary))
+            data, figure = read_probe(path), path.with_suffix(".png")
+            if current is None or "run" not in data.coords or set(data["run"].to_numpy()) <= current:
+                summary = data.attrs["summary"]
+                found.append(StoredProbe(name, path, figure if figure.is_file() else None, summary))
     return found

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
+from cogrel._support.locks import locked
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.drawing import draw
 from cogrel.analysis.comparative.participants import Participants
@@ -17,6 +18,7 @@ from cogrel.analysis.stats.source import model_results, simulated_note
 from cogrel.reports import audits, curves, page, provenance, sections, stimuli
 from cogrel.results.participants import participant_cells
 from cogrel.results.records import Tested, TestRecord
+from cogrel.results.runs import lock_file, require_results
 from cogrel.results.selection import current_cells, current_runs
 
 Scope = Literal["training", "all", "none"]
@@ -41,6 +43,12 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
     if audit not in get_args(Scope):
         raise CogrelError(f"audit cannot be '{audit}'. {suggest(audit, get_args(Scope))}")
     folder = Path(dir)
+    require_results(folder)
+    with locked(lock_file(folder, "report"), f"Another process is writing the report of {folder}."):
+        return _write(folder, audit)
+
+
+def _write(folder: Path, audit: Scope) -> Path:
     results, cells, figures = model_results(folder), current_cells(folder), folder / FIGURES
     target = folder / REPORT
     if target.exists() and not page.is_ours(target):

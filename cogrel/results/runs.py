@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, read_bytes, read_record, slug, write_json
+from cogrel._support.locks import sole_writer
 from cogrel.results.records import FORMAT_VERSION, GridPoint, Json, RunRecord, Tested, TestRecord, stamp
 
 MARKER, UNFINISHED = "cogrel.json", "unfinished"
@@ -15,7 +16,7 @@ RUN, TEST = "run.json", "test.json"
 WEIGHTS, RESPONSES = "weights.safetensors", "responses.nc"
 PRETRAINING, SEGMENTATION = "pretraining", "segmentation.csv"
 """The folder of a study's pretrainings, and the file that each writes last."""
-_REQUESTED, _GRID = "requested.txt", "grid.json"
+_REQUESTED, _GRID, _FINGERPRINT = "requested.txt", "grid.json", "fingerprint.json"
 R = TypeVar("R", RunRecord, TestRecord)
 
 
@@ -37,7 +38,8 @@ def claim_results(folder: Path) -> None:
 def create_results(folder: Path) -> None:
     claim_results(folder)
     if not (folder / MARKER).exists():
-        write_json(folder / MARKER, stamp("results"))
+        with sole_writer(folder, MARKER, "cogrel results", wait=True):
+            write_json(folder / MARKER, stamp("results"))
 
 
 def mark_requested(folder: Path, nanoseconds: int) -> None:
@@ -59,6 +61,19 @@ def read_run(folder: Path) -> RunRecord:
     if (folder / _GRID).exists():
         return RunRecord.read(folder, grid=read_record(folder / _GRID, "cogrel-grid", FORMAT_VERSION)["grid"])
     return RunRecord.read(folder)
+
+
+def read_fingerprint(run: RunRecord) -> Json:
+    """Return what a run's model and stimuli were, or {} for a run of the first release."""
+    if run.fingerprint is None and (path := run.folder / _FINGERPRINT).exists():
+        return read_record(path, "cogrel-fingerprint", FORMAT_VERSION)["fingerprint"]
+    return run.fingerprint or {}
+
+
+def add_fingerprint(folder: Path, fingerprint: Json) -> None:
+    """Give a fingerprint to a run that has none, once it has been recognised."""
+    if not read_fingerprint(read_run(folder)):
+        write_json(folder / _FINGERPRINT, stamp("fingerprint") | {"fingerprint": fingerprint})
 
 
 def require_results(results: Path) -> None:

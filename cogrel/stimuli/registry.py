@@ -96,8 +96,6 @@ class RegisteredFunction:
         """What marks it in the content of a spec: None for a built-in, and never its code."""
         return self.plugin.name if self.plugin else None
 
-    source_digest = origin
-
     def takes(self, name: str) -> bool:
         return name in inspect.signature(self.function).parameters
 

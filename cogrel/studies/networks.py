@@ -12,11 +12,14 @@ from cogrel.models.factory import ModelLike, built_in_architecture, find_archite
 from cogrel.protocols.protocol import task_info
 from cogrel.protocols.request import flat_settings
 from cogrel.results import runs
+from cogrel.results.records import RunRecord
 from cogrel.specs.library import Reference, load
 from cogrel.specs.task import TaskSpec
 from cogrel.studies.settings import resolve, share_out
 from cogrel.subjects.interface import make_subject
-from cogrel.subjects.supervised import restore
+from cogrel.subjects.stored_networks import changed_families, changes_since, note_history, restore
+
+_CHANGES_NAMED = 4
 
 
 def create_model(
@@ -49,8 +52,12 @@ def create_model(
     return make_subject(architecture, settings.recipe, settings.options).new_network(info)
 
 
-def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> nn.Module:
+def load_model(
+    run: str | os.PathLike[str], model: ModelLike | None = None, *, check: bool = True
+) -> nn.Module:
     """Return the trained network of a run, on the CPU and in evaluation mode.
+
+    If it is given to `evaluate`, alone or inside another model, what it was trained on counts as trained.
 
     Parameters
     ----------
@@ -58,6 +65,8 @@ def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> n
         A folder in `RESULTS/runs`; the column `run` of `results.csv` has their names.
     model
         For a model of your own, what was given to `evaluate`. A run folder alone never makes code run.
+    check
+        Refuse if the model's code, or the pictures or plug-ins of its training, have changed since.
     """
     stored = runs.read_run(Path(run))
     if not stored.has_weights:
@@ -68,6 +77,23 @@ def load_model(run: str | os.PathLike[str], model: ModelLike | None = None) -> n
         architecture = built_in_architecture(stored.model.built_in)
     else:
         raise CogrelError(f"{run}: trained a model of your own, {stored.subject}. Pass it as `model`.")
-    return restore(
-        architecture, TaskInfo(**stored.task_info), stored.model.options, runs.weights_file(stored.folder)
-    )
+    task, weights = TaskInfo(**stored.task_info), runs.weights_file(stored.folder)
+    network = restore(architecture, task, stored.model.options, weights)
+    if check:
+        require_same_stimuli(stored)
+        if changes := changes_since(stored, network, architecture):
+            raise CogrelError(
+                f"{run}: {architecture.name} is not the model that was trained. What has changed: "
+                f"{', '.join(changes[:_CHANGES_NAMED])}. Put it back as it was, or evaluate it again."
+            )
+    note_history(network, stored)
+    return network
+
+
+def require_same_stimuli(run: RunRecord) -> None:
+    if changed := changed_families(run):
+        raise CogrelError(
+            f"{run.folder}: the family {' and '.join(map(repr, changed))} no longer gives the trials that it "
+            "did in training. Its pictures, other files or plug-in code have changed. "
+            "Put them back as they were, or evaluate again."
+        )

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,24 @@ import torch
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, slug
+from cogrel.identity.keys import design_key
 from cogrel.models.catalogue import OPTION
 from cogrel.models.factory import Architecture, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Preparation, Protocol, protocols, require_distinct
 from cogrel.protocols.request import Entry, Pretraining, Request, suite_settings
-from cogrel.results.records import GridPoint, swept_name
+from cogrel.results import runs
+from cogrel.results.records import GridPoint, swept_name, task_title
 from cogrel.results.runs import RUN, TEST
 from cogrel.specs.base import parse
 from cogrel.specs.source import Location
 from cogrel.specs.suite import Stage
+from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
+from cogrel.studies.reuse import Keyed, StoredRuns
 from cogrel.studies.settings import Settings, resolve, share_out
-from cogrel.subjects.interface import Assignment, Subject, make_subject
+from cogrel.subjects.interface import Assignment, Identity, Subject, make_subject
 
 _WEIGHTS = f"{OPTION}weights"
 
@@ -40,16 +44,23 @@ class Design:
     scale: Scale
     pretraining: PretrainingDesign | None = None
     grid: GridPoint | None = None
+    keyed: Keyed = Keyed("", {})  # noqa: RUF009 - never changed
+
+    @property
+    def key(self) -> str:
+        return self.keyed.key
+
+    @property
+    def folder_prefix(self) -> str:
+        return "_".join(
+            map(slug, (self.architecture.name, self.protocol.suite.name, self.protocol.task.name))
+        )
 
     @cached_property
-    def key(self) -> str:
-        """Training is keyed apart from testing, so that a new condition needs no new training."""
-        model, protocol = self.architecture, self.protocol
-        names = [model.name, protocol.suite.name, protocol.task.name, self.scale]
-        content = self.settings.content("test_size", "shaping")
-        return digest(
-            [names, model.card.version, model.source_digest, protocol.key, content, *protocol.shaping_keys]
-        )
+    def stimuli(self) -> dict[str, str]:
+        """The key of each training family's trials, by which a probe can tell that it has changed."""
+        task, seed = self.protocol.task, self.protocol.suite.spec.stimulus_seed
+        return {each.name: TrialStream(task, each, seed=seed).key for each in self.protocol.families}
 
     @property
     def subject(self) -> str:
@@ -57,10 +68,10 @@ class Design:
 
     @property
     def title(self) -> str:
-        return f"{self.subject} on {self.protocol.task.name} ({self.protocol.suite.name})"
+        return f"{self.subject} on {task_title(self.protocol.task.name, self.protocol.suite.name)}"
 
     def parents(self) -> list[dict[str, Any]]:
-        return []
+        return list(self.protocol.parents)
 
     def new_subject(self) -> Subject:
         return make_subject(self.architecture, self.settings.recipe, self.settings.options)
@@ -95,9 +106,7 @@ class Run:
 
     @cached_property
     def folder(self) -> Path:
-        design = self.design
-        names = (design.architecture.name, design.protocol.suite.name, design.protocol.task.name)
-        return self.results / "runs" / "_".join([*map(slug, names), f"seed{self.seed}", design.key[:10]])
+        return self.results / "runs" / f"{self.design.folder_prefix}_seed{self.seed}_{self.design.key[:10]}"
 
     @property
     def stored(self) -> bool:
@@ -118,8 +127,18 @@ class Run:
         names = {condition.name for condition in self.lacking()}
         return [c for c in self.protocol.conditions if c.name in names] if names else []
 
-    def fingerprint(self) -> dict[str, Any] | None:
-        return None
+    def fingerprint(self) -> dict[str, Any]:
+        return {"stimuli": self.design.stimuli, **self.design.keyed.model}
+
+    def mark_requested(self) -> None:
+        """Make its stored results the current ones again."""
+        if not self.stored:
+            return
+        runs.mark_grid(self.folder, self.design.grid)
+        if self.design.keyed.from_first_release:
+            runs.add_fingerprint(self.folder, self.fingerprint())
+        for folder in filter(Path.is_dir, map(self.test_folder, self.design.protocol.conditions)):
+            runs.mark_requested(folder, self.asked_ns)
 
     def done(self) -> bool:
         return not self.lacking()
@@ -160,6 +179,9 @@ def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
                 designs += designer.on_grid(architecture, protocol, shares[k], [point[k] for point in points])
     if not designs:
         raise CogrelError("The study's `tasks_by_model` leaves no model a task. Name other models or tasks.")
+    for design in designs:
+        # Now, since the process that stores a run may not have the user's plug-ins by name.
+        design.stimuli  # noqa: B018
     pairs = [(design, seed) for design in designs for seed in range(_replicates(design, request.spec.seeds))]
     return [
         Run(design=design, seed=seed, results=results, asked_ns=now and now + number)
@@ -176,6 +198,7 @@ class _Designer:
     def __init__(self, request: Request, results: Path) -> None:
         self._scale, self._results, self._declared = request.spec.scale, results, request.pretrainings()
         self._pretrainings: dict[int, PretrainingDesign] = {}
+        self._stored, self._identities = StoredRuns(results), dict[str, Identity]()
 
     def on_grid(
         self,
@@ -192,12 +215,19 @@ class _Designer:
             return [plain]
         designs = {}
         for changes in points:
-            design = self._design(architecture, protocol, {**fixed, **{key: changes[key] for key in swept}})
+            point = {**fixed, **{key: changes[key] for key in swept}}
+            design = self._design(architecture, protocol, point, swept)
             grid = GridPoint(swept={key: design.value(key) for key in swept}, key=digest([plain.key, swept]))
             designs[design.key] = dataclasses.replace(design, grid=grid)
         return list(designs.values())
 
-    def _design(self, architecture: Architecture, protocol: Protocol, changes: Mapping[str, Entry]) -> Design:
+    def _design(
+        self,
+        architecture: Architecture,
+        protocol: Protocol,
+        changes: Mapping[str, Entry],
+        swept: Sequence[str] = (),
+    ) -> Design:
         suite, scale = protocol.suite, self._scale
         sizes = {f"{split}_size": size for split, size in protocol.sizes}
         defaults = sizes | architecture.card.settings(protocol.task.name, scale, suite.name)
@@ -212,7 +242,37 @@ class _Designer:
         settings = resolve(architecture, defaults, changes)
         design = Design(architecture=architecture, protocol=protocol, settings=settings, scale=scale)
         design = self._with_slot_weights(design, defaults, changes)
-        return _prepared(design, {**from_suite, **changes}.get("shaping", Entry(None)).origin)
+        identity = self._identify(design)
+        design = _prepared(design, {**from_suite, **changes}.get("shaping", Entry(None)).origin, identity)
+        return self._keyed(design, identity, swept)
+
+    def _identify(self, design: Design, *, again: bool = False) -> Identity:
+        """Building a model can be slow, so designs that differ only in training share its identity."""
+        task = design.protocol.info
+        key = digest([design.architecture.name, dataclasses.astuple(task), design.settings.options, again])
+        if key not in self._identities:
+            self._identities[key] = design.new_subject().identify(task, load_weights=not design.pretraining)
+        return self._identities[key]
+
+    def _keyed(self, design: Design, identity: Identity, swept: Sequence[str]) -> Design:
+        architecture, protocol = design.architecture, design.protocol
+
+        def key_with(model: str | None, micro_batch: int | None) -> str:
+            # It only says how a run is executed, unless it is what a grid compares.
+            if "micro_batch" in swept:
+                micro_batch = design.settings.recipe.micro_batch
+            recipe = dataclasses.replace(design.settings.recipe, micro_batch=micro_batch)
+            return design_key(
+                names=[architecture.name, protocol.suite.name, protocol.task.name, design.scale],
+                version=architecture.card.version,
+                model=model,
+                stimuli=[protocol.key, *protocol.shaping_keys],
+                settings=dataclasses.replace(design.settings, recipe=recipe).content("test_size", "shaping"),
+            )
+
+        again = partial(self._identify, design, again=True)
+        keyed = self._stored.key_for(design.folder_prefix, design.new_subject(), identity, key_with, again)
+        return dataclasses.replace(design, keyed=keyed)
 
     def _with_slot_weights(
         self, design: Design, defaults: dict[str, Any], changes: Mapping[str, Entry]
@@ -260,13 +320,14 @@ class _Designer:
         return dataclasses.replace(design, settings=settings, pretraining=pretraining)
 
 
-def _prepared(design: Design, shaping_origin: Location | None) -> Design:
-    """Tell a design's protocol what its subject meets first: shaping, and the families of pretraining."""
+def _prepared(design: Design, shaping_origin: Location | None, identity: Identity) -> Design:
+    """Tell a design's protocol what its subject meets first: shaping, pretraining and parent runs."""
     subject = design.new_subject()
     shaping = design.settings.recipe.shaping if subject.uses("shaping") else ()
     preparation = Preparation(
         tuple(Entry(parse(Stage, stage), shaping_origin) for stage in shaping),
         design.pretraining.families if design.pretraining else subject.pretrained_on(),
+        identity.parents,
     )
     return dataclasses.replace(design, protocol=design.protocol.prepared(preparation))
 

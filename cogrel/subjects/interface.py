@@ -18,13 +18,14 @@ from numpy.typing import NDArray
 from cogrel._presentation import Presentation
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
+from cogrel.identity.fingerprints import Fingerprint
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
 from cogrel.models.recipe import Recipe
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Protocol
-from cogrel.results.records import ModelRecord, TrainingRecord
+from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +91,14 @@ class Description(NamedTuple):
     """Settings that cannot change a response, and so are not reported as changed."""
 
 
+class Identity(NamedTuple):
+    """What tells a subject from another with the same name and settings."""
+
+    fingerprint: Fingerprint = {}  # noqa: RUF012 - never changed
+    parents: tuple[dict[str, Any], ...] = ()
+    """The `history` of the runs whose weights it starts from."""
+
+
 class Subject(ABC):
     """Whatever answers trials. Making one costs nothing, and each run has its own."""
 
@@ -136,6 +145,14 @@ class Subject(ABC):
     def pretrained_on(self) -> frozenset[str]:
         """Return the `family_digest` of each family that it is known to have met before the study."""
         return frozenset()
+
+    def identify(self, task: TaskInfo, *, load_weights: bool) -> Identity:
+        """Build it to see what it is, unless its card and settings say all."""
+        return Identity()
+
+    def reproduces(self, run: RunRecord) -> bool:
+        """Whether it could be the subject of a stored run that has no fingerprint."""
+        return True
 
     def new_network(self, task: TaskInfo) -> Network:
         """Build its untrained network, for `create_model`."""

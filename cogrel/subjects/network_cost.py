@@ -84,6 +84,11 @@ def measure_network(
                 f"{architecture.name} has no frozen encoder whose output could be cached. "
                 "Remove cached_draws."
             )
+        if recipe.cached_draws and getattr(network.model, "loss", None):
+            raise CogrelError(
+                f"{architecture.name} has its own `loss`, which needs the images and not their cached "
+                "encodings. Set cached_draws=0."
+            )
         tensors = [value for value in network.state_dict().values() if isinstance(value, torch.Tensor)]
         n_bytes, smaller = sum(tensor.nbytes for tensor in tensors), small_form(architecture.built_in_name)
         measured[key] = Measurement(cost, network.presentation, n_bytes, device, smaller)

@@ -7,27 +7,26 @@ from typing import Any
 
 import pandas as pd
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from cogrel._presentation import Presentation
 from cogrel._support.console import duration, progress, say
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import atomic
 from cogrel._support.tables import write_table
+from cogrel.identity.fingerprints import OUTPUT
+from cogrel.identity.networks import network_fingerprint, output_parts, training_parts
 from cogrel.models.contract import TaskInfo
-from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
 from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import task_info
 from cogrel.results.learning import CURVE
-from cogrel.results.records import ModelRecord, TrainingRecord
+from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
 from cogrel.results.runs import weights_file
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
-from cogrel.subjects.interface import Assignment, Description, Forecast, Responses, Subject
+from cogrel.subjects.interface import Assignment, Description, Forecast, Identity, Responses, Subject
 from cogrel.subjects.network_cost import forecast_run, measure_network
+from cogrel.subjects.stored_networks import CPU, changes_since, parents_of, restore, save_weights
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import describe_device, seeded, to_device
 from cogrel.training.loop import Training
@@ -49,6 +48,36 @@ class SupervisedNetwork(Subject):
         if not (self.architecture.has_slot_encoder and weights and self.options.get("pretrained", True)):
             return frozenset()
         return pretraining_families(weights)
+
+    def identify(self, task: TaskInfo, *, load_weights: bool) -> Identity:
+        architecture = self.architecture
+        paths = architecture.named_paths(self.options)
+        # A file's content is in the key already, and a folder's is not.
+        if architecture.own is None and not any(path.is_dir() for path in paths):
+            return Identity(parents=parents_of(paths))
+        built = "whether it can be built"
+        with seeded(CPU, "fingerprint"):
+            try:
+                network = (architecture.build if load_weights else architecture.rebuild)(task, self.options)
+            except CogrelError:
+                # `estimate_cost` says why, if a run needs it.
+                return Identity({built: {built: {"exact": "no"}}})
+            factory = None if isinstance(architecture.own, torch.nn.Module) else architecture.own
+            fingerprint = network_fingerprint(network, factory, architecture.package)
+            fingerprint[OUTPUT] = output_parts(network) | training_parts(network)
+        parents = parents_of(paths, network)
+        fingerprint[built] = {built: {"exact": "yes"}}
+        fingerprint["history"] = {"its parent runs": {"exact": " ".join(each["run"] for each in parents)}}
+        return Identity(fingerprint, parents)
+
+    def reproduces(self, run: RunRecord) -> bool:
+        try:
+            network = restore(
+                self.architecture, TaskInfo(**run.task_info), self.options, weights_file(run.folder)
+            )
+        except CogrelError:
+            return False
+        return not changes_since(run, network, self.architecture)
 
     def estimate_cost(self, assignments: Sequence[Assignment], measured: dict[str, Any]) -> list[Forecast]:
         first = assignments[0]
@@ -118,9 +147,9 @@ class SupervisedNetwork(Subject):
             if in_stages:
                 curve.insert(0, "stage", title)
             if stage.name and not stage.shaping:
-                _save_weights(network, weights_file(out, stage.name))
+                save_weights(network, weights_file(out, stage.name))
             curves.append(curve)
-        _save_weights(network, weights_file(out))
+        save_weights(network, weights_file(out))
         write_table(pd.concat(curves), out / CURVE)
         self._model = ModelRecord(
             built_in=self.architecture.built_in_name,
@@ -130,6 +159,10 @@ class SupervisedNetwork(Subject):
             preprocessing=dataclasses.asdict(network.preprocess.steps),
             parameters=sum(parameter.numel() for parameter in network.parameters()),
         )
+        if self.architecture.own is not None:
+            restored = restore(self.architecture, protocol.info, self.options, weights_file(out))
+            with seeded(CPU, "fingerprint"):
+                self._model = self._model.model_copy(update={"identity": {OUTPUT: output_parts(restored)}})
         return TrainingRecord(
             epochs=int(curve["epoch"].iloc[-1]),
             kept_epoch=int(curve["epoch"].iloc[training.kept_epoch - 1]),
@@ -164,25 +197,4 @@ class SupervisedNetwork(Subject):
 
     def describe(self) -> Description:
         recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}
-        return Description(self._model, recipe)
-
-
-def restore(architecture: Architecture, task: TaskInfo, options: dict[str, Any], path: Path) -> Network:
-    """Rebuild a run's network with the weights in one of its files."""
-    with seeded(torch.device("cpu"), "restore"):
-        network = architecture.rebuild(task, options)
-    try:
-        network.model.load_state_dict(load_file(path))
-    except (OSError, SafetensorError):
-        raise CogrelError(f"{path}: is missing or damaged. Delete its run's folder to train again.") from None
-    except RuntimeError as error:
-        raise CogrelError(f"{path}: does not fit {architecture.name}. {error}") from None
-    return network.eval()
-
-
-def _save_weights(network: Network, path: Path) -> None:
-    # Cloned, because safetensors refuses tied weights and other layouts than the default.
-    state = network.model.state_dict()
-    plain = {key: value.cpu().clone(memory_format=torch.contiguous_format) for key, value in state.items()}
-    with atomic(path) as file:
-        file.write_bytes(save(plain))
+        return Description(self._model, recipe, unrecorded=["micro_batch"])

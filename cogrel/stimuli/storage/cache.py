@@ -1,4 +1,4 @@
-"""The cache of generated trials. A file is named by a digest of what it holds, so it is never stale."""
+"""The cache of generated trials. A file is named by its key, and checked against fresh trials."""
 
 import os
 import time
@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from cogrel._presentation import Presentation
@@ -24,6 +25,7 @@ from cogrel.stimuli.trial import Trial
 TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
 _TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
 _INDEX_BYTES = 16
+_CHECKED_TRIALS = 6
 # The compressed size of a path-traced image, as a fraction of its raw size.
 _RENDERED_SHARE = 0.45
 
@@ -47,13 +49,34 @@ def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> Pa
         announce_rendering(stream, len(missing) * stream.layout.n_images(presentation))
         return map_trials(partial(_pack, presentation), stream, missing)
 
-    return cached(
-        _name(stream, presentation),
-        n,
-        (stream.layout.n_images(presentation), stream.canvas.height, stream.canvas.width, 3),
-        make,
-        f"Drawing {stream.task.name}, {stream.family.name}, {stream.split}",
-    )
+    name, canvas = _name(stream, presentation), stream.canvas
+    shape = stream.layout.n_images(presentation), canvas.height, canvas.width, 3
+    activity = f"Drawing {stream.task.name}, {stream.family.name}, {stream.split}"
+    if _is_fresh(stored := cached(name, n, shape, make, activity), stream, presentation):
+        return stored
+    del stored
+    path = _path(name)
+    with locked(path.with_suffix(LOCK)):
+        # Another process may have drawn them again while this one waited for the lock.
+        if not _is_fresh(open_set(path, n), stream, presentation):
+            say(f"{activity}: the cached trials are not those that are drawn now, and are replaced.")
+            path.unlink(missing_ok=True)
+    return cached(name, n, shape, make, activity)
+
+
+def _is_fresh(stored: PackedTrials | None, stream: TrialStream, presentation: Presentation) -> bool:
+    """Draw a few again, to find what no key can: another version of Cairo, or a file that is read rarely."""
+    # Path tracing is slow, and not the same to the last bit on every machine.
+    if not stored or stream.seconds_an_image:
+        return True
+    indices = np.unique(np.linspace(0, len(stored) - 1, _CHECKED_TRIALS, dtype=int)).tolist()
+
+    def draw() -> list[tuple[int, bytes]]:
+        return [(trial.label, trial.images(presentation).tobytes()) for trial in stream.trials(indices)]
+
+    kept = [(stored.labels[index], stored.images([index]).tobytes()) for index in indices]
+    # A plug-in with randomness of its own, which has been warned of, would never agree.
+    return (fresh := draw()) == kept or fresh != draw()
 
 
 def n_cached(stream: TrialStream, presentation: Presentation) -> int:

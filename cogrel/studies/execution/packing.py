@@ -16,6 +16,7 @@ import cloudpickle
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.plugins import USERS, module_name
+from cogrel.identity.inventory import Inventory
 
 if TYPE_CHECKING:
     from cogrel.studies.execution.jobs import Job
@@ -33,6 +34,8 @@ class Packer(importlib.abc.Loader):
                     self._sources[name] = str(path), path.read_bytes()
                 else:
                     cloudpickle.register_pickle_by_value(module)
+            elif _is_users_file(name, module):
+                self._sources[name] = str(module.__file__), Path(str(module.__file__)).read_bytes()
 
     def pack(self, job: "Job") -> bytes:
         try:
@@ -57,8 +60,15 @@ class Packer(importlib.abc.Loader):
         folder, path, packer._sources, whole = pickle.loads(packed)
         os.chdir(folder)
         sys.path += [entry for entry in path if entry not in sys.path]
-        sys.meta_path.append(packer)
+        sys.meta_path.insert(0, packer)
         return pickle.loads(whole)
+
+
+def _is_users_file(name: str, module: ModuleType) -> bool:
+    """Whether it is one that a model or plug-in may import. A package's own file is read from disk."""
+    file = str(getattr(module, "__dict__", {}).get("__file__"))
+    plain = file.endswith(f"{name.rpartition('.')[2]}.py") and not name.startswith("__")
+    return plain and Inventory().is_users(module) and Path(file).is_file()
 
 
 def _stop_with_parent() -> None:
