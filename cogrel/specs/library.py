@@ -1,18 +1,19 @@
 """Finding a spec by name or path, and loading it with all that it extends."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import digest
 from cogrel._support.lists import natural_order
 from cogrel.specs.base import SPEC_VERSION, Spec, parse
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.inheritance import overlay
-from cogrel.specs.source import Location, Map, locate, placed, read_yaml
+from cogrel.specs.source import Location, Map, locate, placed, read_dict, read_yaml
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
@@ -28,8 +29,8 @@ _KIND_NAMES = {model: kind for kind, model in KINDS.items()}
 FILE_KEYS = ("source", "font")
 _MAX_ANCESTORS = 32
 
-Reference = str | os.PathLike[str]
-"""A built-in name, or a path that ends in .yaml or .yml."""
+Reference = str | os.PathLike[str] | Mapping[str, Any]
+"""A built-in name, a path that ends in .yaml or .yml, or a dict with the keys of a spec file."""
 References = Reference | Sequence[Reference]
 
 S = TypeVar("S", bound=Spec, covariant=True)
@@ -68,8 +69,16 @@ def _with_whole_paths(value: Any, folder: Path | None) -> Any:
 
 
 def is_path(reference: Reference) -> bool:
-    """Tell a path from a built-in name."""
-    return os.fspath(reference).lower().endswith((".yaml", ".yml"))
+    """Tell a path from a built-in name or a dict."""
+    return not isinstance(reference, Mapping) and _text(reference).lower().endswith((".yaml", ".yml"))
+
+
+def _text(reference: object) -> str:
+    if not isinstance(reference, str | os.PathLike):
+        raise CogrelError(
+            f"A spec cannot be a {type(reference).__name__}. Give one name, path of a .yaml file, or dict."
+        )
+    return os.fspath(reference)
 
 
 @cache
@@ -87,9 +96,14 @@ def built_in(kind: str) -> dict[str, Path]:
 def load(model: type[M], reference: Reference, origin: Location | None = None) -> Document[M]:
     """Load a spec. A reference written in another spec has an `origin`, to which its path is relative."""
     kind = _KIND_NAMES[model]
-    name, path = _find(kind, reference, origin)
-    data = _resolve(kind, path, ())
-    return Document(name, parse(model, data), data)
+    if isinstance(reference, Mapping):
+        data = read_dict(reference)
+        if "kind" not in data:
+            data["kind"], data.locations["kind"] = kind, data.location
+    else:
+        data = read_yaml(_find(kind, reference, origin))
+    data = _resolve(kind, data, ())
+    return Document(spec_name(reference), parse(model, data), data)
 
 
 def own_suite(task: Document[TaskSpec]) -> Document[SuiteSpec]:
@@ -109,6 +123,8 @@ def load_stored(model: type[M], name: str, resolved: dict[str, Any], record: Pat
 
 def load_any(reference: Reference) -> Document[Spec]:
     """Load a spec of whatever kind it says it is."""
+    if isinstance(reference, Mapping):
+        return load(KINDS[_kind(read_dict(reference))], reference)
     if is_path(reference):
         return load(KINDS[_kind(read_yaml(Path(reference).expanduser()))], reference)
     for kind, model in KINDS.items():
@@ -121,23 +137,23 @@ def load_any(reference: Reference) -> Document[Spec]:
 
 
 def _standard_name(reference: Reference) -> str:
-    return os.fspath(reference).strip().lower().replace("_", "-").replace(" ", "-").replace("colour", "color")
+    return _text(reference).strip().lower().replace("_", "-").replace(" ", "-").replace("colour", "color")
 
 
-def _find(kind: str, reference: Reference, origin: Location | None) -> tuple[str, Path]:
+def _find(kind: str, reference: str | os.PathLike[str], origin: Location | None) -> Path:
     fail = origin.error if origin else CogrelError
     if is_path(reference):
         path = (origin.path.parent if origin else Path()) / Path(reference).expanduser()
         if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
             raise fail(f"There is no file {path}. Check the path.")
-        return path.stem, path
+        return path
     name = _standard_name(reference)
     if name not in built_in(kind):
         raise fail(
             f"There is no {kind} '{reference}'. {suggest(name, built_in(kind))} "
             "A spec of your own is named by its path, ending in .yaml."
         )
-    return name, built_in(kind)[name]
+    return built_in(kind)[name]
 
 
 def _kind(data: Map) -> str:
@@ -151,8 +167,7 @@ def _kind(data: Map) -> str:
     return kind
 
 
-def _resolve(kind: str, path: Path, children: tuple[Path, ...]) -> Map:
-    data = read_yaml(path)
+def _resolve(kind: str, data: Map, children: tuple[Path, ...]) -> Map:
     if (found := _kind(data)) != kind:
         raise data.locations["kind"].error(
             f"is a {found}, but a {kind} is needed here. Check the order of names."
@@ -164,14 +179,19 @@ def _resolve(kind: str, path: Path, children: tuple[Path, ...]) -> Map:
     if data.get("extends") is None:
         return data
     origin = data.locations["extends"]
-    _, parent = _find(kind, str(data["extends"]), origin)
-    chain = (*children, path.resolve())
+    parent = _find(kind, str(data["extends"]), origin)
+    chain = (*children, data.location.path.resolve())
     if parent.resolve() in chain or len(chain) > _MAX_ANCESTORS:
         names = " -> ".join(link.name for link in (*chain, parent))
         raise origin.error(f"'extends' goes round in a circle or too far: {names}. Remove one link.")
-    return overlay(_resolve(kind, parent, chain).without("description"), data.without("extends"))
+    inherited = _resolve(kind, read_yaml(parent), chain)
+    return overlay(inherited.without("description"), data.without("extends"))
 
 
 def spec_name(reference: Reference) -> str:
     """Return the name that a task or suite has in the results."""
+    if isinstance(reference, Mapping):
+        # A dict has no name. The order of its keys counts, since that of a task's answers gives their labels.
+        data = read_dict(reference).without("kind")
+        return f"{Path(str(data.get('extends') or 'spec')).stem}-{digest(repr(data))[:6]}"
     return Path(reference).stem if is_path(reference) else _standard_name(reference)

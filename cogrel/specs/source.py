@@ -1,7 +1,9 @@
 """YAML text to plain data that remembers the line each value came from."""
 
+import json
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,8 @@ MAX_VALUES = 50_000
 _NAMED = {("objects",), ("answers",), ("trials_by_task",), ("test_folders",)}
 _SPELLINGS = {"color": "colour", "center": "centre", "optimizer": "optimiser"}
 _TAG = "tag:yaml.org,2002:"
+_IN_MEMORY = Path("<dict>")
+"""Stands for the file of a spec that was given as a dict. Its folder is the current one."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Location:
         return CogrelError(f"{self}: {message}")
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}"
+        return str(self.path) if self.path == _IN_MEMORY else f"{self.path}:{self.line}"
 
 
 class Map(dict[str, Any]):
@@ -101,6 +105,30 @@ def read_yaml(path: Path) -> Map:
     if not isinstance(data, Map):
         raise Location(path, 1).error("is not a set of `key: value` lines. `cogrel new` writes an example.")
     return data
+
+
+def read_dict(spec: Mapping[str, Any]) -> Map:
+    """Read a dict just as a file with the same keys would be read."""
+    try:
+        text = json.dumps(spec, ensure_ascii=False, indent=0, default=_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Location(_IN_MEMORY, 1).error(
+            f"{error}. A spec holds only numbers, text, lists and dicts."
+        ) from None
+    reader = _Reader(_IN_MEMORY, text.split("\n"))
+    return reader.value(reader.compose(text), ())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"holds a {type(value).__name__}")
 
 
 def read_value(text: str) -> Any:

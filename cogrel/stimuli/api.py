@@ -34,7 +34,8 @@ def trials(
     Parameters
     ----------
     task, family
-        Built-in names, or paths that end in .yaml. The family defaults to the first that `suite` trains on.
+        Built-in names, paths that end in .yaml, or dicts with the keys of such a file. The family defaults
+        to the first that `suite` trains on.
     n
         How many trials. A trial is the same whatever `n` is.
     seed
@@ -82,7 +83,7 @@ def preview(
     Parameters
     ----------
     task
-        A built-in name, or a path that ends in .yaml.
+        A built-in name, a path that ends in .yaml, or a dict.
     families
         One row each. By default, those that the task's suite tests.
     out
@@ -122,7 +123,8 @@ def generate(
     Parameters
     ----------
     task, family
-        Built-in names, or paths that end in .yaml. The family defaults to the first that `suite` trains on.
+        Built-in names, paths that end in .yaml, or dicts with the keys of such a file. The family defaults
+        to the first that `suite` trains on.
     n
         How many trials. A trial's files are the same whatever `n` and `workers` are.
     out
