@@ -23,6 +23,7 @@ alone: see `choices`.
 """
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 
@@ -61,7 +62,7 @@ class Preprocessing:
     grey
         Reduce RGB to one channel of luma.
     size
-        Resize the whole canvas to (height, width), with anti-aliasing.
+        Resize the whole canvas to (height, width), with anti-aliasing. One number gives a square.
     interpolation
         The filter used for resizing.
     standardise
@@ -76,3 +77,7 @@ class Preprocessing:
     standardise: bool = False
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.size, Integral):
+            object.__setattr__(self, "size", (int(self.size), int(self.size)))

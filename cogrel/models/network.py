@@ -1,5 +1,6 @@
 """The wrapper that gives every model one interface: pixels in, logits out."""
 
+import re
 from typing import Any
 
 import torch
@@ -11,6 +12,18 @@ from cogrel.models.choices import choice_loss, score_choices
 from cogrel.models.contract import Preprocessing, TaskInfo
 
 _LUMA = (0.299, 0.587, 0.114)
+# Only CUDA has an exception of its own. These are the words of MPS, the CPU's allocator and oneDNN.
+_NO_MEMORY = re.compile(
+    r"out of memory|invalid buffer size|can't allocate memory|not enough memory|bad_alloc"
+    r"|could not create a primitive$",
+    re.IGNORECASE,
+)
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """Whether a pass failed for lack of memory, so that a smaller one may succeed."""
+    in_words = isinstance(error, RuntimeError) and bool(_NO_MEMORY.search(str(error)))
+    return in_words or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
 class Preprocessor(nn.Module):

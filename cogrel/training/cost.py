@@ -83,4 +83,11 @@ def _free_memory() -> int:
         free = min(free, limit - psutil.Process().memory_info().rss)
     if (megabytes := os.environ.get("SLURM_MEM_PER_NODE", "")).isdecimal() and int(megabytes):
         free = min(free, int(megabytes) * 2**20 - psutil.Process().memory_info().rss)
+    # A limit on the process, as `ulimit` sets. psutil can read one only on Linux and FreeBSD.
+    with suppress(AttributeError):
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, n_bytes in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (allowed := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                free = min(free, allowed - n_bytes)
     return free

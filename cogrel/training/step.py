@@ -1,15 +1,17 @@
 """One batch, split into as many passes as memory needs."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
-from cogrel.models.network import Network
+from cogrel.models.network import Network, out_of_memory
 from cogrel.models.recipe import Recipe
 
+T = TypeVar("T")
 LossFunction = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -35,7 +37,7 @@ class Stepper:
 
         if self.micro_batch is None and self._capacity is not None and len(inputs) > self._capacity:
             self._split(self._capacity, len(inputs))
-        return self._in_parts(backward, inputs, labels)
+        return _joined(self._in_parts(backward, inputs, labels))
 
     def measure(self, loss_of: LossFunction, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the batch's mean loss and its logits, with no gradient."""
@@ -45,7 +47,12 @@ class Stepper:
                 loss, logits = loss_of(part, part_labels)
             return loss * (len(part) / len(inputs)), logits.detach()
 
-        return self._in_parts(forward, inputs, labels)
+        return _joined(self._in_parts(forward, inputs, labels))
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        """Return the output of the network's frozen part."""
+        with torch.no_grad():
+            return torch.cat(self._in_parts(self.network.encode, inputs))
 
     def _split(self, micro_batch: int, batch: int) -> None:
         """Use smaller passes from now on, and say so."""
@@ -58,13 +65,15 @@ class Stepper:
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16")
 
-    def _in_parts(self, run: LossFunction, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _in_parts(self, run: Callable[..., T], inputs: Tensor, *labels: Tensor) -> list[T]:
         while True:
             n_parts = -(-len(inputs) // (self.micro_batch or len(inputs)))
             self.network.zero_grad()
             try:
-                parts = list(map(run, inputs.tensor_split(n_parts), labels.tensor_split(n_parts)))
-            except torch.OutOfMemoryError:
+                return list(map(run, *(each.tensor_split(n_parts) for each in (inputs, *labels))))
+            except Exception as error:
+                if not out_of_memory(error):
+                    raise
                 largest = -(-len(inputs) // n_parts)
                 if largest == 1:
                     raise CogrelError(
@@ -72,6 +81,8 @@ class Stepper:
                         "Try --set precision=bf16, a smaller model, or another device."
                     ) from None
                 self._split(-(-largest // 2), len(inputs))
-            else:
-                losses, logits = zip(*parts, strict=True)
-                return torch.stack(losses).float().sum(), torch.cat(logits).float()
+
+
+def _joined(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    losses, logits = zip(*parts, strict=True)
+    return torch.stack(losses).float().sum(), torch.cat(logits).float()
