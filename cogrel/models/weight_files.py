@@ -74,6 +74,8 @@ def downloading(what: str, remedy: str) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):
             yield
+    except CogrelError:
+        raise
     except Exception as error:  # Each hub client has its own exceptions.
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise CogrelError(f"Could not download {what} ({reason}). {remedy}, or {RANDOM}.") from error

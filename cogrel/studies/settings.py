@@ -29,12 +29,18 @@ class Settings:
     """What the user set to other than its default."""
     keys: dict[str, str] = field(default_factory=dict)
     """For an option that names a file which the study itself makes: the key of what makes it."""
+    unkeyed: Sequence[str] = ()
+    """Options that cannot change a result."""
 
     def content(self, *ignored: str) -> dict[str, Any]:
         """Return what goes into a run's key. Defaults are left out, so that a new setting changes no key."""
         defaults = dataclasses.asdict(Recipe())
         recipe = dataclasses.asdict(self.recipe)
-        options = {key: self.keys.get(key) or _file_content(value) for key, value in self.options.items()}
+        options = {
+            key: self.keys.get(key) or _file_content(value)
+            for key, value in self.options.items()
+            if key not in self.unkeyed
+        }
         kept = {key: value for key, value in recipe.items() if value != defaults[key] and key not in ignored}
         return {"recipe": kept, "options": options}
 
@@ -92,7 +98,8 @@ def resolve(
         # Or a short trial run would spend most of its time validating.
         base["validation_size"] = min(base["validation_size"], changed["train_size"])
     training, options = split_settings(base | changed)
-    return Settings(recipe=Recipe(**training), options=options, changed=changed)
+    unkeyed = getattr(architecture.constructor, "unkeyed_options", ())
+    return Settings(recipe=Recipe(**training), options=options, changed=changed, unkeyed=unkeyed)
 
 
 def _checked(key: str, entry: Entry, types: Mapping[str, Any], model: str) -> Any:

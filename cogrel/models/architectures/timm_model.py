@@ -1,11 +1,19 @@
 """Any model of the timm library (Wightman, 2019), as a backbone."""
 
+import re
+from pathlib import Path
+
 import timm
 from torch import Tensor, nn
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.models.contract import Preprocessing, TaskInfo
 from cogrel.models.weight_files import downloading
+
+# How timm fails when a repository's config.json is another library's, or is missing.
+_OTHER_LIBRARY = (
+    r"^KeyError: 'architecture'|^RuntimeError: Unknown model|^(Remote)?EntryNotFound.*config\.json"
+)
 
 
 class TimmBackbone(nn.Module):
@@ -18,10 +26,19 @@ class TimmBackbone(nn.Module):
         self, task: TaskInfo, *, name: str, pretrained: bool = True, size: int | None = None
     ) -> None:
         super().__init__()
+        if name.startswith("local-dir:") and not Path(name.partition(":")[2], "config.json").is_file():
+            raise CogrelError(
+                f"timm:{name} is not a timm model: there is no config.json there. Check the path."
+            )
         if not name.startswith(("hf-hub:", "local-dir:")):
             _check_name(name, pretrained)
         with downloading(f"timm:{name}", "Check the name and the connection"):
-            self.features = timm.create_model(name, pretrained=pretrained, num_classes=0)
+            try:
+                self.features = timm.create_model(name, pretrained=pretrained, num_classes=0)
+            except Exception as error:
+                if re.search(_OTHER_LIBRARY, f"{type(error).__name__}: {error}", re.DOTALL):
+                    raise _not_timm(name) from error
+                raise
         config = self.features.pretrained_cfg
         assert isinstance(config, dict)
         fixed = tuple(config["input_size"][1:]) if config.get("fixed_input_size") else None
@@ -38,6 +55,16 @@ class TimmBackbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.features(images)
+
+
+def _not_timm(name: str) -> CogrelError:
+    words = re.findall(r"[a-z0-9]+", Path(name.partition(":")[2]).name.lower())
+    alike = [each for each in timm.list_pretrained() if set(words) <= set(re.split(r"[._]", each))]
+    own = f"such as timm:{alike[0]}" if alike else "which `timm.list_pretrained()` lists"
+    return CogrelError(
+        f"timm:{name} is not a timm model. Use one of timm's own, {own}. Or load it with its own library, "
+        "in a module that returns its features, and use --model file.py:Name --set model.backbone=frozen."
+    )
 
 
 def _check_name(name: str, pretrained: bool) -> None:

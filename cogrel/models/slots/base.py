@@ -20,9 +20,12 @@ class SlotModel(nn.Module):
     """The base of the slot models. A subclass sets `head`, from (batch, slot, width) to (batch, `n_scores`).
 
     It passes its `**options` on to this class. With `frozen` off, the encoder is trained with the head.
+    `pretraining_range` lets it load weights that were pretrained on that range, whatever `input_range` is.
     """
 
     head: nn.Module
+    unkeyed_options = ("pretraining_range",)
+    """These only allow or refuse, so they stay out of a run's key."""
 
     def __init__(
         self,
@@ -40,6 +43,7 @@ class SlotModel(nn.Module):
         input_range: InputRange = "signed",
         context_norm: bool = True,
         ink_only: bool = False,
+        pretraining_range: InputRange | None = None,
     ) -> None:
         super().__init__()
         if pretrained and weights is None:
@@ -61,7 +65,7 @@ class SlotModel(nn.Module):
         if frozen:
             self.encoder.requires_grad_(False)
         if pretrained and weights is not None:
-            load_slot_encoder(self.encoder, weights)
+            load_slot_encoder(self.encoder, weights, pretraining_range)
         self.preprocessing = self.encoder.preprocessing
         self.norm = ContextNorm(width) if context_norm else nn.Identity()
 

@@ -118,7 +118,7 @@ def load_slot_autoencoder(path: str | Path, task: TaskInfo, **options: Any) -> S
     return model
 
 
-def load_slot_encoder(encoder: SlotEncoder, path: str | Path) -> None:
+def load_slot_encoder(encoder: SlotEncoder, path: str | Path, pretraining_range: str | None = None) -> None:
     """Load an autoencoder's encoder. Its options must be those of the file, the number of slots apart.
 
     They are not taken from the file because a trained run is rebuilt from its options alone.
@@ -127,7 +127,9 @@ def load_slot_encoder(encoder: SlotEncoder, path: str | Path) -> None:
     changes = [
         f"--set model.{name}={str(value).lower()}"
         for name, value in recorded.items()
-        if name != "slots" and encoder.options.get(name, value) != value
+        if name != "slots"
+        and (name, value) != ("input_range", pretraining_range)
+        and encoder.options.get(name, value) != value
     ]
     if changes:
         raise CogrelError(f"{path}: was pretrained with other options. Add `{' '.join(changes)}`.")
