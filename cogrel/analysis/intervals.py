@@ -9,6 +9,7 @@ from scipy import stats
 
 from cogrel._support.lists import listed
 from cogrel.results.learning import learning_criterion
+from cogrel.results.rows import notice_lines
 
 NOT_LEARNED = "†"
 CELL = ["suite", "task", "subject", "condition"]
@@ -52,6 +53,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
                 "low": low,
                 "high": high,
                 "shaping": first.get("shaping", ""),
+                "notices": list(dict.fromkeys(runs.get("notices", []))),
                 "n_seeds": len(runs),
                 "n_not_learned": int(runs["learned"].eq(False).sum()) if "learned" in runs else 0,
                 "n_trials": n_trials,
@@ -91,6 +93,7 @@ def _who(rows: pd.DataFrame, summary: pd.DataFrame, details: Sequence[str] = ())
 def caveats(summary: pd.DataFrame) -> list[str]:
     """Say what a reader must know before quoting these figures."""
     notes = not_learned_note(summary)
+    notes += notice_lines((r.task, r.condition, text) for r in summary.itertuples() for text in r.notices)
     for shaping, rows in summary[summary["shaping"] != ""].groupby("shaping", sort=False):
         notes.append(f"Shaped first, with {shaping}: {_who(rows, summary)}.")
     if (quick := summary[summary["scale"] != "paper"]).size:

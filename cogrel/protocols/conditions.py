@@ -42,6 +42,11 @@ class Condition:
     stage: str = ""
     """The stage of training after which it is tested, in a suite that has stages."""
     training_items: int | None = None
+    folder: ImageFolder | None = None
+    overlap: float | None = None
+    """The share of its objects, or of a folder's trials, that were in training. Measured for each run."""
+    notices: tuple[str, ...] = ()
+    """What a reader of its results must know."""
 
     def record(self) -> dict[str, Any]:
         """Return what `test.json` says of it, whoever was tested."""
@@ -103,6 +108,7 @@ def folder_condition(
         for stream in so_far
         if stream.items is None
     )
+    counts = folder.counts(canvas)
     preference = made["specs"]["task"].get("preference") if made else None
     return Condition(
         name=name,
@@ -113,11 +119,13 @@ def folder_condition(
         answers=answers,
         n_objects=n_objects,
         preference=(preference[0], preference[1]) if preference else None,
-        source={"folder": str(folder.path)},
+        source={"folder": str(folder.path), "files": counts},
         trials=lambda n, presentation: folder.packed(labels, canvas, key),
         trial_id=lambda index: folder.items[index].id,
         size=len(labels),
         presentation=folder.presentation,
+        folder=folder,
+        notices=tuple(folder.notices(canvas)) if counts["skipped"] or counts["resized"] else (),
     )
 
 

@@ -199,7 +199,7 @@ class TestRecord(Record, frozen=True, extra="allow"):
     chance: float
     test_stimuli_key: str
     source: Json = {}
-    """The specs of its `task` and `family`, with any `hold_out`; or else its `folder` of images."""
+    """The specs of its `task` and `family`, with any `hold_out`; or else its `folder` and its `files`."""
     n_trials: int
     n_as_labelled: int
     """The number correct or, in a test of preference, the number of times the first choice was made."""
@@ -212,6 +212,9 @@ class TestRecord(Record, frozen=True, extra="allow"):
     details: Json = {}
     """What else the report should show, such as a bias toward one answer."""
     median_rt: float | None = None
+    overlap: float | None = None
+    """The share of its objects, or of a folder's trials, that were in training. None if not measured."""
+    notices: list[str] = []
 
     @property
     def requested_ns(self) -> int:

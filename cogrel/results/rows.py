@@ -1,8 +1,11 @@
 """One row of `results.csv`: a run or a participant in one condition."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
+from cogrel._support.lists import listed
 from cogrel.results.records import RunRecord, Tested, TestRecord, describe_settings
 
 SHARE = "share_"
@@ -15,7 +18,13 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
         settings = describe_settings(who.changed | test.changed)
         swept = {key: _level(value) for key, value in who.grid.swept.items()} if who.grid else {}
         about = {"seed": who.seed, "scale": who.scale, "settings": settings}
-        training = {"learned": who.learned(test), "shaping": ", ".join(who.shaping)}
+        training = {
+            "learned": who.learned(test),
+            "shaping": ", ".join(who.shaping),
+            "overlap": math.nan if test.overlap is None else test.overlap,
+            "parent": ", ".join(parent["run"] for parent in who.parents or ()),
+            "notices": " ".join(test.notices),
+        }
         return row | about | swept | outcome | training
     person = {
         "group": who.group,
@@ -24,8 +33,17 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
         "passed_practice": who.practice.passed,
         "median_rt": math.nan if test.median_rt is None else test.median_rt,
     }
-    untrained = {"learned": None, "shaping": ""}
+    untrained = {"learned": None, "shaping": "", "overlap": math.nan, "parent": "", "notices": ""}
     return row | {"seed": "", "scale": "", "settings": ""} | outcome | person | untrained
+
+
+def notice_lines(rows: Iterable[tuple[str, str, str]]) -> list[str]:
+    """Give each notice once, from rows of task, condition and notices."""
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for task, condition, notices in rows:
+        if notices:
+            found[condition, notices].append(task)
+    return [f"{condition}, in {listed(tasks)}: {notices}" for (condition, notices), tasks in found.items()]
 
 
 def _level(value: Any) -> Any:

@@ -33,8 +33,9 @@ _NUMBERS = (
     "trained",
     "training_items",
     "learned",
+    "overlap",
 )
-_TEXTS = ("scale", "settings", "shaping")
+_TEXTS = ("scale", "settings", "shaping", "parent")
 
 
 def _plain_rows(cells: Iterable[Cell]) -> list[dict[str, Any]]:
@@ -98,7 +99,7 @@ def write_summaries(results: Path) -> None:
         if rows := _plain_rows(cells) + participant_rows(results):
             table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
             # These go last, so that a script which counts columns still works.
-            columns = sorted(table.columns, key=lambda name: name in ("learned", "shaping"))
+            columns = sorted(table.columns, key=lambda name: name in ("learned", "shaping", "overlap", "parent", "notices"))
             write_table(table[columns], results / "results.csv")
         if cells:
             with atomic(results / "results.nc") as partial:
@@ -120,8 +121,9 @@ def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
     -------
     xarray.Dataset
         `n_correct`, `n_trials`, `n_nonresponses`, `accuracy` (0 to 1), `chance`, `trained` (0 or 1),
-        `learned` (0 or 1: whether the run learned its training condition), `training_items`, `scale`,
-        `settings` and `shaping`, by `model`, `suite`, `task`, `condition` and `seed`.
+        `learned` (0 or 1: whether the run learned its training condition), `overlap` (the share of the test
+        that was in training), `training_items`, `scale`, `settings`, `shaping` and `parent`, by `model`,
+        `suite`, `task`, `condition` and `seed`.
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
         Each setting of a grid adds a dimension, on which a model that it is not swept for is at NaN or "".
     """

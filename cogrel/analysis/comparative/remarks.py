@@ -8,6 +8,7 @@ from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.scores import CHANGED, HELD_OUT, TRAINED, Score
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
+from cogrel.analysis.stats.source import result_notices
 
 NO_CEILING = "Not shown to agree on which trials are hard"
 NO_SHARED_TRIALS = "No model has met the same trials"
@@ -55,6 +56,7 @@ def _did_not_learn(score: Score) -> bool:
 def warnings_of(comparison: Comparison) -> list[str]:
     notes = [published.TRANSCRIBED, published.NOT_LIKE_FOR_LIKE, *scale_notes(comparison)]
     notes = [*comparison.people.notes(), *notes]
+    notes += [line for score in comparison.models for line in result_notices(score.rows)]
     if flat := [
         f"{r['group']} on {r['task']}" for r in comparison.rows["noise_ceiling"] if not r["ceiling_low"] > 0
     ]:

@@ -8,7 +8,7 @@ from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.formula import parse_formula
 from cogrel.analysis.stats.output import Statistics
 from cogrel.analysis.stats.pooling import stored_pools
-from cogrel.analysis.stats.source import Source, load, participant_notes, select
+from cogrel.analysis.stats.source import Source, load, participant_notes, result_notices, select
 
 __all__ = ["Statistics", "stats"]
 
@@ -53,7 +53,7 @@ def stats(
     parsed = None if formula is None else parse_formula(formula)
     notes: list[str] = []
     table = select(load(source), where or {}, notes)
-    notes += participant_notes(table)
+    notes += participant_notes(table) + result_notices(table)
     if parsed is None:
         return default.analyse(table, stored_pools(source), notes)
     return with_formula.analyse(table, parsed, reml=reml, by=as_list(by), notes=notes)

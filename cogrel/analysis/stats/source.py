@@ -24,6 +24,7 @@ from cogrel._support.columns import (
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.tables import read_table
 from cogrel.results.participants import all_participants, participant_rows
+from cogrel.results.rows import notice_lines
 from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table
 
@@ -109,6 +110,14 @@ def participant_notes(table: pd.DataFrame) -> list[str]:
             "trials than the models: `cogrel compare` uses only shared ones. --where chooses rows."
         )
     return notes
+
+
+def result_notices(table: pd.DataFrame) -> list[str]:
+    """Repeat what `evaluate` found of each condition, such as its overlap with training."""
+    if not is_results(table):
+        return []
+    columns = (optional_labels(table, name) for name in ("task", "condition", "notices"))
+    return notice_lines(zip(*columns, strict=True))
 
 
 def is_results(table: pd.DataFrame) -> bool:

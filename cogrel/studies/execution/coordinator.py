@@ -11,9 +11,11 @@ from cogrel._support.files import StorageError
 from cogrel.analysis.accuracy_figure import FIGURE, write_accuracy_figure
 from cogrel.protocols.request import Request
 from cogrel.results import runs
+from cogrel.results.rows import notice_lines
 from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table, say_outdated, write_summaries
 from cogrel.specs.study import SlurmSpec
+from cogrel.stimuli.scenes.layout import Layout
 from cogrel.studies.execution import local, slurm
 from cogrel.studies.execution.forecast import announce_totals, list_work
 from cogrel.studies.execution.job_records import (
@@ -52,6 +54,7 @@ def run_study(
     devices = [str(choose_device("auto"))] if on_slurm else local.worker_devices(device, workers)
     runs.claim_results(results)
     planned = plan(request, results, time.time_ns())
+    _describe_folders(planned)
     with fast_arithmetic():
         work = RemainingWork(planned, choose_device(devices[0]))
     devices = devices[: max(1, len(work.runs))]
@@ -69,6 +72,18 @@ def run_study(
         raise
     _require_done([job for job in jobs if job.label.step != "stimuli"], results)
     return planned
+
+
+def _describe_folders(planned: Sequence[Run]) -> None:
+    lines = [
+        line
+        for protocol in dict.fromkeys(run.design.protocol for run in planned)
+        for condition in protocol.conditions
+        if condition.folder
+        for line in condition.folder.notices(Layout(protocol.task).canvas)
+    ]
+    for line in dict.fromkeys(lines):
+        say(line)
 
 
 def _perform_all(
@@ -136,7 +151,10 @@ def _summarise(results: Path, before: set[Path]) -> None:
     if now := _current_tests(results):
         say_outdated(len(before - now))
         write_summaries(results)
-        write_accuracy_figure(results_table(results), results / FIGURE)
+        table = results_table(results)
+        write_accuracy_figure(table, results / FIGURE)
+        for line in notice_lines(table[["task", "condition", "notices"]].to_numpy()):
+            say(f"Note: {line}")
 
 
 def _require_done(jobs: list[Job], results: Path) -> None:

@@ -13,6 +13,7 @@ from cogrel._support.console import say
 from cogrel._support.files import atomic, remove_partials
 from cogrel._support.tables import write_table
 from cogrel.protocols.conditions import Condition
+from cogrel.protocols.overlap import Training
 from cogrel.results.provenance import library_versions
 from cogrel.results.records import Counts, RunRecord, StoredSpecs, TestRecord, TrainingRecord
 from cogrel.results.responses import NO_RESPONSE, write_responses
@@ -33,7 +34,10 @@ def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
         if not run.stored and (training := subject.learn(assignment, draft, unfinished)):
             _store_run(run, subject, training, draft)
         shutil.rmtree(unfinished, ignore_errors=True)
+        training_set = Training(run.protocol, subject.recipe) if subject.uses("train_size") else None
         for condition in run.untested():
+            if training_set:
+                condition = training_set.measure(condition, run.design.test_size(condition))
             responses = subject.respond(assignment, condition)
             # With no weights to keep, a run is stored only once it has responses.
             if not run.stored:
@@ -92,6 +96,8 @@ def _store_test(run: Run, condition: Condition, given: Responses) -> None:
             changed={} if condition.size else changed,
             test_key=design.test_key(condition),
             versions=library_versions(),
+            overlap=condition.overlap,
+            notices=list(condition.notices),
             **{**condition.record(), **given.record},
         ).write()
         with atomic(folder / RESPONSES) as file:
