@@ -152,7 +152,7 @@ def probes(folder: Path, cells: Sequence[Cell]) -> list[Block]:
     across, room = set(), _MOST_RUN_FIGURES
     for place, title in {folder: "", **titles}.items():
         try:
-            for probe in stored_probes(place):
+            for probe in stored_probes(place, {path.name for path in titles}):
                 if probe.name in across:
                     continue
                 blocks += [heading(probe.name + title), Text(probe.summary)]

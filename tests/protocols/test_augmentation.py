@@ -134,7 +134,7 @@ def test_every_built_in_task_has_safe_flips():
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_an_inherited_flip_is_refused_before_training_and_the_advice_works(write, matcher):
+def test_an_inherited_flip_is_refused_before_training_and_the_advice_works(write, matcher, monkeypatch):
     arguments = {"models": matcher, "test_families": "original", "out": "out"}
     source = r"side.yaml:1: .* inherits from \S+sd.yaml:\d+, .* flip-horizontal turns the answer"
     advice = r"`augment: \[flip-vertical\]` in this file, or train with --set augment=false"
@@ -145,6 +145,9 @@ def test_an_inherited_flip_is_refused_before_training_and_the_advice_works(write
     assert not Path("out").exists()
     cogrel.evaluate(tasks="side.yaml", settings={"augment": False}, **arguments)
     write("side.yaml", SIDE + "    augment: [flip-vertical]")
+    cogrel.evaluate(tasks="side.yaml", **arguments)
+    # A finished study is not checked again.
+    monkeypatch.setattr(augmentation, "_scenes", None)
     cogrel.evaluate(tasks="side.yaml", **arguments)
 
 

@@ -15,6 +15,7 @@ from cogrel.protocols.history import history
 from cogrel.protocols.protocol import Preparation, protocols
 from cogrel.protocols.request import Request
 from cogrel.results.runs import all_runs
+from release.samples import save_blank
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 BLOB = "kind: family\nshape: {irregular-polygon: {sides: 6%s}}\n"
@@ -41,6 +42,7 @@ def share_among(family, numbers, n):
     return np.mean([int(Path(file).stem.removeprefix(Path(family).stem)) in numbers for file in files])
 
 
+@pytest.mark.slow
 def test_shared_photos_are_measured_stored_and_said_everywhere(write, shell, matcher, monkeypatch):
     families = {"most": range(1, 21), "some": range(15, 35), "none": range(40, 50)}
     tests = " ".join(f"--test-family {photos(write, *pair)}" for pair in families.items())
@@ -59,6 +61,7 @@ def test_shared_photos_are_measured_stored_and_said_everywhere(write, shell, mat
     assert cogrel.load_results("out")["overlap"].squeeze().to_series().to_dict() == pytest.approx(right)
     statistics = cogrel.stats("out/results.csv")
     assert statistics.tables["accuracy"]["families"].tolist() == [2]
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
     page = cogrel.report("out", audit="none").read_text()
     for text in (again.stdout, again.stderr, page, str(statistics.notes), str(cogrel.compare("out").notes)):
         for name, verdict in (("most", "so it counts as trained on"), ("some", "yet it counts as held out")):

@@ -94,7 +94,8 @@ def _perform_all(
     before = _current_tests(results)
     jobs = work.jobs(elsewhere=bool(cluster) or len(devices) > 1)
     try:
-        _mark_requested(planned)
+        for run in planned:
+            run.mark_requested()
         already_queued = register(jobs, [label_of(run) for run in planned], results)
         if cluster and jobs:
             slurm.run_on_slurm(jobs, already_queued, cluster, device)
@@ -122,15 +123,6 @@ def _check_executor(executor: str, workers: int | None) -> bool:
     if workers and name == "slurm":
         raise CogrelError("--workers is for this machine. On Slurm, set `max_parallel` in the study's file.")
     return name == "slurm"
-
-
-def _mark_requested(planned: Sequence[Run]) -> None:
-    """Make the planned results that are already stored the current ones again."""
-    for run in planned:
-        if run.stored:
-            runs.mark_grid(run.folder, run.design.grid)
-            for folder in filter(Path.is_dir, map(run.test_folder, run.design.protocol.conditions)):
-                runs.mark_requested(folder, run.asked_ns)
 
 
 def _mark_stopped(results: Path) -> None:
