@@ -51,6 +51,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/limits.py
 	$(BIN)/python benchmarks/results.py
+	$(BIN)/python benchmarks/reopening.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/stats.py
 	$(BIN)/python benchmarks/audit.py

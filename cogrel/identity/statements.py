@@ -81,7 +81,7 @@ def _bodies(source: str) -> dict[str, str]:
         if isinstance(node, ast.Lambda):
             bodies[node.lineno, "<lambda>"] += ast.unparse(node)
         elif isinstance(node, ast.FunctionDef):
-            line = min(each.lineno for each in (node, *node.decorator_list))
+            line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             bodies[line, node.name] = "\n".join(map(ast.unparse, node.body))
     places = {_bytecode(code): (code.co_firstlineno, code.co_name) for code in _nested(module)}
     return {bytecode: bodies[place] for bytecode, place in places.items() if place in bodies}

@@ -16,7 +16,7 @@ from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
 from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
 from cogrel.probes.choosing import Models, choose_runs, named_models, with_weights
-from cogrel.probes.drawing import caveats
+from cogrel.probes.drawing import caveats, design_title
 from cogrel.probes.probed_run import ProbedRun, Unsuitable
 from cogrel.probes.severe import curves
 from cogrel.probes.severe import figure as severe_figure
@@ -225,7 +225,7 @@ def _together(name: str, found: Sequence[xr.Dataset]) -> xr.Dataset:
     for key in ("run", *_LABELS):
         values = np.array([run.attrs[key] for run in found], int if key == "seed" else object)
         data.coords[key] = "run", values
-    lines = ["{model} on {task} ({suite}), seed {seed}: {summary}".format_map(run.attrs) for run in found]
+    lines = [f"{design_title(run)}, seed {run.attrs['seed']}: {run.attrs['summary']}" for run in found]
     findings = [centring.across(found)] if name == CENTRING else lines
     data.attrs["summary"] = "\n".join(findings + caveats(found))
     if "table" in found[0].attrs:

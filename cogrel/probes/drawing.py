@@ -12,13 +12,18 @@ from rich.table import Table
 
 from cogrel._support.console import plain_table
 from cogrel.analysis.figures import figure
+from cogrel.results.records import task_title
+
+
+def design_title(run: xr.Dataset) -> str:
+    return f"{run.attrs['model']} on {task_title(run.attrs['task'], run.attrs['suite'])}"
 
 
 def by_design(runs: Sequence[xr.Dataset]) -> dict[str, list[xr.Dataset]]:
     """Put together, under a title, the runs that differ only in their seed."""
     groups: dict[str, list[xr.Dataset]] = {}
     for run in runs:
-        groups.setdefault("{model} on {task} ({suite})".format_map(run.attrs), []).append(run)
+        groups.setdefault(design_title(run), []).append(run)
     return groups
 
 

@@ -99,7 +99,9 @@ def write_summaries(results: Path) -> None:
         if rows := _plain_rows(cells) + participant_rows(results):
             table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
             # These go last, so that a script which counts columns still works.
-            columns = sorted(table.columns, key=lambda name: name in ("learned", "shaping", "overlap", "parent", "notices"))
+            columns = sorted(
+                table.columns, key=lambda name: name in ("learned", "shaping", "overlap", "parent", "notices")
+            )
             write_table(table[columns], results / "results.csv")
         if cells:
             with atomic(results / "results.nc") as partial:

@@ -73,7 +73,8 @@ class StoredRuns:
         if not now:
             return Keyed(key_with(None, None), {})
         steady = _steady(now, identify_again)
-        return Keyed(key_with(digest(steady), None), {"model": steady, "digest": digest(steady)})
+        model = digest(steady)
+        return Keyed(key_with(model, None), {"model": steady, "digest": model})
 
 
 def _steady(fingerprint: Fingerprint, identify_again: Callable[[], Identity]) -> Fingerprint:

@@ -11,22 +11,23 @@ from torch.nn import functional
 
 from cogrel._support.console import progress
 from cogrel.training.batches import Batch, PixelFeed, in_order
+from cogrel.training.step import Stepper
 
 
 class EncodedFeed:
     """Encodes each trial `draws` times, with fresh noise and augmentation, and then samples among them."""
 
-    def __init__(self, pixels: PixelFeed, draws: int, batch_size: int, rng: Generator | None) -> None:
+    def __init__(self, pixels: PixelFeed, stepper: Stepper, draws: int, rng: Generator | None) -> None:
         self.sizes, self._device = pixels.sizes, pixels.device
         self.rng_state: Mapping[str, Any] = {}
         network = pixels.network.eval()
         self._reason = network.reason
         self._draws, self._starts = draws, np.cumsum([0, *self.sizes])
         self._labels = torch.from_numpy(np.concatenate([trials.labels for trials in pixels.sets]))
-        encodings = []
-        with torch.no_grad(), progress("Encoding", draws * len(self._labels)) as advance:
+        encodings, batch_size = [], stepper.micro_batch or stepper.recipe.batch_size
+        with progress("Encoding", draws * len(self._labels)) as advance:
             for inputs, labels in pixels.load(in_order(self.sizes, batch_size) * draws, rng):
-                encodings.append(network.encode(inputs).cpu())
+                encodings.append(stepper.encode(inputs).cpu())
                 advance(len(labels))
         self._encodings = torch.cat(encodings).unflatten(0, (draws, -1))
 

@@ -52,10 +52,9 @@ class Training:
         self._train: Feed = train
         self._validation: Feed = validation
         if recipe.cached_draws:
-            batch_size = stepper.micro_batch or recipe.batch_size
             with seeded(device, seed, "encodings"):
-                self._train = EncodedFeed(train, recipe.cached_draws, batch_size, np.random.default_rng(seed))
-                self._validation = EncodedFeed(validation, 1, batch_size, None)
+                self._train = EncodedFeed(train, stepper, recipe.cached_draws, np.random.default_rng(seed))
+                self._validation = EncodedFeed(validation, stepper, 1, None)
         self._loss = torch.compile(self._train.loss) if recipe.compile else self._train.loss
         self._optimiser = make_optimiser(network, recipe)
         self._best: dict[str, Tensor] = {}

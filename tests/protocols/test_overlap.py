@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from release.samples import save_blank
 
 import cogrel
 from cogrel.models.recipe import Recipe
@@ -15,7 +16,6 @@ from cogrel.protocols.history import history
 from cogrel.protocols.protocol import Preparation, protocols
 from cogrel.protocols.request import Request
 from cogrel.results.runs import all_runs
-from release.samples import save_blank
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 BLOB = "kind: family\nshape: {irregular-polygon: {sides: 6%s}}\n"

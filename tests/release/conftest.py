@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cogrel.studies.reuse import StoredRuns
 from release import samples
 
 RELEASES = sorted((Path(__file__).parents[1] / "data" / "releases").glob("*/"))
@@ -23,3 +24,19 @@ def questions(release, tmp_path):
     shutil.copytree(release.samples, tmp_path, dirs_exist_ok=True)
     with samples.working_in(tmp_path) as asked:
         yield asked
+
+
+@pytest.fixture
+def first_release_digests(monkeypatch):
+    """Key a user's model by its text, as the first release did, so that the rest of its key can be compared.
+
+    A new run is keyed by its fingerprint. That a stored one is still found is tested without this fixture.
+    """
+    real = StoredRuns.key_for
+
+    def key_for(self, start, subject, identity, key_with, again):
+        if text := subject.architecture.first_release_digest:
+            return real(self, start, subject, identity, lambda _, batch: key_with(text, batch), again)
+        return real(self, start, subject, identity, key_with, again)
+
+    monkeypatch.setattr(StoredRuns, "key_for", key_for)

@@ -6,7 +6,7 @@ from pathlib import Path
 from release import samples
 
 
-def test_runs_and_tests_keep_their_folders(release, questions):
+def test_runs_and_tests_keep_their_folders(release, questions, first_release_digests):
     for name, pinned in release.keys["studies"].items():
         Path("keyed.yaml").write_text(json.dumps(pinned["study"]))
         assert samples.planned("keyed.yaml") == pinned["folders"], name

@@ -177,7 +177,7 @@ def assert_same_file(today, released):
         assert (list(new.attrs), new.dtypes) == (list(old.attrs), old.dtypes)
 
 
-def test_the_same_commands_write_the_same_files(release, tmp_path_factory):
+def test_the_same_commands_write_the_same_files(release, tmp_path_factory, first_release_digests):
     fresh = tmp_path_factory.mktemp("fresh")
     shutil.copytree("specs", fresh / "specs")
     with samples.working_in(fresh) as questions:
