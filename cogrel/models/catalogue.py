@@ -44,7 +44,8 @@ class Card:
     """How a small form differs from the published model."""
     recipe: Mapping[str, Any] = field(default_factory=dict)
     """Settings at every scale. Those under `tasks.NAME`, `suites.NAME` and `suites.NAME.tasks.NAME` apply
-    there alone. A name may be a pattern such as `art/*`, and later entries outrank earlier ones."""
+    there alone. A name may be a pattern such as `art/*`, or several with commas. Later entries outrank
+    earlier ones."""
     quick: Mapping[str, Any] = field(default_factory=dict)
     """What changes at the quick scale, laid out like `recipe`."""
     tiny: Mapping[str, Any] = field(default_factory=dict)
@@ -69,7 +70,7 @@ def for_task(section: Mapping[str, Any], task: str, suite: str = "") -> dict[str
     flat |= {OPTION + key: value for key, value in section.get("model", {}).items()}
     for kind, name in (("tasks", task), ("suites", suite)):
         for pattern, layer in section.get(kind, {}).items():
-            if fnmatchcase(name, pattern):
+            if any(fnmatchcase(name, each) for each in pattern.split(", ")):
                 flat |= for_task(layer, task, suite)
     return flat
 

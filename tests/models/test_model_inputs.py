@@ -55,6 +55,19 @@ def test_only_runs_with_the_wrong_range_lose_their_keys(model, task, settings, r
     assert (plan(request, Path())[0].design.key[:10] == released) == kept
 
 
+def test_a_study_pretrains_once_and_each_task_keeps_its_range():
+    runs = plan(Request("webb/art", {"models": "ocrabs", "suites": "art-m95", "seeds": 1}), Path())
+    fed = {run.design.protocol.task.name: run.design.value("model.input_range") for run in runs}
+    assert fed == {task: "signed" if low < 0 else "unit" for task, (low, _) in RANGES.items()}
+    assert len({run.design.pretraining.key for run in runs}) == 1
+
+
+def test_rmts_disjoint_is_trained_as_rmts_is():
+    for card in cards().values():
+        for scale in ("quick", "paper"):
+            assert card.settings("rmts-disjoint", scale) == card.settings("rmts", scale)
+
+
 def with_preprocessing(**steps):
     def build(n_answers):
         model = nn.Sequential(nn.Flatten(), nn.Linear(3 * 64 * 64, n_answers))

@@ -30,6 +30,15 @@ def test_the_functions_that_take_a_spec_take_a_dict(write):
     assert cogrel.create_model("small-cnn", task={"extends": "art/dist3"}).task.n_answers == 4
 
 
+def test_a_study_of_dicts_tells_them_apart_and_is_not_done_twice(matcher, no_figures, epochs_trained):
+    blue = RED | {"Style": {"color": "blue"}}
+    specs = {"tasks": {"extends": "mts"}, "train_families": RED, "test_families": [RED, blue]}
+    for _ in range(2):
+        results = cogrel.evaluate({"seeds": 1}, models=matcher, out="out", **specs)
+    assert [name.partition("-")[0] for name in results["condition"].values] == ["lines", "lines"]
+    assert len(epochs_trained) == 1
+
+
 @pytest.mark.parametrize(
     ("family", "message"),
     [

@@ -56,6 +56,7 @@ def test_of_two_that_find_a_folder_empty_one_is_refused_and_the_labels_are_true(
     "command",
     [
         "generate sd -n 2",
+        "experiment export sd --test-family lines -n 2 --practice 0",
         "pretrain --task sd --train-size 2 --set model.resolution=16 --set model.width=4",
     ],
 )
@@ -63,6 +64,19 @@ def test_a_folder_that_another_command_has_just_taken_is_left_alone(shell, comma
     with locks.sole_writer(Path("taken"), "marker", "anything"):
         assert "another process is writing" in shell(f"{command} --out taken", 2).stderr
     assert not list(Path("taken").glob("[!.]*"))
+
+
+def test_results_do_not_join_stimuli_that_took_the_folder_meanwhile(write, monkeypatch):
+    merge, real = cogrel.merge, locks.locked
+
+    def lock_second(path, *arguments, **options):
+        monkeypatch.setattr(locks, "locked", real)
+        cogrel.generate("sd", "lines", n=1, out="both")
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(locks, "locked", lock_second)
+    assert "holds something other" in str(attempt(merge, RELEASED / "plain", out="both"))
+    assert not Path("both/cogrel.json").exists()
 
 
 def test_nothing_is_left_in_a_folder_that_is_refused(write, shell):

@@ -93,7 +93,7 @@ def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None)
     folder = exporter.folder
     if exporter.presentation != "scene" and (exporter.format != "png" or exporter.masks):
         raise CogrelError("Masks, SVG and PDF show whole scenes. Ask for them without a presentation.")
-    manifest = {
+    manifest: dict[str, Any] = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "cogrel_version": __version__,

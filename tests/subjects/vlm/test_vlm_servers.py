@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from vlm_subjects import completion, observer, stored_tests
 
@@ -61,6 +62,19 @@ def test_failures_that_the_release_cached_are_asked_for_again(ask, server):
     as_released(["", "The two sha", "<think>Let me look."])
     ask("--out again")
     assert counts("again") == (8, 0) and len(server.requests) == 8 + 3
+
+
+def test_a_test_that_the_release_stored_with_failures_is_repeated_once(ask, server):
+    server.script = ["", ""]
+    ask(ONE_BY_ONE)
+    ask(ONE_BY_ONE)
+    assert counts() == (6, 2)
+    as_released([])
+    (path,) = Path("out").glob("runs/*/tests/*/replies.csv")
+    pd.read_csv(path).drop(columns="finish_reason").to_csv(path, index=False)
+    ask(ONE_BY_ONE)
+    assert counts() == (8, 0) and len(server.requests) == 8 + 2
+    assert "1 done, 0 to do" in ask(ONE_BY_ONE).stderr
 
 
 FILTERED = [
