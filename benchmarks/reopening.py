@@ -18,15 +18,19 @@ import torchvision
 def make(num_classes):
     return torchvision.models.resnet18(num_classes=num_classes)
 """
-SETTINGS = {"train_size": 2, "validation_size": 2, "test_size": 2, "epochs": 1, "batch_size": 2}
+STUDY = """
+import sys, cogrel
+
+models = {f"model-{k}": sys.argv[1] for k in range(7)}
+settings = {"train_size": 2, "validation_size": 2, "test_size": 2, "epochs": 1, "batch_size": 2}
+cogrel.evaluate(out="out", models=models, seeds=int(sys.argv[2]), settings=settings)
+"""
 
 
 def evaluate(folder: Path, model: str, seeds: int) -> float:
-    """Return the CPU seconds of the command."""
-    study = {"kind": "study", "models": [{f"model-{k}": model for k in range(7)}], "seeds": seeds}
-    (folder / "study.yaml").write_text(json.dumps(study | {"settings": SETTINGS}))
+    """Return the CPU seconds of the study's process."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "cogrel", "evaluate", "study.yaml", "--out", "out"]
+    command = [sys.executable, "-c", STUDY, model, str(seeds)]
     said = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stderr
     assert seeds == 1 or "280 done, 0 to do" in said, said
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
@@ -44,7 +48,8 @@ def copy_seeds(runs: Path) -> None:
 def main() -> None:
     for title, model in (("built-in models", "small-cnn"), ("a user's ResNet-18s", "own.py:make")):
         with tempfile.TemporaryDirectory() as name:
-            (folder := Path(name)).joinpath("own.py").write_text(OWN)
+            folder = Path(name)
+            (folder / "own.py").write_text(OWN)
             evaluate(folder, model, 1)
             copy_seeds(folder / "out" / "runs")
             print(f"{title}: {min(evaluate(folder, model, 10) for _ in range(3)):.1f} CPU s", flush=True)

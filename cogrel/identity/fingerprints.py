@@ -15,13 +15,23 @@ Fingerprint = dict[str, Parts]
 OUTPUT = "output"
 # Rounding errors grow as they pass through a network.
 _TOLERANCE, _OUTPUT_TOLERANCE = 1e-5, 1e-3
+# Irregular, and none near zero.
+_WAVE = np.sin(np.arange(1, 2**14) ** 1.5)
+_WEIGHTS = (_WAVE + np.sign(_WAVE)) / 2
 
 
 def summary(array: NDArray[Any], digits: int = 8) -> list[float]:
     """Return an array's length as a vector, and a weighted sum that moves if any value does."""
-    values = np.nan_to_num(array.astype(np.float64).ravel(), posinf=1, neginf=-1)
-    weights = np.sin(np.arange(1, len(values) + 1) ** 1.5)
-    return [float(f"{number:.{digits}g}") for number in (np.linalg.norm(values), values @ weights)]
+    values = array.astype(np.float64, copy=False).ravel()
+    with np.errstate(all="ignore"):
+        square = values @ values
+    if not np.isfinite(square):
+        return summary(np.nan_to_num(values, posinf=1, neginf=-1).clip(-1e100, 1e100), digits)
+    blocks = (values[start : start + len(_WEIGHTS)] for start in range(0, len(values), len(_WEIGHTS)))
+    total = sum(
+        _WEIGHTS[k % len(_WEIGHTS)] * (block @ _WEIGHTS[: len(block)]) for k, block in enumerate(blocks)
+    )
+    return [float(f"{number:.{digits}g}") for number in (square**0.5, total)]
 
 
 def changed_parts(before: Parts, now: Parts, tolerance: float = _TOLERANCE) -> list[str]:
