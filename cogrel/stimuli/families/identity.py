@@ -54,7 +54,8 @@ class Identity:
         if only_variant and not self._is_random and varying <= self._incidental:
             # A family of one form, such as circles, can mean its items to differ only in size, or else pose.
             self._kept = sorted(varying & self._sizes or varying)
-        self._declared = set(self._kept).union(*changes, *(rule.redraw for rule in rules)) & self._incidental
+        self._in_rules = set().union(*changes, *(rule.redraw for rule in rules)) & self._incidental
+        self._declared = self._in_rules | {*self._kept}
         continuous = {key for key, sampler in samplers.items() if sampler.continuous}
         always_differ = changes and all(keys - self._incidental - continuous for keys in changes)
         posed = (varying | self._declared) & _POSE
@@ -119,7 +120,7 @@ class Identity:
         differing = {key for key, value in a.values.items() if value != b.values.get(key)}
         if a.solid or not differing.isdisjoint(_STYLE):
             return False
-        only_turned = not self._is_random and differing <= _POSE - self._declared
+        only_turned = not self._is_random and differing <= _POSE - self._in_rules
         units, share = _VISIBLY_TURNED if only_turned else _VISIBLE
         corners = np.reshape([a.geometry.bounds, b.geometry.bounds], (2, 2, 2))
         sides = corners[:, 1] - corners[:, 0]

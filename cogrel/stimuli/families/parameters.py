@@ -19,6 +19,7 @@ from cogrel.specs.source import Location, Map, locate
 from cogrel.stimuli.registry import Argument
 from cogrel.stimuli.shapes.image_files import PICTURE_SUFFIXES, files_in, image_file, is_picture, version_of
 from cogrel.stimuli.shapes.likeness import Look
+from cogrel.stimuli.shapes.outlines import SVG_SUFFIXES, svg_file
 
 T = TypeVar("T")
 
@@ -123,6 +124,8 @@ def _choice(
             for option in options:
                 if argument.suffixes == PICTURE_SUFFIXES:
                     text, looks[option], _ = image_file(option, trim=True)
+                elif option and argument.suffixes == SVG_SUFFIXES:
+                    text = svg_file(option).digest
                 else:
                     text = file_content(option) if isinstance(option, Path) else repr(option)
                 content.append(text)

@@ -20,11 +20,14 @@ from cogrel.stimuli.shapes.likeness import Look
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 """The usual endings. Any other that Pillow reads is accepted too."""
+AS_SHOWN = " as shown"
+"""Follows the digest of a file that the first release misread, so that no result of that is reused."""
 # Pillow recognises these, but cannot read them, or only by running another program.
 _NOT_READ = {"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 _USUAL_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
 _MAX_PIXELS = 64_000_000
 _NEARLY_BLACK, _NEARLY_WHITE = 16, 235
+_FEW_COLOURS = 64
 _DRAFT = (256, 256)
 
 
@@ -101,9 +104,13 @@ class ImageFile(NamedTuple):
     """What is learned of a file by reading it once."""
 
     digest: str
-    """Of its bytes. It is marked if the first release misread them, so that no old result is reused."""
     look: Look
     transparent: bool
+
+    @property
+    def lossy(self) -> bool:
+        """Whether its compression adds noise to a plain background."""
+        return self.look.compression not in (None, "palette")
 
 
 def image_file(path: Path, *, trim: bool = False, background: RGB | None = None) -> ImageFile:
@@ -125,15 +132,17 @@ def _image_file(path: Path, version: Hashable, trim: bool, background: RGB | Non
         file.draft(None, _DRAFT)
         reduced = file.size
         compression: Hashable = None
-        if file.format in ("JPEG", "MPO", "JPEG2000", "WEBP", "AVIF", "GIF"):
+        if file.format in ("JPEG", "MPO", "JPEG2000", "WEBP", "AVIF"):
             compression = file.format, repr(getattr(file, "quantization", None))
+        elif file.mode == "P" and not file.getcolors(_FEW_COLOURS):
+            compression = "palette"
         picture, misread = _as_shown(file)
     size = (width, height) if picture.size == reduced else (height, width)
     transparent = picture.getchannel("A").getextrema()[0] != 255
     if transparent:
         picture = picture.crop(picture.getbbox() if trim else None)
         size = picture.size
-    digest = hashlib.sha256(data).hexdigest() + (" as shown" if misread else "")
+    digest = hashlib.sha256(data).hexdigest() + (AS_SHOWN if misread else "")
     return ImageFile(digest, Look.of(flattened(picture, background), size, compression), transparent)
 
 

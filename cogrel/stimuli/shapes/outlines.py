@@ -1,27 +1,36 @@
 """Shapes read from SVG files, SVG path data and fonts."""
 
+import hashlib
 import importlib.util
 import io
 import math
+from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import shapely
 from pydantic import Field
 from shapely import Geometry
 
+from cogrel._support.errors import CogrelError
 from cogrel.stimuli.registry import Suffixes, register_shape
 from cogrel.stimuli.shapes.geometric import Length
+from cogrel.stimuli.shapes.image_files import AS_SHOWN, version_of
+from cogrel.stimuli.shapes.silhouettes import Silhouette
 
+SVG_SUFFIXES = (".svg",)
 _CURVE_POINTS = 16
 _MAX_SVG_BYTES = 2_000_000
 
 
 @register_shape("svg", style={"fill": True})
 def svg(
-    *, source: Annotated[Path, Suffixes((".svg",))] | None = None, path: str | None = None, size: Length = 36
+    *,
+    source: Annotated[Path, Suffixes(SVG_SUFFIXES)] | None = None,
+    path: str | None = None,
+    size: Length = 36,
 ) -> Geometry:
     """The silhouette in an SVG file, in one of a folder of them, or in SVG `path` data.
 
@@ -29,7 +38,7 @@ def svg(
     """
     if (source is None) == (path is None):
         raise ValueError("give either `source` or `path`")
-    return _fit(_read_svg(source.name, _svg_bytes(source)) if source else _read_path(str(path)), size)
+    return _fit(svg_file(source).geometry if source else _read_path(str(path)), size)
 
 
 @register_shape("glyph", style={"fill": True, "line_width": 0})
@@ -52,7 +61,7 @@ def _fit(geometry: Geometry, size: float, stretch: bool = False) -> Geometry:
     left, top, right, bottom = geometry.bounds
     longer = max(right - left, bottom - top)
     if not (math.isfinite(longer) and longer > 0):
-        raise ValueError("it has no visible outline (text in an SVG file must be converted to paths)")
+        raise ValueError("it has no visible outline")
     centre = np.array([left + right, top + bottom]) / 2
     sides = np.array([right - left or longer, bottom - top or longer]) if stretch else longer
     return shapely.transform(geometry, lambda xy: (xy - centre) * (size / sides))
@@ -86,22 +95,49 @@ def _read_glyph(path: Path, modified: int, character: str) -> Geometry:
     return shapely.transform(_read_path(pen.getCommands()), lambda xy: xy * (1, -1))
 
 
-def _svg_bytes(path: Path) -> bytes:
-    if path.stat().st_size > _MAX_SVG_BYTES:
-        raise ValueError(f"{path.name} is over the limit of {_MAX_SVG_BYTES:,} bytes; simplify it")
-    return path.read_bytes()
+class SvgFile(NamedTuple):
+    """What is learned of an SVG file by reading it once."""
+
+    digest: str
+    geometry: Geometry
 
 
-@lru_cache(maxsize=4096)
-def _read_svg(name: str, content: bytes) -> Geometry:
+def svg_file(path: Path) -> SvgFile:
+    """Return a file's silhouette. It is read again only if it has changed."""
+    try:
+        return _svg_file(path, version_of(path))
+    except SyntaxError as error:
+        raise CogrelError(f"{path}: is not valid SVG ({error}). Export it again, or remove it.") from None
+    except (OSError, ValueError) as error:
+        raise CogrelError(f"{path}: cannot be read as a silhouette: {error}. Edit or remove it.") from None
+
+
+@lru_cache(maxsize=32_768)
+def _svg_file(path: Path, version: Hashable) -> SvgFile:
+    """Keep the file's own curves if they are what a browser shows, and otherwise trace what it shows."""
     import svgelements
 
-    try:
-        elements = list(svgelements.SVG.parse(io.BytesIO(content)).elements())
-    except SyntaxError as error:
-        raise ValueError(f"{name} is not valid SVG ({error})") from None
+    if path.stat().st_size > _MAX_SVG_BYTES:
+        raise ValueError(f"it is over the limit of {_MAX_SVG_BYTES:,} bytes")
+    content = path.read_bytes()
+    document = svgelements.SVG.parse(io.BytesIO(content))
+    if not isinstance(document, svgelements.SVG):
+        raise SyntaxError("it has no <svg> element")
+    curves, digest = _curves(document), hashlib.sha256(content).hexdigest()
+    silhouette = Silhouette(content, (document.width, document.height), curves)
+    if silhouette.agrees_with(curves):
+        return SvgFile(digest, curves)
+    if silhouette.outline.is_empty:
+        raise ValueError("it shows nothing on a white page")
+    return SvgFile(digest + AS_SHOWN, silhouette.outline)
+
+
+def _curves(document: Any) -> Geometry:
+    """Return a drawing's filled area, and then its strokes as lines."""
+    import svgelements
+
     area, strokes = shapely.Polygon(), []
-    for element in elements:
+    for element in document.elements():
         if not isinstance(element, svgelements.Shape) or element.values.get("visibility") == "hidden":
             continue
         paths = [points for points, _ in _subpaths(svgelements.Path(element))]
