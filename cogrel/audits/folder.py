@@ -11,18 +11,27 @@ from cogrel._support.columns import find_column, require_column, where
 from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.tables import read_table
-from cogrel.audits.measures import fingerprint
-from cogrel.audits.scenes import AuditedTrials, Measurer, Scene, Seen, masked_scene, of_images, reaches_border
+from cogrel.audits.measures import are_near_copies, fingerprint
+from cogrel.audits.scenes import (
+    AuditedTrials,
+    InkRegion,
+    Measurer,
+    Scene,
+    Seen,
+    masked_scene,
+    of_images,
+    reaches_border,
+)
 from cogrel.audits.segmentation import background_of, ink_of, segment
-from cogrel.audits.structure import TaskStructure
+from cogrel.audits.structure import TaskStructure, pattern
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.shapes.image_files import read_on, read_picture
+from cogrel.stimuli.shapes.image_files import image_file, read_on, read_picture
 from cogrel.stimuli.storage.export import MANIFEST, OBJECTS
-from cogrel.stimuli.storage.folder import ImageFolder
+from cogrel.stimuli.storage.folder import ImageFolder, same_trials
 
-_LOSSY = (".jpg", ".jpeg", ".webp")
+_SPREAD = 0.06
 _Truth = list[tuple[int, Path | None]]
 """The identity and the mask of each object of a trial, or of each image of its choices in turn."""
 
@@ -42,21 +51,27 @@ def read_folder(path: Path, task: Reference | None, n: int | None) -> tuple[Audi
     structure = TaskStructure(document)
     family = load_stored(FamilySpec, "", specs["family"], path / MANIFEST).spec if specs else None
     labels, n = folder.written_labels(structure.name, structure.answers), n or structure.default_trials
+    say(folder.summary)
     if len(labels) > n:
         say(f"{path}: auditing a random {n:,} of its {len(labels):,} trials. Raise -n to read more.")
+    scenes = _scenes(folder, labels, structure, n)
+    sets = [(folder, scenes)]
+    if training := _training(folder):
+        sets.append((training, _scenes(training, [0] * len(training.items), structure, n)))
+    _share_keys(sets)
     stimuli = AuditedTrials(
         structure=structure,
         family=path.resolve().name,
-        scenes=_scenes(folder, labels, structure, n),
+        scenes=list(scenes.values()),
         exact_copies=not family.up_to if family else None,
         declared=tuple(family.declared_cues) if family else (),
         in_sequence=len(_shown(folder, structure)[0]) == structure.n_objects > 1,
         from_folder=True,
     )
-    return stimuli, _training(folder, structure, n)
+    return stimuli, Seen(str(training.path)).add(sets[1][1].values()) if training else None
 
 
-def _training(folder: ImageFolder, structure: TaskStructure, n: int) -> Seen | None:
+def _training(folder: ImageFolder) -> ImageFolder | None:
     here = folder.path.resolve()
     if (here / "test_annotations.csv").is_file():
         path = here / "train"
@@ -64,10 +79,16 @@ def _training(folder: ImageFolder, structure: TaskStructure, n: int) -> Seen | N
         path = here.with_name("train")
     else:
         return None
-    if not path.is_dir():
-        return None
-    training = ImageFolder(path)
-    return Seen(str(path)).add(_scenes(training, [0] * len(training.items), structure, n))
+    return ImageFolder(path) if path.is_dir() else None
+
+
+def _share_keys(sets: Sequence[tuple[ImageFolder, dict[int, Scene]]]) -> None:
+    """Give one key to the trials that show one image, even in another size or format."""
+    places = [(scenes, index) for _, scenes in sets for index in scenes]
+    looks = [trial for folder, scenes in sets for trial in folder.looks(list(scenes))]
+    for i, j in sorted(pair for pair in same_trials(looks, looks) if pair[0] < pair[1]):
+        (earlier, first), (later, index) = places[i], places[j]
+        later[index] = replace(later[index], key=earlier[first].key)
 
 
 def _shown(folder: ImageFolder, structure: TaskStructure) -> list[list[int]]:
@@ -87,8 +108,9 @@ def _shown(folder: ImageFolder, structure: TaskStructure) -> list[list[int]]:
     return [[index] for index in files]
 
 
-def _scenes(folder: ImageFolder, labels: Sequence[int], structure: TaskStructure, n: int) -> list[Scene]:
-    truths, measurer, scenes = _truths(folder, structure), Measurer(), []
+def _scenes(folder: ImageFolder, labels: Sequence[int], structure: TaskStructure, n: int) -> dict[int, Scene]:
+    """Return up to `n` trials by their index."""
+    truths, measurer, scenes = _truths(folder, structure), Measurer(keeps_pixels=True), {}
     chosen, shown, size = _sample(np.array(labels), n), _shown(folder, structure), structure.n_objects
     with progress(f"Reading {folder.path}", len(chosen)) as advance:
         for index in chosen:
@@ -96,10 +118,33 @@ def _scenes(folder: ImageFolder, labels: Sequence[int], structure: TaskStructure
             for k, files in enumerate(shown):
                 truth = truths[index][k * size : (k + 1) * size] if truths else None
                 scene = _scene([item.files[file] for file in files], truth, structure, measurer)
-                images.append(replace(scene, id=item.id, label=labels[index]))
-            scenes.append(of_images(images))
+                images.append(replace(_compared(scene), id=item.id, label=labels[index]))
+            scenes[index] = of_images(images)
             advance(1)
     return scenes
+
+
+def _compared(scene: Scene) -> Scene:
+    """Record which objects are near-copies, and drop their pixels, which would fill the memory."""
+    objects = [item._replace(contrast=None) for item in scene.objects or ()]
+    distinct = {item.key: item for item in scene.objects or ()}
+    first: dict[bytes, bytes] = {}
+    for key, own in distinct.items():
+        first[key] = next((first[other] for other in first if _look_alike(distinct[other], own)), key)
+    return replace(
+        scene,
+        parts=[[item._replace(contrast=None) for item in part] for part in scene.parts],
+        objects=objects or None,
+        near_copies=pattern(first[item.key] for item in objects),
+    )
+
+
+def _look_alike(a: InkRegion, b: InkRegion) -> bool:
+    assert a.contrast is not None and b.contrast is not None
+    # Comparing how their ink is spread is quick, and rules out most pairs.
+    return np.abs(a.measures.form - b.measures.form).max() < _SPREAD and are_near_copies(
+        a.contrast, b.contrast
+    )
 
 
 def _sample(labels: NDArray[np.int64], n: int) -> list[int]:
@@ -145,7 +190,7 @@ def _scene(
     images = [np.asarray(read_on(structure.canvas.background, file)) for file in files]
     backgrounds = [background_of(image) for image in images]
     inks = [
-        ink_of(image, background, lossy=file.suffix.lower() in _LOSSY)
+        ink_of(image, background, lossy=image_file(file).lossy)
         for image, background, file in zip(images, backgrounds, files, strict=True)
     ]
     image, background, ink = images[0], backgrounds[0], inks[0]

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import ndimage
 EIGHT_WAY = np.ones((3, 3), np.bool_)
 _GRID = 3
 _MOMENTS = ([0, 1, 0, 1, 2, 0, 1, 2, 3], [1, 0, 2, 1, 0, 3, 2, 1, 0])
+# A blur that hides stray pixels. Moving a whole edge by one pixel then changes it by over a quarter.
+_BLUR, _EDGE_CHANGE, _SURFACE_CHANGE = (1.5, 1.5, 0), 0.25, 16
 
 
 class Measures(NamedTuple):
@@ -35,6 +38,26 @@ class Measures(NamedTuple):
 def fingerprint(pixels: NDArray[np.generic]) -> bytes:
     """Return a key that is equal exactly for equal arrays."""
     return blake2b(pixels.tobytes(), digest_size=16, salt=repr(pixels.shape[:2]).encode()[:16]).digest()
+
+
+def are_near_copies(a: NDArray[np.int16], b: NDArray[np.int16]) -> bool:
+    """Tell whether two objects, given as for `measure`, differ only by rounding or compression."""
+    if np.abs(np.subtract(a.shape, b.shape)).max() > 1 or not (a.any() and b.any()):
+        return False
+    if np.abs(a[a.any(axis=2)].mean(axis=0) - b[b.any(axis=2)].mean(axis=0)).max() > _SURFACE_CHANGE:
+        return False
+    one, other = np.zeros((2, *np.maximum(a.shape, b.shape)[:2] + 8, 3), np.float32)
+    one[4 : 4 + a.shape[0], 4 : 4 + a.shape[1]], other[4 : 4 + b.shape[0], 4 : 4 + b.shape[1]] = a, b
+    blurred, other_blurred = (ndimage.gaussian_filter(pixels, _BLUR) for pixels in (one, other))
+    limit = _EDGE_CHANGE * np.abs(blurred).max()
+    for shift in product((0, -1, 1), repeat=2):
+        if np.abs(blurred - np.roll(other_blurred, shift, (0, 1))).max() < limit:
+            moved = np.roll(other, shift, (0, 1))
+            # Two photographs may share an outline, so what lies inside it must agree more closely.
+            inside = ndimage.binary_erosion(one.any(axis=2) & moved.any(axis=2), EIGHT_WAY)[..., None]
+            if np.abs(ndimage.gaussian_filter((one - moved) * inside, _BLUR)).max() <= _SURFACE_CHANGE:
+                return True
+    return False
 
 
 def measure(contrast: NDArray[np.int16]) -> Measures:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from cogrel.audits.measures import EIGHT_WAY, Measures, fingerprint, measure
 from cogrel.audits.relations import Mask, read
-from cogrel.audits.structure import TaskStructure, Verdicts
+from cogrel.audits.structure import Pattern, TaskStructure, Verdicts
 from cogrel.stimuli.stream import TrialStream
 
 
@@ -22,6 +22,8 @@ class InkRegion(NamedTuple):
     top: int
     key: bytes
     measures: Measures
+    contrast: NDArray[np.int16] | None = None
+    """Its pixels less the background, if the measurer keeps them."""
 
     @property
     def centre(self) -> tuple[int, int]:
@@ -45,6 +47,8 @@ class Scene:
     """Its objects, in the task's order as far as that is known, or None if they cannot be separated."""
     identities: Sequence[int] | None = None
     """The generator's record of which objects are copies. Without it, `objects` cannot be named."""
+    near_copies: Pattern | None = None
+    """In a folder, a number for each object, which is equal for those that look the same."""
     guessed: bool = False
     """Whether blobs were joined into objects by nearness."""
     verdicts: Verdicts | None = None
@@ -125,7 +129,8 @@ class Seen:
 class Measurer:
     """Cuts the ink under a mask out of an image and measures it. Equal pixels are measured only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_pixels: bool = False) -> None:
+        self._keeps_pixels = keeps_pixels
         self._known: dict[bytes, Measures] = {}
 
     def __call__(self, image: NDArray[np.uint8], mask: Mask, background: Sequence[int]) -> InkRegion:
@@ -141,7 +146,7 @@ class Measurer:
         key = fingerprint(contrast)
         if key not in self._known:
             self._known[key] = measure(contrast)
-        return InkRegion(left, top, key, self._known[key])
+        return InkRegion(left, top, key, self._known[key], contrast if self._keeps_pixels else None)
 
 
 def reaches_border(item: InkRegion, shape: Sequence[int]) -> bool:

@@ -1,7 +1,7 @@
 """Reading a folder of images, labelled by a `trials.csv`, an annotations file or a subfolder per answer."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, combinations, islice
@@ -95,6 +95,10 @@ class ImageFolder:
             others = [file for file in others if file.parent in folders]
         return Listing(used, others)
 
+    @property
+    def summary(self) -> str:
+        return self.listing.summary(self._images)
+
     def counts(self, canvas: Canvas) -> dict[str, int]:
         """Count its files, and those that must be resized or even stretched to fit the canvas."""
         wanted = canvas.width, canvas.height
@@ -108,7 +112,7 @@ class ImageFolder:
 
     def notices(self, canvas: Canvas) -> list[str]:
         """Return what a user should know of how it is read."""
-        counts, notices = self.counts(canvas), [self.listing.summary(self._images)]
+        counts, notices = self.counts(canvas), [self.summary]
         if counts["resized"]:
             size = f"{canvas.width} x {canvas.height}"
             notices.append(f"{self.path}: {counts['resized']:,} image(s) were resized to {size}.")
@@ -131,26 +135,27 @@ class ImageFolder:
             found |= {paths[i] for i, _ in repeats(looks, batch)}
         return {index for index, item in enumerate(self.items) if found.issuperset(item.files)}
 
-    def contradictions(self, labels: Mapping[int, int]) -> Iterator[tuple[int, int]]:
-        """Yield pairs of trials that show the same images under two labels. `labels` is by trial index."""
-        looks = {}
-        with progress(f"Reading {self.path}", len(labels)) as advance:
-            for index in labels:
-                looks[index] = [image_file(file).look for file in self.items[index].files]
+    def looks(self, indices: Sequence[int]) -> list[list[Look]]:
+        """Return the look of each image of these trials."""
+        looks = []
+        with progress(f"Reading {self.path}", len(indices)) as advance:
+            for index in indices:
+                looks.append([image_file(file).look for file in self.items[index].files])
                 advance(1)
-        groups = [[index for index in labels if labels[index] == k] for k in sorted(set(labels.values()))]
-        for ours, theirs in combinations(groups, 2):
-            for i, j in repeats([looks[k][0] for k in ours], [looks[k][0] for k in theirs]):
-                rest = zip(looks[ours[i]][1:], looks[theirs[j]][1:], strict=True)
-                if all(any(repeats([a], [b])) for a, b in rest):
-                    yield ours[i], theirs[j]
+        return looks
 
     def labels(self, task: str, answers: Sequence[str]) -> list[int]:
         """Return each trial's label, refusing an image that has two."""
-        labels = self.written_labels(task, answers)
-        for pair in self.contradictions(dict(enumerate(labels))):
-            one, other = (f"{self.items[k].files[0]} ('{answers[labels[k]]}')" for k in pair)
-            raise CogrelError(f"{one} and {other} are the same image under two labels. Remove the wrong one.")
+        labels, looks = self.written_labels(task, answers), self.looks(range(len(self.items)))
+        groups = [[k for k, own in enumerate(labels) if own == label] for label in range(len(answers))]
+        for ours, theirs in combinations(groups, 2):
+            for i, j in same_trials([looks[k] for k in ours], [looks[k] for k in theirs]):
+                one, other = (
+                    f"{self.items[k].files[0]} ('{answers[labels[k]]}')" for k in (ours[i], theirs[j])
+                )
+                raise CogrelError(
+                    f"{one} and {other} are the same image under two labels. Remove the wrong one."
+                )
         return labels
 
     def written_labels(self, task: str, answers: Sequence[str]) -> list[int]:
@@ -190,6 +195,13 @@ class ImageFolder:
 
         shape = (len(self.items[0].files), canvas.height, canvas.width, 3)
         return cached(f"{key[:32]}-folder", len(self.items), shape, make, f"Reading {self.path}")
+
+
+def same_trials(these: Sequence[list[Look]], those: Sequence[list[Look]]) -> Iterator[tuple[int, int]]:
+    """Yield the indices of each pair of trials that show the same images in the same order."""
+    for i, j in repeats([trial[0] for trial in these], [trial[0] for trial in those]):
+        if all(any(repeats([a], [b])) for a, b in zip(these[i][1:], those[j][1:], strict=False)):
+            yield i, j
 
 
 def _read(file: Path, canvas: Canvas) -> NDArray[np.uint8]:
