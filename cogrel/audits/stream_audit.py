@@ -11,6 +11,7 @@ from cogrel.audits.findings import Finding, unchecked, with_declaration
 from cogrel.audits.observers import MIN_TRIALS, observe
 from cogrel.audits.scenes import AuditedTrials, Scene, Seen, scenes_of
 from cogrel.audits.structure import TaskStructure
+from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.stream import TrialStream
 
@@ -57,7 +58,7 @@ def audit_stream(
     known = replace(seen[key], tests_others=training.tests_others)
     if isinstance(stream.items, Share):
         known.withholds = "items" if stream.items.items else "problems"
-    return rows_of(stimuli, known, notes)
+    return rows_of(stimuli, known, [*notes, *_flips(stream)])
 
 
 def rows_of(
@@ -66,6 +67,14 @@ def rows_of(
     findings = [*observe(stimuli), *notes, *check(stimuli, training)]
     findings = [with_declaration(each, stimuli.declared) for each in findings]
     return [{"task": stimuli.structure.name, "family": stimuli.family, **asdict(each)} for each in findings]
+
+
+def _flips(stream: TrialStream) -> list[Finding]:
+    try:
+        check_augmentation(stream)
+    except CogrelError as error:
+        return [Finding(cue="augment", kind="fault", flagged=True, finding=str(error))]
+    return []
 
 
 def _renders(stream: TrialStream, structure: TaskStructure, n: int) -> tuple[list[Scene], list[Finding]]:

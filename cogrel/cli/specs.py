@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from cogrel._support.errors import CogrelError
-from cogrel.cli.options import one_of
+from cogrel.cli.options import one_of, repeatable
 
 
 @click.command("list", short_help="List the built-in tasks, families, suites, models or studies.")
@@ -51,18 +51,23 @@ def new_command(kind: str, name: str) -> None:
 
 @click.command("validate", short_help="Check spec files.")
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
-def validate_command(specs: tuple[str, ...]) -> None:
-    """Check each SPEC, and build a few trials from it. Exits with 2 if any has a mistake."""
-    from cogrel.studies.validation import validate
+@repeatable("--task", "tasks", "T", help="A task that each family must work in.")
+@repeatable("--family", "families", "F", help="A family that each task must work with.")
+def validate_command(specs: tuple[str, ...], tasks: tuple[str, ...], families: tuple[str, ...]) -> None:
+    """Check each SPEC, and build a few trials from it. Exits with 2 if any has a mistake.
 
-    mistakes = []
+    Tasks and families that are named together are tried with each other, and then with built-in ones.
+    """
+    from cogrel.studies.validation import Validator
+
+    validator, mistakes = Validator(specs, tasks, families), []
     for spec in specs:
         try:
-            click.echo(f"{spec}: a valid {validate(spec)}")
+            click.echo(f"{spec}: a valid {validator.check(spec)}")
         except CogrelError as error:
             mistakes.append(str(error))
     if mistakes:
-        raise CogrelError("\n".join(mistakes))
+        raise CogrelError("\n".join(dict.fromkeys(mistakes)))
 
 
 @click.command("schema", short_help="Print the JSON Schema of spec files, for editors.")

@@ -85,6 +85,8 @@ class TrialStream:
         self._rng_key = np.array([int(scenes[:16], 16), int(scenes[16:32], 16)], np.uint64)
         self.key = digest([GENERATOR_VERSION, scenes, canvas.width, canvas.antialias, canvas.background])
         """Identifies the labels and pixels of every trial."""
+        if self._cast.corrections:
+            self.key = digest([self.key, self._cast.corrections])
         self._rig = Rig(task, task.spec.camera, self.layout) if task.spec.camera else None
         self.seconds_an_image = self._rig.seconds_an_image if self._rig else 0
         """About how long one core takes to path-trace an image, or 0 if the task has no camera."""
@@ -202,17 +204,17 @@ class TrialStream:
                 return scenes
             obstacles.append(scenes)
         location, cause, fix = Counter(obstacle[:3] for obstacle in obstacles).most_common(1)[0][0]
-        head = (
-            f"No trial of '{self.task.name}' with the answer '{answer.name}' could be built from the family "
-            f"'{self.family.name}'"
-        )
-        if self._hopeless.get(plan):
-            raise location.error(
-                f"{head}: it needs {len(plan.identities)} distinct objects, and the family ran out after "
-                f"{obstacles[-1].drawn}. Use fewer objects, or give the family more variety, a lower "
-                "`least_difference` or less to `match`."
+        why = f" in {len(obstacles):,} attempts: {cause}. {fix}"
+        if self._hopeless.get(plan) and (drawn := obstacles[-1].drawn):
+            why = (
+                f": it needs {len(plan.identities)} distinct objects, and the family ran out after {drawn}. "
+                "Use fewer objects, or give the family more variety, a lower `least_difference` or less to "
+                "`match`."
             )
-        raise location.error(f"{head} in {len(obstacles):,} attempts: {cause}. {fix}")
+        raise location.error(
+            f"No trial of '{self.task.name}' with the answer '{answer.name}' could be built from "
+            f"the family '{self.family.name}'{why}"
+        )
 
     def _is_hopeless(self, plan: Plan) -> bool:
         """Tell whether a search for many different objects always ends far short, so that it is not repeated.

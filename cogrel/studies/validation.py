@@ -1,68 +1,143 @@
 """Checking a spec of any kind by using it. Loads no torch."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
 from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.protocols.request import Request, check_training_settings, suite_settings
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, first_family, load, load_any, own_suite
+from cogrel.specs.library import Document, Reference, References, first_family, load, load_any, own_suite
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.stream import TrialStream, open_stream
+from cogrel.stimuli.augmentation import check_augmentation
+from cogrel.stimuli.stream import TrialStream
 
 _TRIALS = 24
 _PLAIN_FAMILIES = ("regular", "straight-lines")
+_PARTNER = {"task": "family", "family": "task"}
 
 
-def validate(spec: Reference) -> str:
+def validate(spec: Reference, *, task: References | None = None, family: References | None = None) -> str:
     """Check a family, task, suite or study, build some trials from it, and return its kind.
 
-    A family is tried in the suite `premack`'s four tasks, and a task with a few built-in families.
+    Parameters
+    ----------
+    spec
+        A built-in name, or a path that ends in .yaml.
+    task
+        For a family: the tasks that it must work in. By default, one of the suite `premack`'s four will do.
+    family
+        For a task: the families that it must work with. By default, one of a few built-in ones will do.
 
     Raises
     ------
     CogrelError
         With the file, line, cause and fix.
     """
-    document = load_any(spec)
-    if isinstance(document.spec, FamilySpec):
-        _any_builds([open_stream(task, spec) for task in load(SuiteSpec, "premack").spec.tasks])
-    elif isinstance(document.spec, TaskSpec):
-        task = load(TaskSpec, spec)
-        families = [first_family(own_suite(task)), *(load(FamilySpec, name) for name in _PLAIN_FAMILIES)]
-        _any_builds([TrialStream(task, family) for family in families], first_is_enough=True)
-    elif isinstance(document.spec, SuiteSpec):
-        # Protocols load pandas, which takes longer than checking a family or a task does.
-        from cogrel.protocols.protocol import protocols
-
-        suite_settings(load(SuiteSpec, spec), "paper")
-        protocols(Request(None, {"suites": spec}))
-    elif isinstance(document.spec, StudySpec):
-        _check_study(Request(spec, {}))
-    return document.data["kind"].strip().lower()
+    return Validator([spec], as_list(task or ()), as_list(family or ())).check(spec)
 
 
-def _any_builds(streams: list[TrialStream], first_is_enough: bool = False) -> None:
-    """A spec may be meant for one partner, so it is an error only if it works with none."""
-    failures = []
-    for stream in streams:
-        try:
-            list(stream.trials(range(max(_TRIALS, len(stream.answers)))))
-        except CogrelError as error:
-            failures.append(error)
-        else:
-            if first_is_enough:
+class Validator:
+    """Checks specs that were named together. Tasks and families look for a partner among them first."""
+
+    def __init__(
+        self, specs: Sequence[Reference], tasks: Sequence[Reference], families: Sequence[Reference]
+    ) -> None:
+        self._together: list[Document[Any]] = []
+        for spec in specs:
+            # Its mistake is reported when it is checked.
+            with suppress(CogrelError):
+                self._together.append(load_any(spec))
+        self._chosen: dict[str, list[Document[Any]]] = {
+            "task": [load(TaskSpec, name) for name in tasks],
+            "family": [load(FamilySpec, name) for name in families],
+        }
+        wanted = {_PARTNER.get(document.spec.kind) for document in self._together}
+        for kind, partners in self._chosen.items():
+            if partners and kind not in wanted and len(self._together) == len(specs):
+                raise CogrelError(
+                    f"--{kind} chooses a partner for a {_PARTNER[kind]}, and none is named. Remove it."
+                )
+
+    def check(self, spec: Reference) -> str:
+        """Return the spec's kind, or raise its mistake."""
+        document = load_any(spec)
+        if isinstance(document.spec, FamilySpec):
+            self._working_stream(document)
+        elif isinstance(document.spec, TaskSpec):
+            check_augmentation(self._working_stream(document))
+        elif isinstance(document.spec, SuiteSpec):
+            suite_settings(load(SuiteSpec, spec), "paper")
+            _check_protocols(Request(None, {"suites": spec}))
+        elif isinstance(document.spec, StudySpec):
+            _check_study(Request(spec, {}))
+        return document.data["kind"].strip().lower()
+
+    def _working_stream(self, document: Document[Any]) -> TrialStream:
+        """Build trials with every chosen partner. With none, any will do, as a spec may be meant for one."""
+        kind = _PARTNER[document.spec.kind]
+        if chosen := [_tried(_stream(document, partner)) for partner in self._chosen[kind]]:
+            return chosen[0]
+        failures = []
+        for partner in self._together:
+            try:
+                if partner.spec.kind == kind:
+                    return _tried(_stream(document, partner))
+            except CogrelError as error:
+                failures.append(str(error))
+        working = []
+        for stream in [_stream(document, partner) for partner in _built_in_partners(document)]:
+            try:
+                working.append(_tried(stream))
+            except CogrelError as error:
+                failures.append(f"{error} If it is meant for another {kind}, name that with --{kind}.")
+            if working and kind == "family":
                 break
-    if len(failures) == len(streams):
-        raise failures[0]
-    if failures:
-        from cogrel._support.console import say
+        if not working:
+            raise CogrelError(failures[0])
+        if failures:
+            from cogrel._support.console import say
 
-        say(f"Warning: {failures[0]}")
+            say(f"Warning: {failures[0]}")
+        return working[0]
+
+
+def _built_in_partners(document: Document[Any]) -> list[Document[Any]]:
+    if isinstance(document.spec, TaskSpec):
+        return [first_family(own_suite(document)), *(load(FamilySpec, name) for name in _PLAIN_FAMILIES)]
+    return [load(TaskSpec, name) for name in load(SuiteSpec, "premack").spec.tasks]
+
+
+def _stream(document: Document[Any], partner: Document[Any]) -> TrialStream:
+    if isinstance(document.spec, TaskSpec):
+        return TrialStream(document, partner)
+    return TrialStream(partner, document)
+
+
+def _tried(stream: TrialStream) -> TrialStream:
+    list(stream.trials(range(max(_TRIALS, len(stream.answers)))))
+    return stream
+
+
+def _check_protocols(request: Request) -> None:
+    # Protocols load pandas, which takes longer than checking a family or a task does.
+    from cogrel.protocols.protocol import protocols
+
+    for protocol in protocols(request):
+        suite = protocol.suite.spec
+        changed = chain(suite.settings, suite.paper_settings, request.settings(), *request.grid())
+        # Where a setting may turn the flips off, each run is checked when it is planned.
+        if not any(key.rpartition("/")[2] == "augment" for key in changed):
+            protocol.check_augmentation()
 
 
 def _check_study(request: Request) -> None:
-    from cogrel.protocols.protocol import protocols, suites_with_tasks
+    from cogrel.protocols.protocol import suites_with_tasks
 
     known = model_descriptions()
     for entry in request.entries("models"):
@@ -78,4 +153,4 @@ def _check_study(request: Request) -> None:
     for declared in request.pretrainings():
         if declared.spec.suite:
             suites_with_tasks(Request(None, {"suites": [declared.source]}))
-    protocols(request)
+    _check_protocols(request)

@@ -32,7 +32,9 @@ def flagged(rows):
 )
 def test_the_mirrored_form_needs_no_comparison(task, family):
     rows = observers(task, family, 500)
-    assert flagged(rows) == {"object-alone", "pixel-match"}
+    # These families are so small that the groups of a trial often hold the same objects by chance.
+    recurring = set() if task == "sd" else {"identity-match", "shared-objects"}
+    assert flagged(rows) == {"object-alone", "pixel-match"} | recurring
     assert rows.loc["object-alone", "accuracy"] > 0.95
 
 
@@ -125,7 +127,7 @@ def test_a_task_of_three_answers(write):
           c: [{same: [a, b]}, {different: [a, c]}]
     """
     rows = observers(write("oddity.yaml", task), write("coin.yaml", COIN))
-    assert flagged(rows) == {"pixel-match", "blind-to-a", "blind-to-b", "blind-to-c"}
+    assert flagged(rows) == {"pixel-match"}
     assert rows.loc["pixel-match", ["accuracy", "chance"]].tolist() == pytest.approx([1, 1 / 3])
     # Two equal objects name the third, and two unequal ones leave a coin toss.
     assert rows.loc["a-hidden", "chance"] == rows.loc["blind-to-a", "ceiling"] == pytest.approx(2 / 3)

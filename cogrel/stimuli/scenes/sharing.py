@@ -34,9 +34,16 @@ class Sharing:
     def _broken(self, plan: Plan, sprites: Sequence[Sprite], by_shape: bool) -> Check | None:
         for check in plan.unshared.values():
             a, b = (sprites[index].original for index in check.objects)
-            if a.key == b.key or (by_shape and self._cast.controls.are_one_object(a, b)):
+            if a.key == b.key or (by_shape and self._are_one(a, b)):
                 return check
         return None
+
+    def _are_one(self, a: Sprite, b: Sprite) -> bool:
+        if self._cast.are_different(a, b):
+            return False
+        # Objects that are merely too alike to be foils of each other may be in different groups.
+        controls = self._cast.controls
+        return controls.are_different(a, b) or controls.are_one_object(a, b)
 
     @cached_property
     def _by_shape(self) -> bool:
