@@ -181,7 +181,7 @@ def _of_sharing(stimuli: AuditedTrials, scenes: Sequence[Scene]) -> Iterator[_Ob
     tables = features.sharing(_images(scenes), stimuli.structure.unrelated_groups)
     for name, table in zip(("identity-match", "shared-objects"), tables, strict=True):
         # Scored on all trials, a cue that settles a few of them would be lost among the guesses at the rest.
-        among = table.reshape(len(scenes), table.size // len(scenes)).any(axis=1)
+        among = table.reshape(len(scenes), table.size // len(scenes)).sum(axis=1) > 0
         if among.sum() >= _MIN_OCCASIONS and (score := cross_validate(table, _labels(scenes), among=among)).n:
             yield _ObserverResult(name, CUES[name], score, share=float(among.mean()))
 

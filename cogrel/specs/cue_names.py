@@ -3,10 +3,10 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, WithJsonSchema
 
 from cogrel._support.errors import suggest
-from cogrel.specs.base import mistake
+from cogrel.specs.base import OneOrMore, mistake
 
 OBSERVERS = (
     "total-ink",
@@ -26,6 +26,8 @@ OBSERVERS = (
 FAULTS = ("touching", "clipped", "balance", "repeats", "shared-items")
 """The faults that a design may accept. A wrong label is never one."""
 SHORTHANDS = {"box": ("equal-boxes",), "ink": ("total-ink", "ink-centroid", "equal-ink")}
+_NAMES = (*SHORTHANDS, *OBSERVERS, *FAULTS)
+_OF_A_PART = "^(.+-hidden|blind-to-.+)$"
 
 
 def standard_cue(name: str) -> str:
@@ -34,13 +36,17 @@ def standard_cue(name: str) -> str:
 
 
 def _known(written: str) -> str:
-    name, known = standard_cue(written), (*SHORTHANDS, *OBSERVERS, *FAULTS)
+    name = standard_cue(written)
     if name == "labels":
         raise mistake("A wrong label cannot be declared. Remove 'labels', and mend the trials.")
-    if name not in known and not re.fullmatch(r".+-hidden|blind-to-.+", name):
-        hint = suggest(name, (*known, "NAME-hidden", "blind-to-NAME"))
+    if name not in _NAMES and not re.match(_OF_A_PART, name):
+        hint = suggest(name, (*_NAMES, "NAME-hidden", "blind-to-NAME"))
         raise mistake(f"The audit has no cue '{written}'. {hint}")
     return name
 
 
-CueName = Annotated[str, AfterValidator(_known)]
+_ONE = [{"enum": list(_NAMES)}, {"type": "string", "pattern": _OF_A_PART}]
+CueNames = Annotated[
+    OneOrMore[Annotated[str, AfterValidator(_known)]],
+    WithJsonSchema({"anyOf": [*_ONE, {"type": "array", "items": {"anyOf": _ONE}}]}),
+]

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
 from cogrel._support.files import digest
 from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
-from cogrel.specs.cue_names import CueName
+from cogrel.specs.cue_names import CueNames
 from cogrel.specs.distribution import Parameter
 from cogrel.specs.source import standard_key
 
@@ -78,7 +78,7 @@ class FamilySpec(Form, Spec):
     """Let a coin decide which of a different pair is the first object, in "same" trials too."""
     least_difference: Annotated[float, Field(ge=0, le=1)] | None = None
     """How far different outlines must lie apart at their best alignment, as a share of their size."""
-    declared_cues: OneOrMore[CueName] = ()
+    declared_cues: CueNames = ()
     """Cues that are part of the design, by their names in the audit. It reports them as declared."""
     variants: tuple[Variant, ...] = ()
     """Changes to the above, of which each first object draws one."""

@@ -97,10 +97,12 @@ class TrialStream:
 
     def _first_pixels(self) -> str:
         """Return a digest of the labels and pixels of the first few trials."""
-        found = hashlib.sha256()
+        found, fresh = hashlib.sha256(), copy.copy(self.floor_plans())
+        # A cast remembers its sprites, which would hide a plug-in's own randomness.
+        fresh._cast = Cast(self.task, self.family, self.layout, self.compiled_answers, self.items, self.seed)
         # Whoever asks for trials that cannot be built is told why.
         with suppress(CogrelError):
-            for trial in self.floor_plans().trials(range(_KEYED_TRIALS)):
+            for trial in fresh.trials(range(_KEYED_TRIALS)):
                 found.update(repr(trial.label).encode() + trial.images("scene").tobytes())
         return found.hexdigest()
 
@@ -180,7 +182,7 @@ class TrialStream:
         shot: Shot | None,
     ) -> list[_Scene]:
         """Draw and place a trial's objects, retrying on failure. Return the objects of each image."""
-        answer, obstacles = self.compiled_answers[label], []
+        answer, obstacles = self.compiled_answers[label], list[Obstacle]()
         # With a hold-out, each answer has its own deck of problems. A task with choices has only one.
         number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
         if self.split == "validation":

@@ -91,7 +91,8 @@ class Validator:
             except CogrelError as error:
                 failures.append(str(error))
         working = []
-        for stream in [_stream(document, partner) for partner in _built_in_partners(document)]:
+        for partner in _built_in_partners(document):
+            stream = _stream(document, partner)
             try:
                 working.append(_tried(stream))
             except CogrelError as error:

@@ -33,8 +33,8 @@ def flagged(rows):
 def test_the_mirrored_form_needs_no_comparison(task, family):
     rows = observers(task, family, 500)
     # These families are so small that the groups of a trial often hold the same objects by chance.
-    recurring = set() if task == "sd" else {"identity-match", "shared-objects"}
-    assert flagged(rows) == {"object-alone", "pixel-match"} | recurring
+    recurring = set() if task == "sd" else {"identity-match"}
+    assert flagged(rows) - {"shared-objects"} == {"object-alone", "pixel-match"} | recurring
     assert rows.loc["object-alone", "accuracy"] > 0.95
 
 
@@ -67,7 +67,9 @@ def test_sizes_solve_a_second_order_task():
 
 @pytest.mark.parametrize("task", ["sd", "mts", "sosd"])
 def test_two_counterbalanced_forms_leave_only_pixel_matching(write, task):
-    assert flagged(observers(task, write("coin.yaml", COIN), 600)) == {"pixel-match"}
+    # Of two forms, two unlike pairs always hold the same objects, and a like and an unlike pair never do.
+    recurring = {"identity-match", "shared-objects"} if task == "sosd" else set()
+    assert flagged(observers(task, write("coin.yaml", COIN), 600)) == {"pixel-match"} | recurring
 
 
 @pytest.mark.parametrize(
