@@ -2,16 +2,17 @@
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import StorageError, claim_folder
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
+_LOCK, _PLAIN = ".lock", "-held"
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
     If another process holds it, print `busy` and wait. Without `wait`, yield False at once.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
+    lock: BaseFileLock = FileLock(path)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -29,10 +30,15 @@ def locked(path: Path, busy: str = "", *, wait: bool = True) -> Iterator[bool]:
     except (OSError, NotImplementedError) as error:
         if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
             raise
-        raise StorageError(
-            f"{path.parent}: its file system has no locks, which keep two commands from writing the same "
-            "files. Use a folder on another disk: --out moves the output, and COGREL_CACHE the cache."
-        ) from error
+        if wait:
+            raise StorageError(
+                f"{path.parent}: its file system has no locks, which keep two commands from writing the same "
+                "files. Use a folder on another disk: --out moves the output, and COGREL_CACHE the cache."
+            ) from error
+        # Some network drives have no locks. A plain file can outlive a killed process, so none waits for one.
+        lock = SoftFileLock(f"{path}{_PLAIN}")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
     if wait and not lock.is_locked:
         if busy:
             say(f"{busy} Waiting for it.")
@@ -51,7 +57,9 @@ def sole_writer(folder: Path, marker: str, what: str, *, wait: bool = False) -> 
     """
     # Checked first, so that no lock file is left in a folder which is not cogrel's.
     claim_folder(folder, marker, what)
-    with locked(folder / ".lock", wait=wait) as ours:
+    with locked(folder / _LOCK, wait=wait) as ours:
         if not ours:
-            raise CogrelError(f"{folder}: another process is writing here. Wait, or choose another folder.")
+            plain = folder / f"{_LOCK}{_PLAIN}"
+            stale = f" If that one was killed, delete {plain}." if plain.exists() else ""
+            raise CogrelError(f"{folder}: another process is writing here. Wait, or choose another.{stale}")
         yield claim_folder(folder, marker, what)

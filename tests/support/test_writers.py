@@ -123,10 +123,13 @@ def test_public_functions_still_raise_an_os_error_and_can_be_pickled(write):
 @pytest.mark.parametrize(
     "failure", [OSError(errno.ENOLCK, "No locks"), OSError(errno.EOPNOTSUPP, ""), NotImplementedError()]
 )
-def test_a_file_system_without_locks_is_explained(write, monkeypatch, failure):
+def test_without_locks_stimuli_are_still_written_by_one_and_results_are_refused(write, monkeypatch, failure):
     def flock(*arguments):
         raise failure
 
     monkeypatch.setattr("fcntl.flock", flock)
+    with locks.sole_writer(Path("set"), "marker", "anything"):
+        assert "another process is writing" in str(attempt(cogrel.generate, "sd", "lines", n=1, out="set"))
+    assert (cogrel.generate("sd", "lines", n=1, out="set") / "trials.csv").is_file()
     with pytest.raises(files.StorageError, match=r"has no locks.*another disk"):
         cogrel.merge(RELEASED / "plain", out="all")
