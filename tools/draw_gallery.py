@@ -10,7 +10,7 @@ import cogrel
 
 WIDTH, GAP, LINE, GREY = 1130, 4, 19, (230, 230, 230)
 SHEETS = {
-    "premack": ["mts", "sd", "sosd", "rmts", "rmts-object-match"],
+    "premack": ["mts", "sd", "sosd", "rmts", "rmts-disjoint", "rmts-object-match"],
     "shaping": ["shaping/*"],
     "arrays": ["arrays/sd-*", "arrays/rmts-*"],
     "svrt": ["svrt/*"],
