@@ -81,7 +81,7 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
         return structure.fitting(equal, verdicts, exact=exact, named=named)
 
     fitting_choices = cache(structure.fitting_choices)
-    ambiguous, wrong = [], []
+    ambiguous, wrong, alike = [], [], []
     for scene in known:
         sure = exact and not any(image.in_contact for image in scene.images)
         if structure.compares_choices:
@@ -93,10 +93,25 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
             wrong.append(scene)
         elif not answers or (len(answers) > 1 and sure and not (unread or structure.poses_copies)):
             ambiguous.append(scene)
+        elif (shown := scene.images[scene.label if scene.choices else 0]).near_copies:
+            fit = fitting(shown.near_copies, shown.verdicts, False, _named(shown, stimuli))
+            if not (fit if scene.choices else scene.label in fit):
+                alike.append(scene)
     what = "the pixels fit no single answer"
     yield from _fault("labels", ambiguous, stimuli, what, "Remove or redraw them: they cannot be answered.")
     what = "the pixels contradict the label, and fit another answer"
     yield from _fault("labels", wrong, stimuli, what, "Correct the labels, or draw the copies exactly.")
+    what = "objects that should differ are near-copies, which differ only by rounding or compression"
+    yield from _fault("labels", alike, stimuli, what, "Remove or redraw them: they show one object twice.")
+    yield from _two_labels(stimuli)
+
+
+def _two_labels(stimuli: AuditedTrials) -> Iterator[Finding]:
+    labels: dict[bytes, set[int]] = {}
+    for scene in stimuli.scenes if stimuli.from_folder else ():
+        labels.setdefault(scene.key, set()).add(scene.label)
+    bad = [scene for scene in stimuli.scenes if len(labels.get(scene.key, ())) > 1]
+    yield from _fault("labels", bad, stimuli, "the image also occurs under another label", "Remove one.")
 
 
 def _equal(image: Scene) -> Pattern:
