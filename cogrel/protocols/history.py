@@ -20,7 +20,7 @@ def history(run: RunRecord) -> list[Json]:
     Each holds enough to draw its training trials again, wherever its folder has gone.
     """
     specs = run.specs
-    families = [name for stage in specs.stages or [specs] for name in stage.families]
+    families = [name for stage in specs.stages for name in stage.families] or list(specs.families)
     own = {
         "run": run.folder.name,
         "suite": run.suite,

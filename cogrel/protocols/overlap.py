@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from numpy.random import Generator, Philox
 
 from cogrel._support.errors import CogrelError
+from cogrel._support.files import digest
 from cogrel.models.recipe import Recipe
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.history import training_of
@@ -79,6 +80,8 @@ class Training:
         items, unchanged = _share_of_objects(stream, n, sets) if stream else (0, 0)
         kinds = _share_of_kinds(stream, same_task) if stream and not condition.trained else 0
         # An old object in a new pose, size or task can be a deliberate test, and so is only reported.
+        if stream and items > unchanged and _posed_alike(stream, same_task):
+            unchanged = items
         trained = condition.trained or max(images, kinds, unchanged if same_task else 0) > 0.5
 
         findings = [f"{_percent(images)} of its trials are images of the training set"] if images else []
@@ -168,6 +171,16 @@ def _share_of_kinds(stream: TrialStream, sets: Sequence[_TrainingSet]) -> float:
             theirs += variants if alike and other.controls.content == family.controls.content else []
     old = [variant for variant in ours if any(_draw_alike(variant, other) for other in theirs)]
     return sum(ours[variant] for variant in old) / max(1, ours.total())
+
+
+def _posed_alike(stream: TrialStream, sets: Sequence[_TrainingSet]) -> bool:
+    """Tell whether a test draws its objects' poses and sizes as a training family does."""
+
+    def poses(document: Document[FamilySpec]) -> set[str]:
+        family, variants = _variants(document, stream)
+        return {digest([family.controls.content, each.scale, each.identity.poses]) for each in variants}
+
+    return poses(stream.family) <= set().union(*(poses(each.stream.family) for each in sets))
 
 
 def _variants(document: Document[FamilySpec], stream: TrialStream) -> tuple[Family, Counter[VariantSampler]]:

@@ -76,9 +76,21 @@ def test_an_item_is_found_in_another_pose_or_format_and_however_late(write, monk
         photos(write, "turned", range(3), more=", rotation: 30"),
         photos(write, "saved", range(3), "jpg"),
     ]
-    for condition in measured(600, train_families=known, test_families=tests).values():
-        assert (condition.overlap, condition.trained) == (1, False)
-        assert condition.notices == ("100% of its objects were also in training, yet it counts as held out.",)
+    found = measured(600, train_families=known, test_families=tests)
+    assert [(each.overlap, each.trained) for each in found.values()] == [(1, False), (1, True)]
+    assert found["turned"].notices == (
+        "100% of its objects were also in training, yet it counts as held out.",
+    )
+
+
+def test_old_photos_in_the_random_poses_of_training_count_as_trained(write):
+    turning = ", rotation: {uniform: [-5, 5]}"
+    known, most = (
+        photos(write, "known", range(8), more=turning),
+        photos(write, "most", range(7), more=turning),
+    )
+    found = measured(train_families=known, test_families=most)["most"]
+    assert (found.overlap, found.trained) == (1, True)
 
 
 def test_a_family_of_endless_variety_is_known_under_any_spelling(write):

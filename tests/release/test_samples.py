@@ -65,7 +65,10 @@ def test_results_open_whole_and_nothing_is_done_again(release, questions, name):
     assert " done, 0 to do." in run(release.commands["studies"][name]).stderr
     assert_same_text(Path(name, "results.csv"), release.samples / name / "results.csv")
     xr.testing.assert_equal(xr.load_dataset(f"{name}/results.nc")[list(cube.data_vars)], cube)
-    assert (stamps(f"{name}/*/*/**/*.json"), questions) == (before, [])
+    after = stamps(f"{name}/*/*/**/*.json")
+    assert ({path: after[path] for path in before}, questions) == (before, [])
+    # A user's model that has been recognised is given its fingerprint, in a file of its own.
+    assert [path.name for path in after.keys() - before.keys()] == ["fingerprint.json"] * (name == "own")
 
 
 @pytest.mark.parametrize(

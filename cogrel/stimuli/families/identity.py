@@ -47,6 +47,8 @@ class Identity:
         # Several lengths decide a shape's proportions, and one decides only its size.
         self._sizes = {"scale", "size", *(self._lengths if len(self._lengths) == 1 else ())}
         self._incidental = _POSE | self._sizes
+        self.poses = {key: samplers[key].content for key in self._incidental & samplers.keys()}
+        """How its objects are turned and sized."""
         varying = {key for key, sampler in samplers.items() if sampler.varies}
         changes = [{*rule.vary, *rule.set, *(rule.swap or ())} for rule in rules]
         # A length by which a rule makes objects different, such as a rectangle's width, is part of an item.

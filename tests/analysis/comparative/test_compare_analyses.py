@@ -37,3 +37,13 @@ def test_analysis_runs(tmp_path, monkeypatch, capsys, script, options, expected)
     printed = " ".join(capsys.readouterr().out.split())
     for text in [*expected, "Not the published protocol"]:
         assert text in printed
+
+
+def test_a_smoke_run_keeps_the_slots(monkeypatch):
+    common = runpy.run_path(str(ANALYSES / "common.py"))
+    monkeypatch.setattr("cogrel.evaluate", lambda **asked: asked)
+    arguments = common["make_parser"]("", ["ocrabs"], 1).parse_args(
+        ["--out", "out", "--smoke", "--slots", "mine"]
+    )
+    settings = common["evaluate"](arguments, ["premack"])["settings"]
+    assert settings == {**common["SMOKE"], "ocrabs/model.weights": "mine"}

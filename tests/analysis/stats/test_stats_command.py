@@ -9,9 +9,8 @@ import pytest
 from click.testing import CliRunner
 from simulated_results import study
 
-from cogrel._support.errors import CogrelError
 from cogrel._support.tables import write_table
-from cogrel.cli.stats import command
+from cogrel.cli import main
 
 LME4 = Path(__file__).parent / "lme4"
 CASES = {
@@ -22,7 +21,7 @@ CASES = {
 
 
 def run(*arguments):
-    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(main, ["stats", *map(str, arguments)], catch_exceptions=False)
 
 
 def european(table, path):
@@ -94,5 +93,5 @@ def test_every_table_says_when_the_scale_is_not_paper(odd_names):
     ],
 )
 def test_mistaken_options(options, message):
-    with pytest.raises(CogrelError, match=message):
-        run(LME4 / "grid_counts.csv", *options)
+    result = run(LME4 / "grid_counts.csv", *options)
+    assert result.exit_code == 2 and message in result.stderr

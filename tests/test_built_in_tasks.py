@@ -1,0 +1,32 @@
+"""Every built-in task works in every command, with its default suite and families."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import cogrel
+from cogrel.stimuli.scenes import camera_scenes
+
+TASKS = list(cogrel.describe("tasks"))
+SIZES = "--train-size 4 --set validation_size=2 --test-size 4 --epochs 1 --set shaping=[]"
+MODEL = "--model small-cnn --set model.channels=[2,2]"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("task", TASKS)
+def test_a_task_runs_with_its_defaults(task, shell, monkeypatch):
+    # Path tracing has tests of its own, and would take most of the time.
+    monkeypatch.setattr(camera_scenes, "render", lambda bodies, exposure, canvas, samples: canvas.blank)
+    shell(f"preview {task} --examples 1 --out sheet.png")
+    assert json.loads(shell(f"audit {task} -n 20 --json").stdout)
+    shell(f"evaluate {MODEL} --task {task} {SIZES} --out out")
+    shell(f"experiment export {task} -n 4 --practice 2 --practice-blocks 1 --lists 1 --out page")
+
+    tested = pd.read_csv("out/results.csv")
+    assert task in set(tested["condition_task"])
+    parts = json.loads(Path("page/experiment.json").read_text())["parts"]
+    shown = [(p["suite"], p["task"], each["condition"]) for p in parts for each in p["conditions"]]
+    assert shown == list(tested[["suite", "task", "condition"]].itertuples(index=False))
