@@ -30,3 +30,12 @@ def test_a_task_runs_with_its_defaults(task, shell, monkeypatch):
     parts = json.loads(Path("page/experiment.json").read_text())["parts"]
     shown = [(p["suite"], p["task"], each["condition"]) for p in parts for each in p["conditions"]]
     assert shown == list(tested[["suite", "task", "condition"]].itertuples(index=False))
+
+
+def test_a_task_of_your_own_is_not_said_to_be_of_a_suite_that_you_did_not_choose(write, shell, matcher):
+    write("mine.yaml", "kind: task\nextends: sd")
+    done = shell(f"evaluate --model {matcher} --task mine.yaml --test-family lines --out out")
+    page = cogrel.report("out", audit="none").read_text()
+    for text in (done.output, page):
+        assert "mine" in text and "(premack)" not in text
+    assert "mine: % correct" in done.stdout
