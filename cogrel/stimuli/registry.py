@@ -81,6 +81,14 @@ class RegisteredFunction:
     style: Mapping[str, Any] = field(default_factory=dict)
     construction: Construction = field(default_factory=Construction)
     plugin: PluginCode | None = None
+    noun: str = "shape"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # A worker reads specs too, and may never have run the code that registered this.
+        if self.plugin:
+            registry = SHAPES if self.noun == SHAPES.noun else RELATIONS
+            registry._entries.setdefault(standard_key(self.name), self)
 
     @cached_property
     def arguments(self) -> dict[str, Argument]:
@@ -122,7 +130,7 @@ class Registry:
             if old and (old.plugin is None or old.function.__qualname__ != function.__qualname__):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
             self._entries[key] = RegisteredFunction(
-                name, function, style or {}, construction or Construction(), plugin
+                name, function, style or {}, construction or Construction(), plugin, self.noun
             )
             return function
 
