@@ -79,10 +79,10 @@ class Training:
         images = _share_of_images(folder, sets) if folder else 0
         items, unchanged = _share_of_objects(stream, n, sets) if stream else (0, 0)
         kinds = _share_of_kinds(stream, same_task) if stream and not condition.trained else 0
+        trained = condition.trained or max(images, kinds) > 0.5
         # An old object in a new pose, size or task can be a deliberate test, and so is only reported.
-        if stream and items > unchanged and _posed_alike(stream, same_task):
-            unchanged = items
-        trained = condition.trained or max(images, kinds, unchanged if same_task else 0) > 0.5
+        if not trained and stream and same_task and items > 0.5:
+            trained = unchanged > 0.5 or _posed_alike(stream, same_task)
 
         findings = [f"{_percent(images)} of its trials are images of the training set"] if images else []
         if items and not (condition.trained or images):
@@ -180,7 +180,8 @@ def _posed_alike(stream: TrialStream, sets: Sequence[_TrainingSet]) -> bool:
         family, variants = _variants(document, stream)
         return {digest([family.controls.content, each.scale, each.identity.poses]) for each in variants}
 
-    return poses(stream.family) <= set().union(*(poses(each.stream.family) for each in sets))
+    known = (poses(each.stream.family) for each in sets if each.stream.split == "train")
+    return poses(stream.family) <= set().union(*known)
 
 
 def _variants(document: Document[FamilySpec], stream: TrialStream) -> tuple[Family, Counter[VariantSampler]]:

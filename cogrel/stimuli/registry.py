@@ -76,12 +76,12 @@ class Construction:
 class RegisteredFunction:
     """A registered function. Its keyword-only parameters are what a spec may set."""
 
+    noun: str
     name: str
     function: Callable[..., Any]
     style: Mapping[str, Any] = field(default_factory=dict)
     construction: Construction = field(default_factory=Construction)
     plugin: PluginCode | None = None
-    noun: str = "shape"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -130,7 +130,7 @@ class Registry:
             if old and (old.plugin is None or old.function.__qualname__ != function.__qualname__):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
             self._entries[key] = RegisteredFunction(
-                name, function, style or {}, construction or Construction(), plugin, self.noun
+                self.noun, name, function, style or {}, construction or Construction(), plugin
             )
             return function
 
