@@ -64,7 +64,7 @@ def _panel(axes: Axes, panel: pd.DataFrame, subjects: list[str]) -> None:
         extras["trained on"] = axes.axvspan(index - 0.5, index + 0.5, color="0.92", linewidth=0, zorder=0)
     axes.set_xticks(
         conditions.index,
-        [short(name, 26) for name in position],
+        [short(name, 46 if "=" in name else 26) for name in position],
         rotation=40,
         ha="right",
         rotation_mode="anchor",

@@ -11,9 +11,10 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from cogrel._support.files import atomic
+from cogrel.specs.colour import PALETTE
 
-# Okabe and Ito's colours, which people with any common colour deficiency can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# The last is yellow, which is too pale for a line.
+COLOURS = PALETTE[:-1]
 MARKERS = "osD^vP<X>*"
 _NOTE_LINE = 0.118
 _STYLE: dict[Any, Any] = {

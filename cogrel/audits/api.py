@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from cogrel._support.lists import as_list
 from cogrel.audits.observers import MIN_TRIALS
 from cogrel.audits.scenes import Seen
 from cogrel.audits.stream_audit import TrainingStreams, audit_stream, rows_of
+from cogrel.specs.factors import Levels, at_levels, conditions_of
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
@@ -23,6 +25,15 @@ from cogrel.stimuli.stream import TrialStream
 _Task = Document[TaskSpec]
 _Family = Document[FamilySpec]
 _Suite = Document[SuiteSpec]
+
+
+class _Cell(NamedTuple):
+    """A task and family to audit, with the task and levels that a network would have been trained on."""
+
+    task: _Task
+    family: _Family
+    trained: _Task
+    trained_at: Levels
 
 
 def audit(
@@ -84,19 +95,19 @@ def audit(
     rows: list[dict[str, object]] = []
     seen: dict[tuple[object, ...], Seen] = {}
     with progress("Auditing", len(cells)) as advance:
-        for tested, family, trained in cells:
-            stream, training = _streams(tested, family, trained, protocol, seed)
+        for cell in cells:
+            stream, training = _streams(cell, protocol, seed)
             rows += audit_stream(stream, training, n, seen)
             advance(1)
     return pd.DataFrame(rows)
 
 
-def _streams(
-    tested: _Task, family: _Family, trained: _Task, named: _Suite | None, seed: int | None
-) -> tuple[TrialStream, TrainingStreams]:
+def _streams(cell: _Cell, named: _Suite | None, seed: int | None) -> tuple[TrialStream, TrainingStreams]:
     """Return the test trials and the training trials that the run with seed 0 would be given."""
+    tested, family, trained, levels = cell
     suite = named or own_suite(trained)
-    spec, sources = suite.spec, _training_families(suite)
+    spec, sources = suite.spec, [at_levels(suite, each, levels) for each in _training_families(suite)]
+    trained = at_levels(suite, trained, levels)
     seed = spec.stimulus_seed if seed is None else seed
     is_trained = any(family.spec == source.spec for source in sources)
     if not (named or is_trained):
@@ -125,30 +136,21 @@ def _training_families(suite: _Suite) -> list[_Family]:
     return [load(FamilySpec, *each) for each in named.items()]
 
 
-def _cells(
-    task: Reference | None, families: Sequence[Reference], suite: _Suite | None
-) -> list[tuple[_Task, _Family, _Task]]:
-    """Return each task and family to audit, with the task that a network would have been trained on."""
+def _cells(task: Reference | None, families: Sequence[Reference], suite: _Suite | None) -> list[_Cell]:
     tasks = [] if task is None else [load(TaskSpec, task)]
     if suite and not tasks:
         tasks = [load(TaskSpec, name, suite.at("tasks", k)) for k, name in enumerate(suite.spec.tasks)]
-    conditions: list[tuple[_Task | None, _Family]]
-    if families:
-        conditions = [(None, load(FamilySpec, name)) for name in families]
-    elif suite is None:
-        conditions = [(None, first_family(own_suite(tasks[0])))]
-    else:
-        conditions = [(None, family) for family in _training_families(suite)]
-        for k, condition in enumerate(suite.spec.test):
-            origin = suite.at("test", k)
-            own = load(TaskSpec, condition.task, origin) if condition.task else None
-            family = load(FamilySpec, condition.family, origin) if condition.family else conditions[0][1]
-            conditions.append((own, family))
-    cells: dict[tuple[str, str], tuple[_Task, _Family, _Task]] = {}
+    own = [load(FamilySpec, name) for name in families]
+    own = own or (_training_families(suite) if suite else [first_family(own_suite(tasks[0]))])
+    cells: dict[tuple[str, str], _Cell] = {}
     for trained in tasks:
-        for own, family in conditions:
-            tested = own or trained
-            first = cells.setdefault((tested.name, family.name), (tested, family, trained))
-            if (first[0].spec, first[1].spec) != (tested.spec, family.spec):
+        found = [_Cell(trained, family, trained, {}) for family in own]
+        if suite and not families:
+            for condition in conditions_of(suite, trained, own[0]):
+                found.append(_Cell(*condition.stimuli(suite, trained, own[0]), trained, condition.trained_at))
+        for cell in found:
+            tested, family = cell.task, cell.family
+            first = cells.setdefault((tested.name, family.name), cell)
+            if (first.task.spec, first.family.spec) != (tested.spec, family.spec):
                 raise CogrelError(f"Two conditions are both '{tested.name}, {family.name}'. Rename a file.")
     return list(cells.values())

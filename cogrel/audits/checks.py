@@ -25,7 +25,7 @@ def check(stimuli: AuditedTrials, training: Seen | None) -> list[Finding]:
         ]
         return [*skipped, *_balance(stimuli), *_repeats(stimuli)]
     return [
-        *_labels(stimuli),
+        *(_labels_by_name if stimuli.structure.by_name else _labels)(stimuli),
         *_touching(stimuli),
         *_clipped(stimuli),
         *_balance(stimuli),
@@ -43,6 +43,21 @@ def _fault(
         yield Finding(
             cue=cue, kind="fault", n=n, flagged=True, declared=declared, finding=finding, remedy=remedy
         )
+
+
+def _labels_by_name(stimuli: AuditedTrials) -> Iterator[Finding]:
+    if stimuli.from_folder:
+        finding = "Labels were not checked: these relations need to know which object is which."
+        yield unchecked("labels", finding, "Audit the task and family themselves.")
+    elif unread := stimuli.structure.unread:
+        finding = (
+            f"The labels rest on {', '.join(sorted(unread))}, which could not be checked against the pixels."
+        )
+        yield unchecked("labels", finding)
+    wrong = [scene for scene in stimuli.scenes if scene.fits_answer is False]
+    remedy = "Make the objects larger, or their differences greater with `by`."
+    yield from _fault("labels", wrong, stimuli, "the pixels do not show the relations of the label", remedy)
+    yield from _two_labels(stimuli)
 
 
 def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:

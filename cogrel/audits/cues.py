@@ -61,6 +61,21 @@ CUES = {
     ),
 }
 
+_OF_INK = ("total-ink", "equal-ink")
+MEASURING = {
+    **dict.fromkeys(("colour", "hue", "shade"), ("colour",)),
+    "size": ("equal-ink", "equal-boxes"),
+    "texture": ("equal-ink",),
+    "orientation": ("equal-boxes",),
+    "count": ("blob-count",),
+    "area": _OF_INK,
+    **dict.fromkeys(("spread", "density"), ("ink-spread", "positions")),
+}
+"""For each dimension, the cues that measure it. Where it decides the answer, they are the task itself."""
+ATTRIBUTE_REMEDY = (
+    "This goes with the attribute that decides the answer. Hold it constant with a relation such as "
+    "`same-area`, widen the range of the values, or compare a model with this figure and not with chance."
+)
 
 SUMMARY_REMEDY = (
     "Compare a model with this figure and not with chance, or test it on trials that are matched in this cue."

@@ -33,15 +33,15 @@ def unchecked(cue: str, finding: str, remedy: str = "") -> Finding:
     return Finding(cue=cue, kind="unchecked", finding=finding, remedy=remedy)
 
 
-def with_declaration(row: Finding, declared: Sequence[str]) -> Finding:
-    """Mark a finding as declared if a family's `declared_cues` cover it."""
+def with_declaration(row: Finding, declared: Sequence[str], by: str = "family") -> Finding:
+    """Mark a finding as declared if a family's or task's `declared_cues` cover it."""
     name = next((name for name in declared if standard_cue(row.cue) in SHORTHANDS.get(name, [name])), None)
     if name is None or row.declared or row.kind == "unchecked":
         return row
     if not row.flagged:
         return replace(row, declared=True)
     role = "its defining difference" if name in (*SHORTHANDS, "colour") else "part of its design"
-    finding = f"{row.finding} The family declares '{name}' as {role}."
+    finding = f"{row.finding} The {by} declares '{name}' as {role}."
     return replace(row, declared=True, finding=finding, remedy=DECLARED_REMEDY)
 
 

@@ -71,6 +71,7 @@ def observe(stimuli: AuditedTrials) -> list[Finding]:
             results += _of_pixels(stimuli, scenes, separated if by_object else None)
         elif stimuli.renders:
             results += _of_pixels(stimuli, stimuli.renders, stimuli.renders)
+    results = [_of_relevance(result, stimuli) for result in results]
     findings = [_word(result, stimuli, FALSE_ALARM_RATE / len(results)) for result in results]
     if by_object and len(separated) < len(scenes):
         finding = (
@@ -169,6 +170,16 @@ def _of_relations(result: _ObserverResult, stimuli: AuditedTrials) -> _ObserverR
     """Change the remedy for a cue of place that may follow from the task's relations."""
     if stimuli.structure.other_checks:
         return replace(result, cue=result.cue._replace(remedy=cues.SUMMARY_REMEDY))
+    return result
+
+
+def _of_relevance(result: _ObserverResult, stimuli: AuditedTrials) -> _ObserverResult:
+    """Excuse a cue that measures what the task's relations are about, and reword the remedy for the rest."""
+    structure = stimuli.structure
+    if relevant := sorted(name for name in structure.relevant if result.name in cues.MEASURING.get(name, ())):
+        return replace(result, reason=_defined_by(" and ".join(relevant)))
+    if structure.relevant:
+        return replace(result, cue=result.cue._replace(remedy=cues.ATTRIBUTE_REMEDY))
     return result
 
 

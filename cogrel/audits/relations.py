@@ -1,7 +1,7 @@
 """Checking relations on the masks of a finished image, independently of the code that placed the objects."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from cogrel.stimuli.rendering.raster import filled
-from cogrel.stimuli.scenes.answers import Check
+from cogrel.stimuli.scenes.checks import Check
 
 Mask = NDArray[np.bool_]
 
@@ -61,7 +61,7 @@ def is_legible(check: Check) -> bool:
     return check.relation.name in _READERS and check.arguments.get("axis") != "bisector"
 
 
-def read(check: Check, masks: Sequence[Mask], zoom: float) -> bool:
+def read(check: Check, masks: Sequence[Mask] | Mapping[int, Mask], zoom: float) -> bool:
     """Tell whether a relation holds on the masks, ignoring any `not`. It must pass `is_legible`."""
     own = [masks[index] for index in check.objects]
     return all(m.any() for m in own) and bool(_READERS[check.relation.name](own, zoom, **check.arguments))

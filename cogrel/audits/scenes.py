@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from cogrel.audits.attributes import bears_out
 from cogrel.audits.measures import EIGHT_WAY, Measures, fingerprint, measure
 from cogrel.audits.relations import Mask, read
 from cogrel.audits.structure import Pattern, TaskStructure, Verdicts
@@ -52,6 +53,8 @@ class Scene:
     guessed: bool = False
     """Whether blobs were joined into objects by nearness."""
     verdicts: Verdicts | None = None
+    fits_answer: bool | None = None
+    """Whether its pixels bear out the relations of its answer, where those were read by objects' names."""
     touching: bool = False
     """Whether any objects touch although no relation asks them to."""
     in_contact: bool = False
@@ -121,7 +124,10 @@ class Seen:
         for scene in scenes:
             self.n += 1
             self.images.add(scene.key)
-            self.objects.update(scene.object_keys)
+            # An absent member of a group has no ink, and is no object.
+            self.objects.update(
+                i.key for image in scene.images for i in image.objects or () if i.measures.ink
+            )
             self.problems.add(scene.problem)
         return self
 
@@ -160,7 +166,7 @@ def _contacts(items: Sequence[InkRegion], masks: Sequence[Mask]) -> Iterator[fro
     for (i, a), (j, b) in combinations(enumerate(items), 2):
         left, right = max(a.left, b.left), min(a.left + a.measures.width, b.left + b.measures.width)
         top, bottom = max(a.top, b.top), min(a.top + a.measures.height, b.top + b.measures.height)
-        if left <= right and top <= bottom:
+        if left <= right and top <= bottom and a.measures.ink and b.measures.ink:
             near = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
             if (ndimage.binary_dilation(masks[i][near], EIGHT_WAY) & masks[j][near]).any():
                 yield frozenset((i, j))
@@ -187,7 +193,9 @@ def masked_scene(
         middle=(image.shape[1] / 2, image.shape[0] / 2),
         parts=parts,
         objects=items,
-        verdicts=tuple(read(check, masks, zoom) for check in structure.legible.values()),
+        verdicts=None
+        if structure.by_name
+        else tuple(read(c, masks, zoom) for c in structure.legible.values()),
         touching=bool(contacts - structure.contacts),
         in_contact=bool(contacts),
         clipped=any(reaches_border(item, image.shape) for item in items),
@@ -199,8 +207,10 @@ def scenes_of(stream: TrialStream, structure: TaskStructure, n: int) -> Iterator
     measurer, canvas = Measurer(), stream.canvas
     for trial in stream.trials(range(n)):
         images = []
-        for image, objects in zip(trial.images(), trial.scenes, strict=True):
+        pixels, scenes = trial.images(), trial._places or trial.scenes
+        for image, objects in zip(pixels, scenes, strict=True):
             masks, identities = [item.mask for item in objects], [item.identity for item in objects]
             scene = masked_scene(image, masks, canvas.background, structure, measurer, canvas.zoom)
             images.append(replace(scene, id=trial.id, label=trial.label, identities=identities))
-        yield of_images(images)
+        fits = bears_out(stream, trial, pixels) if structure.by_name else None
+        yield replace(of_images(images), fits_answer=fits)

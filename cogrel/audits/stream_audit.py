@@ -66,6 +66,7 @@ def rows_of(
 ) -> list[dict[str, object]]:
     findings = [*observe(stimuli), *notes, *check(stimuli, training)]
     findings = [with_declaration(each, stimuli.declared) for each in findings]
+    findings = [with_declaration(each, stimuli.structure.declared, "task") for each in findings]
     return [{"task": stimuli.structure.name, "family": stimuli.family, **asdict(each)} for each in findings]
 
 

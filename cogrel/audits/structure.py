@@ -5,14 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, permutations, product
+from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from cogrel.audits.attributes import unread_name
 from cogrel.audits.relations import is_legible
 from cogrel.specs.library import Document
-from cogrel.specs.task import Slot, TaskSpec
-from cogrel.stimuli.scenes.answers import SAMENESS, Answer, Check, Plan, joined
+from cogrel.specs.task import TaskSpec
+from cogrel.stimuli.relations.dimensions import SHAPE
+from cogrel.stimuli.scenes.answers import Answer, Plan
+from cogrel.stimuli.scenes.checks import SAMENESS, Check, joined
 from cogrel.stimuli.scenes.layout import Box, Layout, Place
 
 _UNORDERED = ("distance", "gap", "mirrored", "spaced", "touch")
@@ -76,8 +80,19 @@ class TaskStructure:
             if (check.key, check.negated) not in everywhere or max(check.objects) >= self.n_given
         ]
         """The relations besides sameness that tell answers apart."""
-        self.spatial = sorted({c.relation.name for c in self.other_checks if not c.construction.redraw})
+        of_place = (c for c in self.other_checks if not (c.construction.redraw or c.attribute))
+        self.spatial = sorted({check.relation.name for check in of_place})
         """The names of those relations that are about position, and not about shape."""
+        whole = [check for plans in self._plans for plan in plans for check in plan.checks]
+        self.attributes = {key for name in spec.objects for key in spec.attributes_of(name)}
+        self.attributes |= {check.attribute for check in whole if check.attribute}
+        """Those that the task gives any of its objects."""
+        self.relevant = _relevant(answers, layout)
+        """The dimensions whose relations tell the answers apart."""
+        self.counts_vary, self.odd_image = layout.counts_vary, layout.odd_image
+        self.by_name = layout.odd_image or layout.counts_vary or any(check.attribute for check in whole)
+        """Whether its labels can be checked only where it is known which object is which."""
+        self.declared = tuple(spec.declared_cues)
         self.by_contact = any(check.construction.allows == "contact" for check in self.other_checks)
         self.legible = {check.key: check for check in checks if is_legible(check)}
         """The relations besides sameness that can be read from masks."""
@@ -91,7 +106,9 @@ class TaskStructure:
             for pair in combinations(check.objects, 2)
         }
         """The pairs of objects that some answer makes touch."""
-        self._all_poses = pattern(_pose(spec.objects[place.group]) for place in layout.places)
+        self._all_poses = pattern(
+            _pose(spec.attributes_of(place.group), self.attributes) for place in layout.places
+        )
         self._poses = [self._all_poses[index] for index in self._images[0]]
         self.poses_copies = any(
             check.relation.name == "same" and len({self._poses[k] for k in check.objects}) > 1
@@ -108,9 +125,11 @@ class TaskStructure:
         self.default_trials = 1000 if slow or self.n_choices > 2 else 2000 if self.n_choices else most
         self.unread: set[str] = set()
         """The relations that no image can be checked for, even with masks."""
+        if self.by_name:
+            self.unread = {name for check in whole if (name := unread_name(check))}
         self.allows_contact = layout.gap == 0 and any(others)
         self.can_try_orders = math.prod(math.factorial(len(p.members)) for p in self.panels) <= _MAX_ORDERS
-        if self.compares_choices:
+        if self.compares_choices and not self.by_name:
             self.can_try_orders = all(len(panel.members) == 1 for panel in self.panels)
             # Across images, only sameness is read.
             compared = [check for plan in self._plans[0] for check in plan.visible]
@@ -268,7 +287,7 @@ def _arrangement(checks: Iterable[Check], places: dict[int, int]) -> Hashable:
     parts: dict[int, list[str]] = {index: [] for index in places}
     for check in checks:
         name, objects, arguments = check.relation.name, check.objects, check.arguments
-        if name in SAMENESS or check.construction.redraw:
+        if name in SAMENESS or check.construction.redraw or check.attribute:
             continue
         if name == "offset" and (arguments.get("x") or arguments.get("y") or 0) < 0:
             objects = objects[::-1]
@@ -284,10 +303,32 @@ def _among(checks: Iterable[Check], image: list[int]) -> list[Check]:
     return [replace(check, objects=tuple(map(image.index, check.objects))) for check in kept]
 
 
-def _pose(slot: Slot) -> Hashable:
-    """Return a value that two objects share if the task always scales and turns them alike."""
-    pose = slot.scale, slot.rotation
-    return pose if all(isinstance(value, int | float | None) for value in pose) else object()
+def _pose(own: dict[str, Any], attributes: set[str]) -> Hashable:
+    """Return a value that two objects share if the task always draws them alike."""
+    pose = own.get("scale"), own.get("rotation")
+    is_fixed = attributes <= {"scale", "rotation", "count", "spread", "density"}
+    return pose if is_fixed and all(isinstance(value, int | float | None) for value in pose) else object()
+
+
+def _relevant(answers: Sequence[Answer], layout: Layout) -> set[str]:
+    """Return the dimensions of the relations that would not hold just as well with another answer."""
+
+    def stated(plan: Plan, moved: dict[int, int]) -> set[tuple[str, str, frozenset[int] | tuple[int, ...]]]:
+        found = set()
+        for check in plan.checks:
+            objects = tuple(moved.get(index, index) for index in check.objects)
+            about = objects if check.arguments.get("kind") == "increasing" else frozenset(objects)
+            found.add((check.dimension, repr(check.arguments), about))
+        return found
+
+    if layout.choices:
+        right, wrong = layout.choices[:2]
+        swapped = dict(zip(right + wrong, wrong + right, strict=True))
+        sides = [[stated(plan, moved) for plan in answers[0].plans] for moved in ({}, swapped)]
+    else:
+        sides = [[stated(plan, {}) for plan in answer.plans] for answer in answers if answer.plans]
+    each = [set().union(*plans) for plans in sides]
+    return {dimension for dimension, *_ in set.union(*each) - set.intersection(*each)} - {"", SHAPE}
 
 
 def _zone(place: Place) -> Box:

@@ -11,12 +11,13 @@ from cogrel.cli.options import COUNT, NATURAL, PATH, json_flag, one_of, out_fold
 @click.command("preview", short_help="Draw a labelled sheet of example trials.")
 @click.argument("task")
 @repeatable("--family", "families", "F", help="One row each.  [default: its suite's]")
+@click.option("--suite", metavar="S", help="Show its families, at each level of its factors.")
 @click.option(
     "--examples", type=COUNT, metavar="N", default=3, show_default=True, help="Trials of each answer."
 )
 @click.option("--seed", type=NATURAL, metavar="S", default=0, help="The stimulus seed.")
 @click.option("--out", required=True, metavar="FILE", type=PATH, help=".png, .svg or .pdf.")
-def preview_command(task: str, families: tuple[str, ...], examples: int, seed: int, out: Path) -> None:
+def preview_command(task: str, families: tuple[str, ...], **arguments: Any) -> None:
     """Draw the first test trials of TASK, grouped by answer.
 
     \b
@@ -26,13 +27,14 @@ def preview_command(task: str, families: tuple[str, ...], examples: int, seed: i
     """
     from cogrel.stimuli.api import preview
 
-    click.echo(preview(task, families, out=out, examples=examples, seed=seed))
+    click.echo(preview(task, families, **arguments))
 
 
 @click.command("generate", short_help="Write trials as image files.")
 @click.argument("task")
 @click.option("--family", metavar="F", help="[default: the first that the suite trains on]")
 @click.option("--suite", metavar="S", help="Gives the default family and seed, and any hold-out of items.")
+@click.option("--condition", metavar="NAME", help="One of the suite's test conditions, in place of --family.")
 @click.option("--run-seed", type=NATURAL, default=0, metavar="S", help="Whose hold-out to use.")
 @click.option("-n", required=True, type=COUNT, metavar="N", help="The number of trials.")
 @click.option("--seed", type=NATURAL, metavar="S", help="The stimulus seed.  [default: 0]")

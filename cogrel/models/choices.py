@@ -3,6 +3,9 @@
 The model is built for a task of two answers: is this completed display wrong (0) or right (1)? It sees
 each choice's image alone, and its log odds of "right" are that choice's logit. This is the scheme of
 Webb, Mondal & Cohen (2023).
+
+No image is odd by itself. So in a task with `odd_image` the model's outputs are features of each image, and
+an image's logit is its distance from the others, much as in Zerroug et al. (2022).
 """
 
 import dataclasses
@@ -15,16 +18,27 @@ from torch.nn import functional
 from cogrel._support.errors import CogrelError
 from cogrel.models.contract import TaskInfo
 
+_FEATURES = 32
+
 
 def one_choice(task: TaskInfo) -> TaskInfo:
     """Return the task of judging one image. Each of the other choices takes at least one object with it."""
+    if task.odd_image:
+        n_objects = task.n_objects // task.n_answers
+        return dataclasses.replace(
+            task, n_answers=_FEATURES, n_objects=n_objects, image_per_choice=False, odd_image=False
+        )
     n_objects = max(1, task.n_objects - task.n_answers + 1)
     return dataclasses.replace(task, n_answers=2, n_objects=n_objects, image_per_choice=False)
 
 
-def score_choices(judge: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+def score_choices(judge: Callable[[Tensor], Tensor], inputs: Tensor, task: TaskInfo) -> Tensor:
     """Map (batch, choice, ...) to (batch, choice) logits."""
-    return _log_odds(judge(inputs.flatten(0, 1)), inputs)
+    outputs = judge(inputs.flatten(0, 1))
+    if not task.odd_image:
+        return _log_odds(outputs, inputs)
+    features = outputs.flatten(1).float().unflatten(0, inputs.shape[:2])
+    return (features - features.mean(dim=1, keepdim=True)).norm(dim=2)
 
 
 def choice_loss(

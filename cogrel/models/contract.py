@@ -19,7 +19,7 @@ answer. Everything else is optional:
     A dict of training settings.
 
 On a task with an image for each choice, a "scene" model is built for two answers and judges each image
-alone: see `choices`.
+alone. With an `odd_image` it is built for 32, which are its features of each image: see `choices`.
 """
 
 from dataclasses import dataclass
@@ -43,6 +43,8 @@ class TaskInfo:
         The size of an image in pixels, before any resizing.
     image_per_choice
         Whether each answer has an image of its own, as in a multiple-choice problem.
+    odd_image
+        Whether the answer is the image that is unlike the others, so that no image alone can give it.
     """
 
     name: str
@@ -51,6 +53,7 @@ class TaskInfo:
     height: int = 128
     width: int = 128
     image_per_choice: bool = False
+    odd_image: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -90,6 +90,10 @@ class Architecture:
                 f"{self.name} cannot be built: {describe_failure(error)}. Its constructor is given `task` or "
                 "`n_answers` if it names them, and anything else by --set model.NAME=VALUE."
             ) from error
+        if network.presentation == "aligned-choices" and task.odd_image:
+            raise CogrelError(
+                f"{self.name} fills in a missing choice, and {task.name} has none. Choose another model."
+            )
         if network.presentation == "aligned-choices" and not task.image_per_choice:
             raise CogrelError(
                 f"{self.name} compares the images of a trial's choices, and {task.name} has one image. "

@@ -84,7 +84,7 @@ class Network(nn.Module):
 
     def answer(self, inputs: Tensor) -> Tensor:
         """Return the logits for inputs that are preprocessed already."""
-        return score_choices(self.model, inputs) if self.judges_each_choice else self.model(inputs)
+        return score_choices(self.model, inputs, self.task) if self.judges_each_choice else self.model(inputs)
 
     def encode(self, pixels: Tensor) -> Tensor:
         """Run the frozen part of a model that has one. The result has one row for each trial."""
@@ -97,11 +97,17 @@ class Network(nn.Module):
     def reason(self, encoding: Tensor) -> Tensor:
         """Return the logits for what `encode` returned."""
         model: Any = self.model
-        return score_choices(model.reason, encoding) if self.judges_each_choice else model.reason(encoding)
+        return (
+            score_choices(model.reason, encoding, self.task)
+            if self.judges_each_choice
+            else model.reason(encoding)
+        )
 
     def loss(self, pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean loss of a batch, and its logits."""
-        if (own_loss := getattr(self.model, "loss", None)) is None:
+        own_loss = getattr(self.model, "loss", None)
+        # A model's own loss needs a label for each image, and no image is odd by itself.
+        if own_loss is None or (self.task.odd_image and self.judges_each_choice):
             logits = self(pixels)
             return functional.cross_entropy(logits, labels), logits
         if self.judges_each_choice:

@@ -50,8 +50,9 @@ class BaseTrial(NamedTuple):
 
     def objects(self, image: int | None = None) -> list[SceneObject]:
         """Return every object in the task's order, as it lies in a scene. By default, in the right one."""
-        scene = self.trial.scenes[self.right_image if image is None else image]
-        by_name = {item.name: item for item in (*self.trial.objects, *scene)}
+        trial = self.trial
+        scene = (trial._places or trial.scenes)[self.right_image if image is None else image]
+        by_name = {item.name: item for item in (*(trial._slots or trial.objects), *scene)}
         return [by_name[place.name] for place in self.stream.layout.places]
 
 

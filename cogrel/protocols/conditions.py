@@ -1,13 +1,14 @@
 """Test conditions: trials drawn from specs, or read from a folder."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
 from cogrel.protocols.request import Entry
+from cogrel.specs.factors import Levels
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
@@ -47,6 +48,8 @@ class Condition:
     """The share of its objects, or of a folder's trials, that were in training. Measured for each run."""
     notices: tuple[str, ...] = ()
     """What a reader of its results must know."""
+    levels: Levels = field(default_factory=dict)
+    """Its level of each factor."""
 
     def record(self) -> dict[str, Any]:
         """Return what `test.json` says of it, whoever was tested."""
@@ -61,7 +64,7 @@ class Condition:
             "chance": 1 / len(self.answers),
             "test_stimuli_key": self.key,
             "source": self.source,
-        }
+        } | ({"levels": dict(self.levels)} if self.levels else {})
 
 
 def drawn_condition(name: str, stream: TrialStream, *, trained: bool) -> Condition:

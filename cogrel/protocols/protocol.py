@@ -10,6 +10,7 @@ from cogrel.models.contract import TaskInfo
 from cogrel.protocols.conditions import Condition, drawn_condition, folder_condition, open_folder
 from cogrel.protocols.request import Entry, Request
 from cogrel.protocols.stages import TrainingStage, stage_name
+from cogrel.specs.factors import Levels, SuiteCondition, at_levels, conditions_of, in_words, named_at
 from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import Document, built_in, load, own_suite, spec_name
 from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
@@ -42,6 +43,7 @@ def task_info(task: Document[TaskSpec]) -> TaskInfo:
         height=layout.canvas.height,
         width=layout.canvas.width,
         image_per_choice=bool(layout.choices),
+        odd_image=layout.odd_image,
     )
 
 
@@ -62,10 +64,17 @@ class Protocol:
         task: Document[TaskSpec],
         request: Request,
         folders: Sequence[Entry],
+        tests: Sequence[SuiteCondition],
         run_seed: int = 0,
         preparation: Preparation = Preparation(),  # noqa: B008 - it is immutable
     ) -> None:
-        self._request, self._folders, self._run_seed = request, folders, run_seed
+        """`tests` are those of the suite that share one training, or none if the request has its own."""
+        self._arguments, self._run_seed = (suite, task, request, folders, tests), run_seed
+        levels = tests[0].trained_at if tests else {}
+        self.suite_name = suite.name
+        """The name of `suite`, without the levels at which this protocol trains."""
+        suite = dataclasses.replace(suite, name=named_at(suite.name, levels))
+        task = at_levels(suite, task, levels, rename=False)
         self._seeded, self._preparation = {run_seed: self}, preparation
         self.parents = preparation.parents
         if task.spec.preference:
@@ -76,7 +85,7 @@ class Protocol:
         self.suite, self.task, self.info = suite, task, task_info(task)
         self.sizes = suite.spec.sizes(task.name)
         own_training = request.entries("train_families")
-        self.families = [load(FamilySpec, *entry) for entry in own_training or entries_of(suite, "train")]
+        self.families = [at_levels(suite, each, levels, rename=False) for each in _families(suite, request)]
         names = [family.name for family in self.families]
         require_distinct("training families", names, "Name each once.")
         self.changed = {"train_families": ",".join(names)} if own_training else {}
@@ -92,17 +101,19 @@ class Protocol:
         """Identifies the suite's training, which is the same for every learner."""
         self.shaping_keys = [digest([[s.key for s in _streams([each])], each.rules()]) for each in shaping]
 
-        tests = _as_conditions(request.entries("test_families")) or entries_of(suite, "test")
+        tested = _as_conditions(request.entries("test_families")) or [Entry(c.spec, c.origin) for c in tests]
         # A family that the user trains on is tested too, or there would be no baseline.
         baselines = (
-            [] if request.entries("test_families") or suite.spec.stages else _as_conditions(own_training)
+            []
+            if request.entries("test_families") or suite.spec.stages
+            else _as_conditions(own_training, levels)
         )
         self.conditions: list[Condition] = []
         for count, stage in enumerate(own, start=len(shaping) + 1):
             so_far = self.stages[:count]
-            drawn = [self._condition(entry, so_far) for entry in tests]
-            tested = {condition.key for condition in drawn}
-            extra = [c for entry in baselines if (c := self._condition(entry, so_far)).key not in tested]
+            drawn = [self._condition(entry, so_far) for entry in tested]
+            keys = {condition.key for condition in drawn}
+            extra = [c for entry in baselines if (c := self._condition(entry, so_far)).key not in keys]
             read = [
                 folder_condition(name, folder, task, _streams(self.stages), _streams(so_far))
                 for (name, folder), _ in folders
@@ -120,7 +131,7 @@ class Protocol:
         if not self.suite.spec.hold_out:
             return self
         if seed not in self._seeded:
-            own = Protocol(self.suite, self.task, self._request, self._folders, seed, self._preparation)
+            own = Protocol(*self._arguments, seed, self._preparation)
             self._seeded[seed] = own
             # Seeds are replicates of one design, so they share its keys. The seed itself tells them apart.
             own.key = self.key
@@ -139,7 +150,7 @@ class Protocol:
                 f"{self.suite.name} decides which items are trained on, and `shaping` would add others. "
                 "Remove that setting, or write its stages among the suite's `stages`."
             )
-        return Protocol(self.suite, self.task, self._request, self._folders, self._run_seed, preparation)
+        return Protocol(*self._arguments, self._run_seed, preparation)
 
     @property
     def limits_items(self) -> bool:
@@ -190,8 +201,8 @@ class Protocol:
             raise entry.error(f"{problem} it tests a preference, and has no right answer. Choose another.")
         if (info.height, info.width) != (own.height, own.width):
             raise entry.error(f"{problem} their images differ in size. Give both one canvas or resolution.")
-        if (info.n_answers, info.image_per_choice) != (own.n_answers, own.image_per_choice):
-            kind = "choices" if own.image_per_choice else "answers"
+        if len({(each.n_answers, each.image_per_choice, each.odd_image) for each in (info, own)}) > 1:
+            kind = self.task.spec.answers_key
             raise entry.error(f"{problem} one network must answer both. Give it {own.n_answers} `{kind}`.")
 
     def _stream(
@@ -207,6 +218,8 @@ class Protocol:
         spec: ConditionSpec = entry.value
         task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
         family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
+        name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
+        task, family = at_levels(self.suite, task, spec.levels), at_levels(self.suite, family, spec.levels)
         self._check_transfer(task, entry)
         seed = self.suite.spec.stimulus_seed
         whole = TrialStream(task, family, seed=seed).key
@@ -232,14 +245,18 @@ class Protocol:
         if family_digest(family.spec) in self._preparation.pretrained_on:
             seen.append((self.task, family))
         trained = any(whole == TrialStream(*pair, seed=seed).key for pair in seen)
-        name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
-        return drawn_condition(name, stream, trained=trained)
+        return dataclasses.replace(drawn_condition(name, stream, trained=trained), levels=spec.levels)
 
     def _check_transfer(self, task: Document[TaskSpec], entry: Entry) -> None:
         info, own = task_info(task), self.info
         problem = f"A model trained on {own.name} cannot be tested on {task.name}:"
         if (info.height, info.width) != (own.height, own.width):
-            raise entry.error(f"{problem} their images differ in size. Give both one canvas or resolution.")
+            fix = ", or give the factor `train: each`" if entry.value.levels else ""
+            raise entry.error(
+                f"{problem} their images differ in size. Give both one canvas or resolution{fix}."
+            )
+        if info.odd_image != own.odd_image:
+            raise entry.error(f"{problem} only one of them has an `odd_image`. Test on another task.")
         answers, learned = list(task.spec.answer_names), list(self.task.spec.answer_names)
         # Order counts: SD and SOSD have the same answers under opposite labels.
         if answers != learned:
@@ -259,9 +276,16 @@ def _tested_after(stage: TrainingStage, condition: Condition) -> Condition:
     return dataclasses.replace(condition, name=name, stage=stage.name, training_items=stage.spec.items)
 
 
-def _as_conditions(families: Sequence[Entry]) -> list[Entry]:
+def _as_conditions(families: Sequence[Entry], levels: Levels | None = None) -> list[Entry]:
     # Not validated, since a family may be given as a dict, which a suite's file cannot have.
-    return [Entry(ConditionSpec.model_construct(family=entry.value), entry.origin) for entry in families]
+    specs = (ConditionSpec.model_construct(family=each.value, levels=dict(levels or {})) for each in families)
+    return [Entry(spec, entry.origin) for spec, entry in zip(specs, families, strict=True)]
+
+
+def _families(suite: Document[SuiteSpec], request: Request) -> list[Document[FamilySpec]]:
+    return [
+        load(FamilySpec, *entry) for entry in request.entries("train_families") or entries_of(suite, "train")
+    ]
 
 
 def entries_of(suite: Document[SuiteSpec], key: str) -> list[Entry]:
@@ -269,15 +293,36 @@ def entries_of(suite: Document[SuiteSpec], key: str) -> list[Entry]:
 
 
 def protocols(request: Request) -> list[Protocol]:
-    """Return a protocol for each suite and task that was asked for."""
+    """Return a protocol for each suite and task that was asked for, and each level that is trained apart."""
     folders = [open_folder(entry) for entry in request.entries("test_folders")]
     result = []
     for suite, tasks in suites_with_tasks(request):
         names = [task.name for task in tasks]
         for task in tasks:
             own = [entry for entry in folders if _task_of(entry, names) == task.name]
-            result.append(Protocol(suite, task, request, own))
+            by_training: dict[str, list[SuiteCondition]] = {}
+            if not request.entries("test_families"):
+                for condition in conditions_of(suite, task, _families(suite, request)[0]):
+                    by_training.setdefault(in_words(condition.trained_at), []).append(condition)
+            made = [
+                Protocol(suite, task, request, own, tests) for tests in list(by_training.values()) or [[]]
+            ]
+            _require_effects(suite, [condition for each in made for condition in each.conditions])
+            result += made
     return result
+
+
+def _require_effects(suite: Document[SuiteSpec], conditions: Sequence[Condition]) -> None:
+    """Refuse a factor whose levels give the same trials, as they do if the spec overrides its value."""
+    first: dict[tuple[str, str], Condition] = {}
+    for condition in (condition for condition in conditions if condition.levels):
+        other = first.setdefault((condition.stage, condition.key), condition)
+        for name in suite.spec.factors.keys() & condition.levels.keys() & other.levels.keys():
+            if condition.levels[name] != other.levels[name]:
+                raise suite.at("factors", name).error(
+                    f"'{other.name}' and '{condition.name}' have the very same trials, so '{name}' changes "
+                    "nothing. Check that no `sizes`, `variants` or object's own value overrides what it sets."
+                )
 
 
 def suites_with_tasks(request: Request) -> list[tuple[Document[SuiteSpec], list[Document[TaskSpec]]]]:
@@ -320,7 +365,9 @@ def _by_default(
 
 
 def _training_rules(suite: Document[SuiteSpec], task: Document[TaskSpec]) -> list[Any]:
-    rest = suite.spec.model_dump(exclude={"description", "tasks", "test", "trials", "trials_by_task"})
+    rest = suite.spec.model_dump(
+        exclude={"description", "tasks", "test", "factors", "trials", "trials_by_task"}
+    )
     return [suite.spec.sizes(task.name), rest]
 
 

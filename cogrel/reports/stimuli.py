@@ -13,6 +13,7 @@ from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
 from cogrel.results.records import Tested, TestRecord
 from cogrel.results.runs import RUN
+from cogrel.specs.factors import split_name
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load_stored
 from cogrel.specs.suite import HoldOut
@@ -89,9 +90,11 @@ def stimuli_of(cells: Sequence[tuple[Tested, TestRecord]]) -> list[Stimuli]:
             side = source.get("hold_out")
             checkable = not test.stage and (not side or side["withheld"])
             pairs.append((tested, test.test_stimuli_key if checkable else "", share if side else None))
-        for pair, pixels, held in pairs:
+        for (task, *rest), pixels, held in pairs:
+            # A task keeps its name in a run that is trained at other levels of some factors.
+            pair: Any = (task + split_name(run.suite)[1], *rest)
             before = found.get(key := digest([pair, seed, repr(held)]))
-            trained = pair in training or bool(before and before.trained)
+            trained = (task, *rest) in training or bool(before and before.trained)
             found[key] = Stimuli(
                 *pair, seed, record, pixels or (before.pixels if before else ""), trained, held
             )

@@ -195,6 +195,8 @@ class TestRecord(Record, frozen=True, extra="allow"):
     trained: bool
     stage: str
     training_items: int | None = None
+    levels: dict[str, int | float | str] = {}
+    """Its level of each of the suite's factors."""
     preference: tuple[str, str] | None
     chance: float
     test_stimuli_key: str

@@ -66,6 +66,7 @@ def _outcome(test: TestRecord, run: str) -> dict[str, Any]:
         "accuracy": n_as_labelled / n,
         "run": run,
         "preference": "",
+        **test.levels,
     }
     if not test.preference:
         return row | {

@@ -16,7 +16,7 @@ from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
 from cogrel.results.participants import participant_cells, participant_rows
-from cogrel.results.records import FORMAT_VERSION
+from cogrel.results.records import FORMAT_VERSION, TestRecord
 from cogrel.results.responses import read_responses, write_netcdf
 from cogrel.results.rows import SHARE, table_row
 from cogrel.results.runs import RESPONSES, all_runs, lock_file
@@ -46,6 +46,10 @@ def _swept(cells: Iterable[Cell]) -> list[str]:
     return list(dict.fromkeys(key for run, _ in cells if run.grid for key in run.grid.swept))
 
 
+def factors_of(cells: Iterable[tuple[Any, TestRecord]]) -> list[str]:
+    return list(dict.fromkeys(name for _, test in cells for name in test.levels))
+
+
 def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
     return CogrelError(f"{folder}: holds no finished runs. Run `cogrel evaluate` with it as --out.")
 
@@ -65,7 +69,7 @@ def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
     """Lay results out by model, suite, task, condition, seed and swept settings. An empty cell holds NaN."""
     rows, swept = _plain_rows(cells), _swept(cells)
     table, dimensions = pd.DataFrame(rows), [*DIMENSIONS, *swept]
-    codes, coords = [], {}
+    codes, coords = [], dict[str, Any]()
     for dimension, column in DIMENSIONS.items():
         code, values = pd.factorize(table[column], sort=dimension == "seed")
         codes.append(code)
@@ -87,8 +91,22 @@ def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
         array[tuple(codes)] = table[shares]
         variables["share"] = ([*dimensions, "choice"], array)
         coords["choice"] = np.array([column.removeprefix(SHARE) for column in shares], object)
+    for name in factors_of(cells):
+        coords[name] = _factor_coordinate(table, name, dict(zip(dimensions, codes, strict=True)))
     attrs = {"format": "cogrel-cube", "format_version": FORMAT_VERSION, "cogrel_version": __version__}
     return xr.Dataset(variables, coords, attrs)
+
+
+def _factor_coordinate(table: pd.DataFrame, name: str, codes: dict[str, Any]) -> tuple[list[str], Any]:
+    """Give each condition its level, or each suite, task and condition if a name has several levels."""
+    is_numeric = pd.api.types.is_numeric_dtype(table[name])
+    levels = table[name] if is_numeric else table[name].map(str, na_action="ignore").fillna("")
+    is_one_each = levels.groupby(table["condition"]).nunique(dropna=False).max() == 1
+    over = ["condition"] if is_one_each else ["suite", "task", "condition"]
+    shape = [codes[dimension].max() + 1 for dimension in over]
+    array = np.full(shape, np.nan) if is_numeric else np.full(shape, "", object)
+    array[tuple(codes[dimension] for dimension in over)] = levels
+    return over, array.astype(levels.dtype) if is_numeric and not np.isnan(array).any() else array
 
 
 def write_summaries(results: Path) -> None:
@@ -128,6 +146,7 @@ def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
         `suite`, `task`, `condition` and `seed`.
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
         Each setting of a grid adds a dimension, on which a model that it is not swept for is at NaN or "".
+        Each factor of a suite is a coordinate along `condition`.
     """
     return to_cube(_cells(dir))
 
@@ -150,7 +169,7 @@ def load_responses(
         `answer`; the `response` (a label, or -1 for none), its `probability`, and whether it is `correct`.
         In a test of preference, `correct` means that the task's first-named choice was made. A participant is
         named in `model`, and has no seed. On a grid, `model` also names the point, as in
-        "small-cnn [learning_rate=0.001]", and each swept setting has a column.
+        "small-cnn [learning_rate=0.001]", and each swept setting has a column, as each factor has.
     """
     asked = dict(zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True))
     people, runs = participant_cells(Path(dir)), all_runs(Path(dir))
@@ -168,7 +187,7 @@ def load_responses(
         names = (column, "plain") if dimension == "model" else (column,)
         if not (rows := [(row, test) for row, test in rows if wanted in (None, *map(row.get, names))]):
             raise CogrelError(f"{dir}: has no {dimension} '{wanted}'. {suggest(wanted, found)}")
-    frames, columns = [], DIMENSIONS | {key: key for key in (*_swept(cells), "run")}
+    frames, columns = [], DIMENSIONS | {key: key for key in (*_swept(cells), *factors_of(rows), "run")}
     for row, test in rows:
         trials = read_responses(test.folder / RESPONSES)
         keys = {name: row[column] for name, column in columns.items() if column in row}

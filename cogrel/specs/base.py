@@ -16,7 +16,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.lists import as_list
-from cogrel.specs.source import Map, locate
+from cogrel.specs.source import Map, locate, standard_key
 
 SPEC_VERSION = 1
 
@@ -48,6 +48,8 @@ OneOrMore = Annotated[tuple[T, ...], BeforeValidator(as_list), _OrOneItem()]
 Pair = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem()]
 Range = Annotated[tuple[T, T], BeforeValidator(_doubled), _OrOneItem(), AfterValidator(_ordered)]
 AnyCase = Annotated[T, BeforeValidator(_lower)]
+AnySpelling = Annotated[T, BeforeValidator(lambda key: standard_key(key) if isinstance(key, str) else key)]
+"""The name of a key, written as a value."""
 
 
 class Section(BaseModel):
@@ -85,6 +87,13 @@ class Spec(Section):
     description: str = ""
     extends: str | None = None
     """The name or path of a spec whose keys this one inherits."""
+
+
+class StimulusSpec(Spec):
+    """The keys of every task and family."""
+
+    variables: dict[str, Any] = Field(default_factory=dict)
+    """Named values. `$NAME` stands for one anywhere in the spec, and a suite's factors can vary it."""
 
 
 def mistake(message: str, *keys: str | int) -> PydanticCustomError:

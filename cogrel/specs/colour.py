@@ -10,6 +10,8 @@ from cogrel.specs.base import mistake
 
 RGB = tuple[int, int, int]
 Channel = Annotated[int, Field(ge=0, le=255)]
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#f0e442")
+"""Okabe and Ito's colours, which people with any common colour deficiency can tell apart."""
 
 
 def _channels(value: Any) -> Any:

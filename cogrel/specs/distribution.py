@@ -5,10 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import Discriminator, Field, NonNegativeFloat, PositiveInt, Tag, model_validator
 
 from cogrel.specs.base import Section, mistake
-from cogrel.specs.colour import Channel
+from cogrel.specs.colour import PALETTE, Channel
 
-KINDS = ("integer", "uniform", "choice", "rgb")
+KINDS = ("integer", "uniform", "choice", "rgb", "hue", "palette", "deal")
 _Whole = Annotated[int, Field(ge=-(10**9), le=10**9)]
+_Degrees = Annotated[float, Field(ge=-360, le=360)]
 
 
 class Distribution(Section):
@@ -24,6 +25,12 @@ class Distribution(Section):
     """One item of a list, or one character of a text."""
     rgb: tuple[Channel, Channel] | None = None
     """A colour whose three channels each lie in [low, high]."""
+    hue: tuple[_Degrees, _Degrees] | None = None
+    """A vivid colour whose hue lies in [low, high] degrees: red is 0, green 120 and blue 240."""
+    palette: Annotated[int, Field(ge=2, le=len(PALETTE))] | None = None
+    """One of so many colours that are easy to tell apart."""
+    deal: Annotated[tuple[Any, ...], Field(min_length=1)] | None = None
+    """In a task: one item of a list. Within a trial, each item is used at most once."""
     step: PositiveInt | None = None
     """With `integer`: the spacing of the values."""
     mode: float | None = None
@@ -44,6 +51,8 @@ class Distribution(Section):
             if self.weights is not None and (len(self.weights) != len(self.choice) or not any(self.weights)):
                 raise mistake(f"'weights' needs {len(self.choice)} numbers, not all zero.", "weights")
             return self
+        if kind in ("palette", "deal"):
+            return self
         low, high = getattr(self, kind)
         if low > high:
             raise mistake(f"The range [{low:g}, {high:g}] is reversed. Write [{high:g}, {low:g}].", kind)
@@ -52,10 +61,10 @@ class Distribution(Section):
         return self
 
 
-def _is_random(value: Any) -> str:
+def fixed_or_random(value: Any) -> str:
     return "<random>" if isinstance(value, dict | Distribution) else "<fixed>"
 
 
 Parameter = Annotated[
-    Annotated[Distribution, Tag("<random>")] | Annotated[Any, Tag("<fixed>")], Discriminator(_is_random)
+    Annotated[Distribution, Tag("<random>")] | Annotated[Any, Tag("<fixed>")], Discriminator(fixed_or_random)
 ]

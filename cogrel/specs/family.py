@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat
 
 from cogrel._support.files import digest
-from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
+from cogrel.specs.base import AnyCase, AnySpelling, OneOrMore, Section, StimulusSpec, mistake
 from cogrel.specs.cue_names import CueNames
 from cogrel.specs.distribution import Parameter
 from cogrel.specs.source import standard_key
@@ -14,7 +14,7 @@ Size = Literal["full", "pair", "panel"]
 SIZE_SCALES: dict[Size, float] = {"full": 1.0, "pair": 1.0, "panel": 0.5}
 """How a family is scaled for a size that it does not declare."""
 
-_Key = Annotated[str, BeforeValidator(lambda key: standard_key(key) if isinstance(key, str) else key)]
+_Key = AnySpelling[str]
 
 
 def _one_shape(value: Any) -> Any:
@@ -64,7 +64,7 @@ class Variant(Form):
     sizes: dict[Size, Form] = Field(default_factory=dict)
 
 
-class FamilySpec(Form, Spec):
+class FamilySpec(Form, StimulusSpec):
     """What objects look like, and what makes a different one."""
 
     kind: AnyCase[Literal["family"]]

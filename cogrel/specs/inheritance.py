@@ -8,6 +8,7 @@ from cogrel.specs.source import Map, standard_key
 # How many levels below each key are merged entry by entry. Anything else is replaced whole.
 _MERGED_LEVELS = {"shape": 2, "style": 1, "objects": 2, "trials": 1, "trials_by_task": 2, "settings": 1}
 _MERGED_LEVELS |= {"paper_settings": 1, "up_to": 1, "slurm": 1, "grid": 1, "camera": 1}
+_MERGED_LEVELS |= {"attributes": 1, "variables": 1, "factors": 1}
 
 
 def overlay(parent: Map, child: Map) -> Map:

@@ -17,6 +17,7 @@ from cogrel.specs.source import Location, Map, locate, placed, read_dict, read_y
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
+from cogrel.specs.variables import filled_in
 
 KINDS: dict[str, type[Spec]] = {
     "family": FamilySpec,
@@ -44,6 +45,8 @@ class Document(Generic[S]):
     name: str
     spec: S
     data: Map
+    written: Map
+    """The data before its variables were filled in."""
 
     def at(self, *keys: str | int) -> Location:
         """Return where a value was written, which may be in a spec that this one extends."""
@@ -102,8 +105,12 @@ def load(model: type[M], reference: Reference, origin: Location | None = None) -
             data["kind"], data.locations["kind"] = kind, data.location
     else:
         data = read_yaml(_find(kind, reference, origin))
-    data = _resolve(kind, data, ())
-    return Document(spec_name(reference), parse(model, data), data)
+    return document_of(model, spec_name(reference), _resolve(kind, data, ()))
+
+
+def document_of(model: type[M], name: str, written: Map) -> Document[M]:
+    data = filled_in(written) if "variables" in model.model_fields else written
+    return Document(name, parse(model, data), data, written)
 
 
 def own_suite(task: Document[TaskSpec]) -> Document[SuiteSpec]:
@@ -117,8 +124,7 @@ def first_family(suite: Document[SuiteSpec]) -> Document[FamilySpec]:
 
 def load_stored(model: type[M], name: str, resolved: dict[str, Any], record: Path) -> Document[M]:
     """Load a resolved spec that is stored in the file `record`."""
-    data = placed(resolved, Location(record, 1))
-    return Document(name, parse(model, data), data)
+    return document_of(model, name, placed(resolved, Location(record, 1)))
 
 
 def load_any(reference: Reference) -> Document[Spec]:
@@ -137,7 +143,13 @@ def load_any(reference: Reference) -> Document[Spec]:
 
 
 def _standard_name(reference: Reference) -> str:
-    return _text(reference).strip().lower().replace("_", "-").replace(" ", "-").replace("colour", "color")
+    name = _text(reference).strip().lower().replace("_", "-").replace(" ", "-").replace("colour", "color")
+    british = name.replace("color", "colour")
+    return british if any(british in built_in(kind) for kind in KINDS) else name
+
+
+def is_built_in(location: Location) -> bool:
+    return any(location.path in built_in(kind).values() for kind in KINDS)
 
 
 def _find(kind: str, reference: str | os.PathLike[str], origin: Location | None) -> Path:

@@ -209,7 +209,8 @@ class _Reader:
             location = self.at(key_node)
             if not isinstance(key_node, ScalarNode):
                 raise location.error("has a list or mapping as a key. Check the brackets and colons.")
-            key = key_node.value if keys in _NAMED else standard_key(key_node.value)
+            is_named = keys in _NAMED or (len(keys) == 3 and keys[::2] == ("factors", "levels"))
+            key = key_node.value if is_named else standard_key(key_node.value)
             if key in result:
                 raise location.error(f"repeats '{key}' from line {result.locations[key].line}. Keep one.")
             value = self.value(child, (*keys, key))

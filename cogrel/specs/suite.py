@@ -1,10 +1,65 @@
 """A suite: the protocol of training and testing."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
+from cogrel._support.errors import suggest
+from cogrel.specs.base import AnyCase, AnySpelling, OneOrMore, Section, Spec, mistake
+
+MAX_CONDITIONS = 1000
+Level = int | float | str
+_COLUMNS = {
+    *("subject", "model", "kind", "suite", "task", "seed", "scale", "settings", "run", "parent", "shaping"),
+    *("condition", "condition_task", "family", "trained", "stage", "training_items", "overlap", "notices"),
+    *("chance", "n_trials", "n_correct", "n_wrong", "n_nonresponses", "accuracy", "preference", "learned"),
+    *("group", "age", "simulated", "passed_practice", "median_rt", "elogit", "obs", "share", "choice"),
+    *("trial", "id", "label", "answer", "response", "probability", "correct", "case", "plain"),
+}
+"""The columns of results, whose names a factor cannot take."""
+
+
+def level_of(value: Any) -> Level:
+    """Return a level as results show it. A name that is a number is that number."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
+class Factor(Section):
+    """A value of a task or family that differs between conditions. A list alone is short for `levels`."""
+
+    shorthand = "levels"
+    levels: Any
+    """Its values in a list, or as `NAME: VALUE` if they are not plain numbers or words."""
+    set: OneOrMore[str] = ()
+    """The keys that lead to the value, as in `task.canvas`. By default, it is the variable of this name."""
+    train: AnyCase[Literal["once", "each"]] = "once"
+    """Whether one run, trained on the task and family as written, meets every level, or each has its own."""
+
+    @property
+    def values(self) -> list[Level]:
+        return list(map(level_of, self.levels))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not isinstance(self.levels, list | dict) or not 1 <= len(self.levels) <= 100:
+            raise mistake("A factor takes 1 to 100 levels, in a list such as [2, 4, 8].", "levels")
+        if not all(isinstance(level, Level) for level in self.levels):
+            raise mistake(
+                "These levels need names, as in `levels: {small: [8, 12], large: [24, 36]}`.", "levels"
+            )
+        if len(set(self.values)) < len(self.levels):
+            raise mistake("A level is given twice. Give each once.", "levels")
+        for path in self.set:
+            if not re.fullmatch(r"(task|family)(\.[^.]+)+", path, re.IGNORECASE):
+                raise mistake(
+                    f"'{path}' must lead into the task or the family, as `task.canvas` does.", "set"
+                )
+        return self
 
 
 class SplitSizes(Section):
@@ -27,6 +82,10 @@ class ConditionSpec(Section):
     """By default, the task that was trained."""
     name: str | None = None
     """By default, the family's name, after the task's if one is given."""
+    vary: OneOrMore[AnySpelling[str]] | None = None
+    """The factors that are crossed, to give a condition for each combination. By default, all the suite's."""
+    levels: dict[str, Annotated[Level, BeforeValidator(level_of)]] = Field(default_factory=dict)
+    """Its one level of some factors. A name that is not among the suite's `factors` only labels it."""
 
 
 class Stage(Section):
@@ -91,6 +150,8 @@ class SuiteSpec(Spec):
     train: Annotated[OneOrMore[str], Field(min_length=1)]
     """The training families. They take turns, one batch each."""
     test: Annotated[OneOrMore[ConditionSpec], Field(min_length=1)]
+    factors: dict[str, Factor] = Field(default_factory=dict)
+    """Values of the task or family that differ between conditions, and that results can be analysed by."""
     stages: tuple[Stage, ...] = ()
     """One learner goes through these in order, and is tested in every condition after each."""
     hold_out: HoldOut | None = None
@@ -109,6 +170,32 @@ class SuiteSpec(Spec):
     def _one_kind_of_pool(self) -> Self:
         if self.stages and self.hold_out:
             raise mistake("'hold_out' cannot go with 'stages', which hold items out already.", "hold_out")
+        return self
+
+    @model_validator(mode="after")
+    def _factors_are_known(self) -> Self:
+        names: dict[str, tuple[str | int, ...]] = {name: ("factors", name) for name in self.factors}
+        for index, condition in enumerate(self.test):
+            for name in (name for name in condition.vary or () if name not in self.factors):
+                hint = suggest(name, self.factors) if self.factors else "Add it under `factors`."
+                raise mistake(f"There is no factor '{name}'. {hint}", "test", index, "vary")
+            for name, level in condition.levels.items():
+                names.setdefault(name, ("test", index, "levels", name))
+                if name in self.factors and level not in (known := self.factors[name].values):
+                    hint = suggest(level, list(map(str, known)))
+                    raise mistake(f"'{name}' has no level '{level}'. {hint}", "test", index, "levels", name)
+        for name, keys in names.items():
+            if name in _COLUMNS or name.startswith(("accuracy_", "share_")):
+                raise mistake(
+                    f"Results already have a column '{name}'. Rename it, as in 'object_{name}'.", *keys
+                )
+            if not name.isidentifier():
+                raise mistake(f"'{name}' cannot be a term of a formula. Use letters, digits and _.", *keys)
+        for name in self.factors:
+            if not any(c.vary is None or name in (*c.vary, *c.levels) for c in self.test):
+                raise mistake(
+                    f"No condition varies '{name}'. Add `vary: {name}` under `test`.", "factors", name
+                )
         return self
 
     def sizes(self, task: str) -> SplitSizes:

@@ -8,8 +8,9 @@ from typing import get_args
 from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.lists import as_list
+from cogrel.specs.factors import conditions_of, split_name
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Reference, first_family, load, own_suite
+from cogrel.specs.library import Document, Reference, first_family, load, own_suite
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
@@ -28,6 +29,7 @@ def trials(
     split: Split = "test",
     suite: Reference | None = None,
     run_seed: int = 0,
+    condition: str | None = None,
 ) -> Iterator[Trial]:
     """Yield the first `n` trials of a task and family, in memory.
 
@@ -47,8 +49,10 @@ def trials(
         named, the trials have only the items of their split.
     run_seed
         The run whose hold-out is meant.
+    condition
+        The name of one of the suite's test conditions, in place of `family`. It gives each factor's level.
     """
-    return _stream(task, family, suite, seed, split, run_seed).trials(range(n))
+    return _stream(task, family, suite, seed, split, run_seed, condition).trials(range(n))
 
 
 def _stream(
@@ -58,16 +62,37 @@ def _stream(
     seed: int | None,
     split: str,
     run_seed: int,
+    condition: str | None,
 ) -> TrialStream:
     document = load(TaskSpec, task)
     protocol = load(SuiteSpec, suite) if suite else own_suite(document)
+    objects = load(FamilySpec, family) if family else first_family(protocol)
+    if condition is not None:
+        known = _conditions(protocol, document, objects)
+        if family:
+            raise CogrelError("A condition has its own family. Name one or the other.")
+        if condition not in known:
+            raise CogrelError(f"{protocol.name} has no condition '{condition}'. {suggest(condition, known)}")
+        document, objects = known[condition]
     return TrialStream(
         document,
-        load(FamilySpec, family) if family else first_family(protocol),
+        objects,
         seed=protocol.spec.stimulus_seed if seed is None else seed,
         split=split,
         items=Share.of_suite(protocol.spec, withheld=split == "test", run_seed=run_seed) if suite else None,
     )
+
+
+def _conditions(
+    suite: Document[SuiteSpec], task: Document[TaskSpec], family: Document[FamilySpec]
+) -> dict[str, tuple[Document[TaskSpec], Document[FamilySpec]]]:
+    """Return the task and family of each of a suite's conditions, by its name in the results."""
+    found = {}
+    for condition in conditions_of(suite, task, family):
+        tested, objects = condition.stimuli(suite, task, family)
+        name = f"{tested.name}/{objects.name}" if condition.spec.task else objects.name
+        found[condition.spec.name or name] = tested, objects
+    return found
 
 
 def preview(
@@ -77,6 +102,7 @@ def preview(
     out: str | os.PathLike[str],
     examples: int = 3,
     seed: int = 0,
+    suite: Reference | None = None,
 ) -> Path:
     """Write a labelled sheet of test trials, and return its path.
 
@@ -85,21 +111,29 @@ def preview(
     task
         A built-in name, a path that ends in .yaml, or a dict.
     families
-        One row each. By default, those that the task's suite tests.
+        One row each. By default, those that the suite tests, at every level of its factors.
     out
         A file name that ends in .png, .svg or .pdf.
     examples
         Trials of each answer.
     seed
         The stimulus seed.
+    suite
+        By default, the task's own.
     """
     _at_least_one("examples", examples)
     document = load(TaskSpec, task)
     names = as_list(families)
-    suite = own_suite(document)
-    tested = dict.fromkeys(condition.family or suite.spec.train[0] for condition in suite.spec.test)
-    rows = [load(FamilySpec, name, None if names else suite.at("test")) for name in names or tested]
-    write_sheet([TrialStream(document, family, seed=seed) for family in rows], Path(out), examples)
+    protocol = load(SuiteSpec, suite) if suite else own_suite(document)
+    if protocol.spec.factors and not names:
+        known = _conditions(protocol, document, first_family(protocol))
+        rows = {name: pair for name, pair in known.items() if split_name(pair[0].name)[0] == document.name}
+        pairs, captions = list(rows.values()) or [(document, first_family(protocol))], list(rows)
+    else:
+        tested = dict.fromkeys(condition.family or protocol.spec.train[0] for condition in protocol.spec.test)
+        origin = None if names else protocol.at("test")
+        pairs, captions = [(document, load(FamilySpec, name, origin)) for name in names or tested], []
+    write_sheet([TrialStream(*pair, seed=seed) for pair in pairs], Path(out), examples, captions)
     return Path(out)
 
 
@@ -117,6 +151,7 @@ def generate(
     format: ImageFormat = "png",
     presentation: Presentation = "scene",
     masks: bool = False,
+    condition: str | None = None,
 ) -> Path:
     """Write trials as image files, with `trials.csv` and `objects.csv`, and return the folder.
 
@@ -129,7 +164,7 @@ def generate(
         How many trials. A trial's files are the same whatever `n` and `workers` are.
     out
         A folder that is new, is empty, or holds the start of the same set.
-    suite, seed, run_seed, split
+    suite, seed, run_seed, split, condition
         As in `trials`.
     workers
         Processes to use. By default, every core if `n` is large or the task has a camera.
@@ -144,7 +179,7 @@ def generate(
     for value, valid in ((format, get_args(ImageFormat)), (presentation, get_args(Presentation))):
         if value not in valid:
             raise CogrelError(f"'{value}' is not known. {suggest(value, valid)}")
-    stream = _stream(task, family, suite, seed, split, run_seed)
+    stream = _stream(task, family, suite, seed, split, run_seed, condition)
     exporter = Exporter(folder=Path(out), format=format, presentation=presentation, masks=masks)
     export(stream, n, exporter, workers)
     return Path(out)

@@ -18,7 +18,8 @@ from cogrel._support.errors import CogrelError
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.rendering.raster import Unusable
-from cogrel.stimuli.scenes.answers import Check, Plan
+from cogrel.stimuli.scenes.answers import Plan
+from cogrel.stimuli.scenes.checks import Check
 from cogrel.stimuli.scenes.layout import Box, Place
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import SceneObject
@@ -78,7 +79,7 @@ def _scenes(stream: TrialStream) -> Iterator[tuple[int, Plan, _Scene]]:
             break
     places = layout.given + (layout.choices[0] if layout.choices else [])
     for trial in stream.floor_plans().trials(plans):
-        objects = trial.scenes[trial.label if layout.choices else 0]
+        objects = (trial._places or trial.scenes)[trial.label if layout.choices else 0]
         yield trial.label, plans[trial.index], dict(zip(places, objects, strict=True))
 
 
@@ -122,11 +123,14 @@ class _FlippedImage:
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         dx = min(lefts) + max(rights) - floor.width if _HORIZONTAL in flips else 0
         dy = min(tops) + max(bottoms) - floor.height if _VERTICAL in flips else 0
-        slots = {k: stream.task.spec.objects[places[k].group] for k in scene}
-        looks = {k: (slot.shape, slot.scale, slot.rotation) for k, slot in slots.items()}
+        spec = stream.task.spec
+        looks = {k: (spec.objects[places[k].group].shape, spec.attributes_of(places[k].group)) for k in scene}
         self._candidates: dict[int, list[int]] = {k: [] for k in sorted(scene)}
         """For each place, the objects that look like its own and lie nearer to no other place."""
         for k, item in self._after.items():
+            if item._sprite.is_absent:
+                # It goes where its group does.
+                item = self._after[places[k].members[0]]
             distances = {j: _distance(item, places[j], dx, dy) for j in scene if looks[j] == looks[k]}
             reach = min(distances.values()) + _PIXELS_OF_SLACK
             for j in (j for j, distance in distances.items() if distance <= reach):
@@ -176,6 +180,8 @@ def _distance(item: SceneObject, place: Place, dx: int, dy: int) -> float:
 
 def _flipped(item: SceneObject, flips: Sequence[str], *, signed: bool) -> SceneObject:
     """Flip all that a relation can ask of an object. Copies stay copies, so its key and form are kept."""
+    if item._sprite.is_absent:
+        return item
     old, new, x, y = item._sprite, copy.copy(item._sprite), item._x, item._y
     across, down = -1 if _HORIZONTAL in flips else 1, -1 if _VERTICAL in flips else 1
     if across < 0:
@@ -190,9 +196,15 @@ def _flipped(item: SceneObject, flips: Sequence[str], *, signed: bool) -> SceneO
         "rotation": (turn + 180) % 360 - 180 if signed else turn % 360,
         "mirror": bool(old.values.get("mirror")) != (across != down),
     }
+    if "orientation" in old.attributes:
+        angle = across * down * old.attributes["orientation"] + 180 * (down < 0)
+        new.attributes = {
+            **old.attributes,
+            "orientation": (angle + 180) % 360 - 180 if signed else angle % 360,
+        }
     return SceneObject(item.name, item.identity, new, x, y)
 
 
 def _rotation(item: SceneObject) -> float:
-    value = item._sprite.values.get("rotation")
+    value = item.attributes.get("orientation", item._sprite.values.get("rotation"))
     return value if isinstance(value, int | float) else 0

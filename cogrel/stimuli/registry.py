@@ -15,6 +15,7 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.plugins import describe_failure
 from cogrel.identity.keys import PluginCode
 from cogrel.specs.base import explain
+from cogrel.specs.library import is_built_in
 from cogrel.specs.source import Location, standard_key
 
 REQUIRED = inspect.Parameter.empty
@@ -70,6 +71,8 @@ class Construction:
     pairwise: bool = False
     """Whether the relation holds for a group exactly when it holds for every pair."""
     allows: Literal["nesting", "contact"] | None = None
+    restates: bool = False
+    """Whether its function takes groups of objects' indices, and returns statements about attributes."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,18 @@ class RegisteredFunction:
     style: Mapping[str, Any] = field(default_factory=dict)
     construction: Construction = field(default_factory=Construction)
     plugin: PluginCode | None = None
+    gives_way: bool = False
+    """Whether a plug-in may take its name. Plug-ins had these names before cogrel did."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # A worker reads specs too, and may never have run the code that registered this.
         if self.plugin:
             registry = SHAPES if self.noun == SHAPES.noun else RELATIONS
-            registry._entries.setdefault(standard_key(self.name), self)
+            registry._import_built_in()
+            old = registry._entries.get(key := standard_key(self.name))
+            if old is None or old.gives_way:
+                registry._entries[key] = self
 
     @cached_property
     def arguments(self) -> dict[str, Argument]:
@@ -115,9 +123,15 @@ class Registry:
         self.noun = noun
         self._modules = modules
         self._entries: dict[str, RegisteredFunction] = {}
+        self._built_in: dict[str, RegisteredFunction] = {}
 
     def register(
-        self, name: str, style: Mapping[str, Any] | None = None, construction: Construction | None = None
+        self,
+        name: str,
+        style: Mapping[str, Any] | None = None,
+        construction: Construction | None = None,
+        *,
+        gives_way: bool = False,
     ) -> Callable[[F], F]:
         def add(function: F) -> F:
             plugin = None
@@ -127,18 +141,23 @@ class Registry:
             key = standard_key(name)
             old = self._entries.get(key)
             # Running a notebook cell again, or loading an edited file, redefines a function.
-            if old and (old.plugin is None or old.function.__qualname__ != function.__qualname__):
+            redefined = old and old.plugin and old.function.__qualname__ == function.__qualname__
+            if old and not (redefined or old.gives_way):
                 raise CogrelError(f"There is already a {self.noun} named '{name}'. Choose another name.")
             self._entries[key] = RegisteredFunction(
-                self.noun, name, function, style or {}, construction or Construction(), plugin
+                self.noun, name, function, style or {}, construction or Construction(), plugin, gives_way
             )
+            if not plugin:
+                self._built_in[key] = self._entries[key]
             return function
 
         return add
 
     def find(self, name: str, location: Location) -> RegisteredFunction:
         self._import_built_in()
-        if name not in self._entries:
+        if name in self._built_in and self._built_in[name].gives_way and is_built_in(location):
+            return self._built_in[name]
+        if name not in self._entries or self._entries[name].gives_way:
             _load_installed_plugins()
         if name not in self._entries:
             hint = suggest(name, (entry.name for entry in self))
@@ -166,7 +185,9 @@ def _load_installed_plugins() -> None:
 
 
 SHAPES = Registry("shape", "shapes.geometric", "shapes.outlines", "shapes.pictures", "shapes.solids")
-RELATIONS = Registry("relation", "relations.form", "relations.positions", "relations.contact")
+RELATIONS = Registry(
+    "relation", "relations.form", "relations.positions", "relations.contact", "relations.statements"
+)
 
 
 def plugins_in(content: Any) -> list[PluginCode]:

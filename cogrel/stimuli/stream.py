@@ -64,10 +64,10 @@ class TrialStream:
         self.task, self.family, self.seed, self.split, self.items = task, family, seed, split, items
         self.layout = Layout(task)
         self.canvas = canvas = self.layout.canvas
-        self.image_per_choice = bool(task.spec.choices)
+        self.image_per_choice = bool(self.layout.choices)
         self.compiled_answers = [Answer(name, task, self.layout) for name in self.answers]
         self._cast = Cast(task, family, self.layout, self.compiled_answers, items, seed)
-        self.controls = self._cast.controls
+        self.controls, self.attributes = self._cast.controls, self._cast.attributes
         plans = [plan for answer in self.compiled_answers for plan in answer.plans]
         self._sharing = Sharing(self._cast, plans, family.name)
         self._hopeless: dict[Plan, bool] = {}
@@ -75,8 +75,10 @@ class TrialStream:
         """The labels that occur: all of them, except in some preference tasks."""
         slots = [slot.model_dump(mode="json", exclude_none=True) for slot in task.spec.objects.values()]
         lengths: list[Any] = [task.spec.canvas, float(task.spec.margin), float(task.spec.gap)]
-        if task.spec.nesting or task.spec.choices:
+        if task.spec.nesting or self.image_per_choice:
             lengths += [task.spec.nesting, self.layout.choices]
+        if shared := task.spec.attributes.model_dump(mode="json", exclude_none=True):
+            lengths.append(shared)
         answers = [answer.content for answer in self.compiled_answers]
         # Names, descriptions and rendering stay out of this, so that changing them keeps the same scenes.
         scenes = digest([slots, lengths, answers, self._cast.content, int(seed), split])
@@ -138,7 +140,8 @@ class TrialStream:
                 yield RenderedTrial(*head, objects, plan.case, self.canvas, views, _shot=shot)
             else:
                 objects, views = self.shown(scenes)
-                yield Trial(*head, objects, plan.case, self.canvas, views)
+                trial = Trial(*head, objects, plan.case, self.canvas, views)
+                yield trial._without_absent() if self.layout.counts_vary else trial
 
     def cases(self, indices: Iterable[int]) -> list[str]:
         """Return each trial's case (the name of its plan) without building it, or [] if none is named."""
@@ -190,8 +193,10 @@ class TrialStream:
         # An attempt of a family with controls may itself try hundreds of foils.
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
         shared = 0
+        # Counts are kept over all attempts too, or a crowded scene would make the high ones rare.
+        of_groups = self._cast.of_groups(plan, rng)
         while len(obstacles) - shared < attempts and shared < _UNSHARED_ATTEMPTS:
-            sprites = self._cast.sprites(plan, rng, number + len(obstacles) * _FAR, deck)
+            sprites = self._cast.sprites(plan, rng, number + len(obstacles) * _FAR, deck, of_groups)
             if isinstance(sprites, Obstacle):
                 obstacles.append(sprites)
                 if sprites.drawn is not None and self._is_hopeless(plan):
@@ -241,18 +246,20 @@ class TrialStream:
         choices: Sequence[list[int]],
         shot: Shot | None,
     ) -> list[_Scene] | Obstacle:
-        scenes = []
+        scenes: list[_Scene] = []
         for choice in choices or [[]]:
-            try:
-                scene = place(self.layout, plan, sprites, rng)
-                if isinstance(scene, Obstacle):
-                    return scene
-                if rival := self.rival(answer, scene):
-                    return rival
-            except Unusable as error:
-                return Obstacle(answer.location, f"a reflected object {error}", "Check its size.")
-            if choice:
-                scene = [scene[k] for k in (*self.layout.given, *choice)]
+            # The images of an odd-one-out are placed together, since their positions may be related.
+            if not (scenes and self.layout.odd_image):
+                try:
+                    whole = place(self.layout, plan, sprites, rng)
+                    if isinstance(whole, Obstacle):
+                        return whole
+                    if rival := self.rival(answer, whole):
+                        return rival
+                except Unusable as error:
+                    return Obstacle(answer.location, f"a reflected object {error}", "Check its size.")
+            assert not isinstance(whole, Obstacle)
+            scene = [whole[k] for k in (*self.layout.given, *choice)] if choice else whole
             if shot and (objection := shot.objection(scene)):
                 return objection
             scenes.append(scene)
@@ -270,8 +277,11 @@ class TrialStream:
     def rival(self, answer: Answer, scene: _Scene) -> Obstacle | None:
         """Return an obstacle if another answer also fits the scene, or a wrong choice would also be right."""
         fix = "Add a relation that tells the two apart."
-        for foil, name in enumerate(self.task.spec.choices[1:], start=1):
+        for foil in range(1, len(self.layout.choices)):
             if answer.fits_choice(scene, foil):
+                if self.layout.odd_image:
+                    return Obstacle(answer.location, "another image is the odd one just as well", fix)
+                name = self.task.spec.choices[foil]
                 return Obstacle(answer.location, f"the choice '{name}' is right as well", fix)
         if self.image_per_choice:
             return None

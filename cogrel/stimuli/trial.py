@@ -59,6 +59,11 @@ class SceneObject:
         return dict(self._sprite.values)
 
     @property
+    def attributes(self) -> dict[str, Any]:
+        """The values that its task gave it and its group, such as `colour`, `size` and `count`."""
+        return dict(self._sprite.attributes)
+
+    @property
     def mask(self) -> NDArray[np.bool_]:
         """Which pixels of the image are its ink."""
         sprite = self._sprite
@@ -97,6 +102,10 @@ class Trial:
     case: str
     _canvas: Canvas = field(repr=False)
     _choices: tuple[tuple[SceneObject, ...], ...] = field(default=(), repr=False)
+    _places: tuple[tuple[SceneObject, ...], ...] = field(default=(), repr=False)
+    """Where counts vary: each scene with stand-ins for the members that it lacks."""
+    _slots: tuple[SceneObject, ...] = field(default=(), repr=False)
+    """The same for `objects`."""
 
     @property
     def scenes(self) -> tuple[tuple[SceneObject, ...], ...]:
@@ -108,7 +117,7 @@ class Trial:
 
         A "scene" is one image, or one for each choice, and "aligned-choices" gives them all the positions of
         the first. "objects" puts each object on a canvas of its own, where it lies in the scene, and
-        "centred-objects" puts it in the middle.
+        "centred-objects" puts it in the middle. A member that a group lacks in this trial has a blank canvas.
         """
         views, canvas = self._views(presentation), self._canvas
         images = np.empty((len(views), *canvas.blank.shape), np.uint8)
@@ -122,6 +131,16 @@ class Trial:
         """Return the ink of each object of one scene, as (object, y, x)."""
         return np.stack([item.mask for item in self.scenes[image]])
 
+    def _without_absent(self) -> "Trial":
+        """Return the trial with the stand-ins of absent objects put aside."""
+        objects, *choices = (
+            tuple(item for item in scene if not item._sprite.is_absent)
+            for scene in (self.objects, *self._choices)
+        )
+        return replace(
+            self, objects=objects, _choices=tuple(choices), _places=self.scenes, _slots=self.objects
+        )
+
     def _image(self, index: int, presentation: Presentation = "scene") -> NDArray[np.uint8]:
         return self.images(presentation)[index]
 
@@ -129,11 +148,12 @@ class Trial:
         if presentation == "scene":
             return self.scenes
         if presentation == "objects":
-            return [[item] for item in self.objects]
+            return [[item] for item in self._slots or self.objects]
         if presentation == "centred-objects":
-            return [[_centred(item)] for item in self.objects]
+            return [[_centred(item)] for item in self._slots or self.objects]
         if presentation == "aligned-choices":
-            return [list(map(_aligned, scene, self.scenes[0])) for scene in self.scenes]
+            scenes = self._places or self.scenes
+            return [list(map(_aligned, scene, scenes[0])) for scene in scenes]
         hint = suggest(presentation, get_args(Presentation))
         raise CogrelError(f"There is no presentation '{presentation}'. {hint}")
 
@@ -147,6 +167,8 @@ def _centred(item: SceneObject) -> SceneObject:
 def _aligned(item: SceneObject, model: SceneObject) -> SceneObject:
     """Move an object to another object's anchor, or as near to it as the canvas allows."""
     sprite, canvas = item._sprite, item._sprite.canvas
+    if model._sprite.is_absent:
+        return item
     x = min(max(model._x, -sprite.left), canvas.width - sprite.width - sprite.left)
     y = min(max(model._y, -sprite.top), canvas.height - sprite.height - sprite.top)
     return replace(item, _x=x, _y=y)

@@ -86,7 +86,10 @@ class Design:
         return condition.size or self.settings.recipe.test_size or self.protocol.sizes.test
 
     def test_key(self, condition: Condition) -> str:
-        return digest([condition.name, condition.key, condition.preference, self.test_size(condition)])
+        levels = [condition.levels] if condition.levels else []
+        return digest(
+            [condition.name, condition.key, condition.preference, self.test_size(condition), *levels]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,7 +233,7 @@ class _Designer:
     ) -> Design:
         suite, scale = protocol.suite, self._scale
         sizes = {f"{split}_size": size for split, size in protocol.sizes}
-        defaults = sizes | architecture.card.settings(protocol.task.name, scale, suite.name)
+        defaults = sizes | architecture.card.settings(protocol.task.name, scale, protocol.suite_name)
         # The quick scale is never the larger one, and it shares its training trials among the families.
         if scale == "quick":
             defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))
@@ -279,7 +282,7 @@ class _Designer:
     ) -> Design:
         """Give a slot model that has no weights those which the study declares."""
         architecture = design.architecture
-        declared = next((each for each in self._declared if each.serves(design.protocol.suite.name)), None)
+        declared = next((each for each in self._declared if each.serves(design.protocol.suite_name)), None)
         wanted = architecture.has_slot_encoder and design.value(f"{OPTION}pretrained")
         if not (declared and wanted) or design.value(_WEIGHTS):
             return design

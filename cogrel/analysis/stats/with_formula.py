@@ -27,6 +27,7 @@ from cogrel.analysis.stats.model import FittedModel, fit_model
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.source import is_results
 from cogrel.analysis.stats.variables import Variables, read_variables
+from cogrel.specs.factors import without_factors
 
 _FAILURES = {
     NOT_CONVERGED: "The fit did not converge, so no intervals or p values are given and the estimates should "
@@ -46,6 +47,7 @@ def analyse(
     if binomial and reml:
         notes.append("REML is for linear models. This response is binomial, so it was fitted by ML.")
     table = table.loc[data.response.index]
+    table = _across_levels(table, formula)
     keys = _split_columns(table, formula, by)
     rows: dict[str, list[Row]] = defaultdict(list)
     places: dict[str, list[str]] = defaultdict(list)
@@ -92,6 +94,15 @@ def analyse(
             "log_likelihood": sum(row["log_likelihood"] for row in rows["fits"]),
         },
     )
+
+
+def _across_levels(table: pd.DataFrame, formula: Formula) -> pd.DataFrame:
+    """Put together the runs that were trained at each level of a factor, if the formula models it."""
+    if not is_results(table):
+        return table
+    suite, terms = require_column(table, "suite"), [variable.column for variable in formula.fixed.variables]
+    modelled = {find_column(table, name) for name in terms}
+    return table.assign(**{suite: table[suite].map(lambda name: without_factors(name, modelled), "ignore")})
 
 
 def _split_columns(table: pd.DataFrame, formula: Formula, by: Sequence[str]) -> list[str]:

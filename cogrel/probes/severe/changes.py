@@ -48,13 +48,28 @@ def _of_the_task(redraw: scenes.Redraw, stream: TrialStream) -> str:
     """Say why a task rules out drawing its objects again in some way, whatever the family."""
     plans = [plan for answer in stream.compiled_answers for plan in answer.plans]
     slots = [stream.task.spec.objects[place.group] for place in stream.layout.places]
-    scales, turns = (any(getattr(slot, key) is not None for slot in slots) for key in ("scale", "rotation"))
+    attributes = stream.attributes - {"count"}
+    scales, turns = attributes & {"scale", "size", "area"}, attributes & {"rotation", "orientation"}
+    if stream.layout.counts_vary or attributes & {"spread", "density"}:
+        return "objects drawn again would not keep the task's counts, spreads and densities"
+    if (
+        any(
+            not stream.layout.meet(*c.objects[:2])
+            for plan in plans
+            for c in plan.checks
+            if c.construction.broadcasts
+        )
+        and stream.layout.odd_image
+    ):
+        return "an object that had to move would lose its place in the other images"
     if any(check.construction.redraw for plan in plans for check in plan.checks):
         return "a mirror image that is drawn again is no longer an exact one"
     if redraw is scenes.near_foils:
         pairs = [(own, plan.identities[k]) for plan in plans for own in plan.identities for k in own.unlike]
         if not pairs:
             return "no objects have to be different in this task"
+        if attributes - scales - turns:
+            return "the task gives objects attributes of their own, which warps of one form would lose"
         if scales or turns or any(slots[a.first].shape != slots[b.first].shape for a, b in pairs):
             return "the task gives objects sizes or angles of their own, which warps of one form would lose"
     elif all(len(plan.identities) == len(slots) for plan in plans):

@@ -44,6 +44,10 @@ class Poses(NamedTuple):
     turn: float = 0
     scale_ratio: float = 1
     mirror: bool = False
+    any_size: bool = False
+    """Whether the size that a family gives an object says nothing of which object it is."""
+    styles: frozenset[str] = frozenset()
+    """The keys of `style` that say nothing of it either."""
 
 
 class Controls:
@@ -60,6 +64,8 @@ class Controls:
         turn, self._scale_ratio = min(180, high_turn - low_turn + poses.turn), high / low * poses.scale_ratio
         self._turns = np.exp(1j * np.radians(np.linspace(-turn, turn, 2 * math.ceil(turn / _ANGLE_STEP) + 1)))
         self._mirrors = poses.mirror or ("mirror" in bounds and self._changes["mirror"].varies)
+        self._most_scaled = math.inf if poses.any_size else self._scale_ratio
+        self._styles = STYLE.keys() - self._changes.keys() - poses.styles
         self._noise = bounds.get("noise", (0, 0))[1]
         self._least = spec.least_difference
         if self._least is None and (self.inexact or poses != Poses()):
@@ -111,17 +117,26 @@ class Controls:
             return a.key != b.key
         if a.picture is not None or b.picture is not None:
             return a.values.get("source", a) != b.values.get("source", b)
-        if any(a.values[key] != b.values[key] for key in STYLE.keys() - self._changes.keys()):
+        if any(a.values[key] != b.values[key] for key in self._styles):
             return True
         p, q = _outline(a), _outline(b)
         size, other_size = (2 * max(float(points.std()), 0.5) for points in (p, q))
-        q = q * min(max(size / other_size, 1 / self._scale_ratio), self._scale_ratio)
+        q = q * min(max(size / other_size, 1 / self._most_scaled), self._most_scaled)
         poses: NDArray[np.complex128] = np.outer(self._turns, q)
         if self._mirrors:
             # Any fixed turn comes after the reflection, so it is the same for both and cancels.
             poses = np.vstack([poses, np.outer(self._turns, -q.conj())])
         hausdorff = _least_hausdorff(p, poses)
         return bool(hausdorff > least * max(size, 2 * q.std()) + 2 * self._noise * a.canvas.zoom)
+
+
+def looks_turned(sprite: Sprite, degrees: float) -> bool:
+    """Tell whether a turn can be seen, as that of a circle, or of a square by 90 degrees, cannot."""
+    if sprite.picture is not None:
+        return True
+    points = _outline(sprite)
+    moved = _least_hausdorff(points, np.outer(np.exp(1j * np.radians([degrees])), points))
+    return moved > _ALIGNMENT_ERROR * 2 * float(points.std())
 
 
 def _least_hausdorff(points: NDArray[np.complex64], poses: NDArray[np.complex128]) -> float:

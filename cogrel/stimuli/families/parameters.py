@@ -1,9 +1,10 @@
 """Samplers for a spec's parameters, whether fixed or random, with every value checked against its type."""
 
+import colorsys
 import math
 from bisect import bisect
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.random import Generator
 from cogrel._support.console import progress, say
 from cogrel._support.errors import suggest
 from cogrel._support.files import file_digest
+from cogrel.specs.colour import PALETTE
 from cogrel.specs.distribution import Distribution
 from cogrel.specs.source import Location, Map, locate
 from cogrel.stimuli.registry import Argument
@@ -22,9 +24,11 @@ from cogrel.stimuli.shapes.likeness import Look
 from cogrel.stimuli.shapes.outlines import SVG_SUFFIXES, svg_file
 
 T = TypeVar("T")
+_MOST_LISTED = 1024
+_VIVID = 204
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sampler:
     """Draws one parameter.
 
@@ -40,6 +44,18 @@ class Sampler:
     continuous: bool = False
     looks: Mapping[Path, Look] = field(default_factory=dict)
     """The picture files that it chooses from."""
+    options: Sequence[Any] = ()
+    """Its values, if it has few enough to list."""
+    chances: Sequence[float] = ()
+    is_dealt: bool = False
+    within: Callable[[Any], bool] | None = None
+    """Tells whether a value is in its range, where its values are not listed."""
+
+    def __repr__(self) -> str:
+        return repr(self.content)
+
+    def permits(self, value: Any) -> bool:
+        return self.within(value) if self.within else value in self.options
 
 
 def chooser(options: Sequence[T], weights: Sequence[float] | None = None) -> Callable[[Generator], T]:
@@ -56,6 +72,8 @@ def samplers(
     data: Map,
     keys: tuple[str | int, ...],
     owner: str,
+    *,
+    may_deal: bool = False,
 ) -> dict[str, Sampler]:
     """Return a sampler for each parameter written under `keys`."""
     result = {}
@@ -66,6 +84,8 @@ def samplers(
             hint = "It goes under `style`." if misplaced else suggest(name, arguments)
             raise location.error(f"'{name}' is not a parameter of {owner}. {hint}")
         result[name] = _sampler(name, given[name], arguments[name], location)
+        if result[name].is_dealt and not may_deal:
+            raise location.error("`deal` shares values out among a task's objects. Here, use `choice`.")
     return result
 
 
@@ -75,12 +95,28 @@ def _sampler(name: str, value: Any, argument: Argument, location: Location) -> S
         return _choice(name, [value], None, argument, location)
     if value.choice is not None:
         return _choice(name, list(value.choice), value.weights, argument, location)
+    if value.palette:
+        argument.check(name, (0, 0, 0), location)
+        return _choice(name, list(PALETTE[: value.palette]), None, argument, location)
+    if value.deal:
+        deck = _choice(name, list(value.deal), None, argument, location)
+        return replace(deck, content=["deal", deck.content], is_dealt=True)
+    if value.hue:
+        low, high = value.hue
+        hues = [low + step for step in range(min(360, int(high - low) + 1))]
+        argument.check(name, (0, 0, 0), location)
+        return _choice(name, list(map(_vivid, hues)), None, argument, location)
     content = value.model_dump(mode="json", exclude_none=True)
     if value.rgb:
-        low, high = value.rgb
-        argument.check(name, (low, low, high), location)
-        span = high - low + 1
-        return Sampler(lambda rng: tuple(low + int(rng.random() * span) for _ in range(3)), span > 1, content)
+        least, most = value.rgb
+        argument.check(name, (least, least, most), location)
+        span = most - least + 1
+        return Sampler(
+            lambda rng: tuple(least + int(rng.random() * span) for _ in range(3)),
+            span > 1,
+            content,
+            within=lambda colour: least <= min(colour) and max(colour) <= most,
+        )
     first, last = value.integer or value.uniform or (0, 0)
     argument.check(name, first, location)
     argument.check(name, last, location)
@@ -88,11 +124,31 @@ def _sampler(name: str, value: Any, argument: Argument, location: Location) -> S
     if value.uniform:
         if not isinstance(argument.check(name, (first + last) / 2, location), float):
             raise location.error(f"'{name}' takes whole numbers. Use `integer` in place of `uniform`.")
-        varies = first < last
-        return Sampler(lambda rng: first + (last - first) * unit(rng), varies, content, (first, last), varies)
+        return Sampler(
+            lambda rng: first + (last - first) * unit(rng),
+            first < last,
+            content,
+            (first, last),
+            continuous=first < last,
+            within=lambda number: first <= number <= last,
+        )
     step = value.step or 1
-    count = (last - first) // step + 1
-    return Sampler(lambda rng: first + step * int(unit(rng) * count), count > 1, content, (first, last))
+    count = int((last - first) // step + 1)
+    listed = value.mode is None and count <= _MOST_LISTED
+    return Sampler(
+        lambda rng: first + step * int(unit(rng) * count),
+        count > 1,
+        content,
+        (first, last),
+        options=[first + step * k for k in range(count * listed)],
+        chances=[1] * count if listed else (),
+        within=lambda number: first <= number <= last and (number - first) % step == 0,
+    )
+
+
+def _vivid(hue: float) -> tuple[int, ...]:
+    # Not at full brightness, at which yellow is lost on white.
+    return tuple(round(_VIVID * channel) for channel in colorsys.hsv_to_rgb(hue % 360 / 360, 1, 1))
 
 
 def _unit(peak: float | None) -> Callable[[Generator], float]:
@@ -134,7 +190,15 @@ def _choice(
         content = [repr(option) for option in options]
     numbers = [option for option in options if isinstance(option, int | float)] or [0]
     bounds = min(numbers), max(numbers)
-    return Sampler(chooser(options, chances), len(set(content)) > 1, [content, chances], bounds, looks=looks)
+    return Sampler(
+        chooser(options, chances),
+        len(set(content)) > 1,
+        [content, chances],
+        bounds,
+        looks=looks,
+        options=options,
+        chances=chances,
+    )
 
 
 def file_content(path: Path) -> str:

@@ -44,7 +44,8 @@ def _meetings(items: Sequence[SceneObject], a: Mask, b: Mask, squared_reach: int
         spectrum *= _disc(squared_reach, height, width)
     counts = np.fft.irfft2(spectrum, (height, width))
     rows, columns = y + b.shape[0] - 1 + reach, x + b.shape[1] - 1 + reach
-    return counts[rows.clip(-1, height - 1), columns.clip(-1, width - 1)].round()
+    rows, columns = rows.clip(-1, height - 1).ravel(), columns.clip(-1, width - 1).ravel()
+    return counts.round().take(rows, axis=0).take(columns, axis=1)
 
 
 @lru_cache(maxsize=128)

@@ -31,8 +31,8 @@ _ROUNDING = 0.71
 """The furthest, in pixels, that a point moves to the nearest pixel."""
 
 
-def _relation(name: str, **construction: Any) -> Callable[[F], F]:
-    return RELATIONS.register(name, construction=Construction(broadcasts=True, **construction))
+def _relation(name: str, *, gives_way: bool = False, **construction: Any) -> Callable[[F], F]:
+    return RELATIONS.register(name, None, Construction(broadcasts=True, **construction), gives_way=gives_way)
 
 
 def _anchor(item: SceneObject) -> Any:
@@ -74,6 +74,26 @@ def distance(
     """The distance between two anchors lies in [`min`, `max`]."""
     length = abs(_anchor(first) - _anchor(second))
     return (min <= length) & (length <= (np.inf if max is None else max))
+
+
+@_relation("same-position", pairwise=True, gives_way=True)
+def same_position(first: SceneObject, second: SceneObject, *others: SceneObject) -> Truth:
+    """The anchors coincide, as they can in different images."""
+    return _all(_anchor(item) == _anchor(first) for item in (second, *others))
+
+
+@_relation("along", gives_way=True)
+def along(
+    first: SceneObject,
+    second: SceneObject,
+    *others: SceneObject,
+    axis: Literal["horizontal", "vertical"],
+    by: Annotated[float, Field(ge=0, lt=45)] = 0,
+) -> Truth:
+    """The lines between each two anchors lie nearer to this axis than to the other, on average."""
+    steps = [_anchor(a) - _anchor(b) for a, b in combinations((first, second, *others), 2)]
+    slope = sum(np.degrees(np.arctan2(abs(step.imag), abs(step.real))) for step in steps) / len(steps)
+    return (45 - slope if axis == "horizontal" else slope - 45) > by + 1e-9
 
 
 @_relation("equal-distance")
@@ -142,8 +162,8 @@ def between(
 ) -> Truth:
     """The second anchor lies on the line from the first to the third, a fraction `at` of the way."""
     line, step = _anchor(end) - _anchor(start), _anchor(middle) - _anchor(start)
-    along = (step * np.conj(line)).real / np.maximum(abs(line) ** 2, 1e-9)
-    return abs(step - line * np.clip(along, *at)) <= _slack(start, within)
+    share = (step * np.conj(line)).real / np.maximum(abs(line) ** 2, 1e-9)
+    return abs(step - line * np.clip(share, *at)) <= _slack(start, within)
 
 
 def _circle_through(points: NDArray[np.complex128]) -> tuple[complex, float]:

@@ -13,6 +13,7 @@ from shapely import Geometry
 from cogrel.specs.colour import RGB
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Sprite
+from cogrel.stimuli.rendering.textures import Texture, textured
 
 _WAVES = 6
 
@@ -30,6 +31,7 @@ class Change:
     """The furthest that any point of the contour moves, under a smooth random warp."""
     colour: RGB | None = None
     line_width: float | None = None
+    texture: Texture | None = None
 
     def matrix(self) -> NDArray[np.float64]:
         cos, sin = math.cos(math.radians(self.rotation)), math.sin(math.radians(self.rotation))
@@ -53,12 +55,16 @@ def changed(sprite: Sprite, change: Change, rng: Generator | None = None, anchor
             geometry = _warped(geometry, change.noise * zoom, rng)
         matrix = change.matrix()
         shape = shapely.transform(geometry, lambda xy: xy @ matrix.T + shift)
-    elif change.noise or change.colour or change.line_width is not None:
+        if change.texture:
+            shape = textured(shape, change.texture, zoom)
+            values |= {"fill": change.texture == "solid", "line_width": values["line_width"] or 1}
+    elif change.noise or change.colour or change.texture or change.line_width is not None:
         raise Unusable("is a picture, which has no contour, colour or line width to change")
     else:
         shape = _changed_picture(sprite, change, shift)
     result = Sprite(shape, values | {"rotation": 0, "mirror": False}, 1, anchor, sprite.canvas)
     result.values, result.padding, result.item = values, sprite.padding, sprite.item
+    result.attributes = sprite.attributes
     return result
 
 

@@ -4,7 +4,7 @@ Its anchor is the point that a position refers to: the shape's origin, centroid 
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -57,6 +57,9 @@ class Sprite:
 
     item: Item
     """What it is, whatever its pose and size. Its family sets this."""
+    attributes: Mapping[str, Any] = {}
+    """What its task drew for it."""
+    is_absent = False
 
     def __init__(
         self, shape: Geometry | Image.Image, values: dict[str, Any], scale: float, anchor: str, canvas: Canvas
@@ -223,6 +226,18 @@ class Sprite:
             piece = shapely.clip_by_rect(whole, left, top, right, bottom)
             pieces.append(shapely.set_coordinates(piece, shapely.get_coordinates(piece) + np.array([dx, dy])))
         return shapely.geometrycollections(pieces)
+
+
+class AbsentSprite(Sprite):
+    """Holds the place of a member that a group lacks in one trial. It has no ink."""
+
+    is_absent = True
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.canvas, self.values = canvas, {}
+        self.form, self.key = None, object()
+        self.left = self.top = self.width = self.height = 0
+        self.mask, self.pixels = np.zeros((0, 0), np.bool_), np.zeros(1, PIXEL)
 
 
 def _blend(colour: Any, coverage: NDArray[np.uint8], canvas: Canvas) -> NDArray[np.uint8]:

@@ -4,67 +4,19 @@ Each answer is expanded into one plan for every combination of its `one_of` opti
 objects are copies of each other, which must differ, and which other relations must hold.
 """
 
-import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, permutations, product
-from typing import Any, NamedTuple
+from itertools import combinations, islice, permutations
 
-import numpy as np
-
-from cogrel._support.errors import suggest
-from cogrel._support.plugins import describe_failure
 from cogrel.specs.library import Document
-from cogrel.specs.source import Location
-from cogrel.specs.task import OneOf, TaskSpec
+from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.parameters import chooser
-from cogrel.stimuli.registry import RELATIONS, REQUIRED, Construction, RegisteredFunction
-from cogrel.stimuli.rendering.raster import Unusable
+from cogrel.stimuli.scenes.checks import SAMENESS, UNSHARED, Check, joined
+from cogrel.stimuli.scenes.constraints import ConstraintReader
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.trial import SceneObject
 
-UNSHARED = "no-shared-objects"
-SAMENESS = ("same", "different", UNSHARED)
-"""The relations that say only which objects are copies."""
-_MAX_ALTERNATIVES = 1000
 _MAX_ORDERS = 24
-
-
-@dataclass(frozen=True)
-class Check:
-    """A relation applied to particular objects, which are given by their indices in the layout."""
-
-    relation: RegisteredFunction
-    objects: tuple[int, ...]
-    arguments: dict[str, Any]
-    text: str
-    location: Location
-    negated: bool = False
-
-    @property
-    def construction(self) -> Construction:
-        return self.relation.construction
-
-    @property
-    def key(self) -> tuple[str, tuple[int, ...], str]:
-        """What it is about, whether or not it is negated."""
-        return self.relation.name, self.objects, repr(self.arguments)
-
-    def holds(self, scene: Sequence[SceneObject]) -> bool:
-        return bool(self.call(self.relation.function, *[scene[k] for k in self.objects])) != self.negated
-
-    def where(self, scene: Sequence[SceneObject]) -> Any:
-        """Return a mask of the positions where it holds, when one object's coordinates are arrays."""
-        function = self.construction.where or self.relation.function
-        return np.not_equal(self.call(function, *[scene[k] for k in self.objects]), self.negated)
-
-    def call(self, function: Any, *leading: Any) -> Any:
-        try:
-            return function(*leading, **self.arguments)
-        except Unusable:
-            raise
-        except Exception as error:
-            raise self.location.error(f"{self.text} cannot be checked: {describe_failure(error)}.") from error
 
 
 @dataclass(frozen=True)
@@ -122,8 +74,10 @@ class Plan:
             Identity(head, tuple(edges), next(iter(edges.values()), None))
             for head, edges in zip(order, unlike, strict=True)
         ]
-        parts = [part for check in checks for part in _parts(check)]
-        self.steps = [PlacementStep(index, parts, layout) for index in range(len(copies))]
+        # Attributes are settled before any object is placed.
+        self._parts = [part for check in checks if not check.attribute for part in _parts(check)]
+        self._layout = layout
+        self.steps = [PlacementStep(index, self._parts, layout) for index in range(len(copies))]
         self.exacting = any(c.construction.broadcasts or c.construction.arrange for c in checks)
         """Whether early positions often leave no room for a later object, so that placement restarts more."""
         foils = {index for choice in layout.choices[1:] for index in choice}
@@ -133,9 +87,23 @@ class Plan:
             check
             for check in checks
             if check.relation.name in SAMENESS
+            or check.attribute
+            or layout.odd_image
             or all(layout.meet(*two) for two in combinations(check.objects, 2))
         ]
-        """The relations that a viewer can see. Positions in the images of two choices are unrelated."""
+        """The relations that a viewer can see. Positions in the images of two `choices` are unrelated."""
+        # Those of few objects are the quickest to check, and the likeliest to fail for a wrong choice.
+        self.visible.sort(key=lambda check: len(check.objects))
+
+    def steps_without(self, absent: set[int]) -> list[PlacementStep]:
+        """Return the placement steps of a trial that lacks some objects."""
+        lacking = [check for check in self._parts if check.may_lack and check.relation.name not in SAMENESS]
+        if not (absent and lacking):
+            return self.steps
+        parts = [
+            part for check in self._parts if (part := check.without(absent) if check.may_lack else check)
+        ]
+        return [PlacementStep(index, parts, self._layout) for index in range(len(self.steps))]
 
     def _pairs(self, checks: Iterable[Check]) -> dict[tuple[int, int], Check]:
         """Return each pair of identities that must differ, with the first relation that says so."""
@@ -164,44 +132,25 @@ class Plan:
         return all(a in self.identities[b].unlike or (a, b) in self.unshared for a, b in pairs)
 
 
-def joined(n: int, links: Iterable[Sequence[int]]) -> list[int]:
-    """Give each of `n` objects the lowest index among those that a chain of links joins it to."""
-    heads = list(range(n))
-    for link in links:
-        linked = {heads[index] for index in link}
-        heads = [min(linked) if head in linked else head for head in heads]
-    return heads
-
-
 def _parts(check: Check) -> list[Check]:
     if check.negated or not check.construction.pairwise:
         return [check]
     return [replace(check, objects=pair) for pair in combinations(check.objects, 2)]
 
 
-class _Branch(NamedTuple):
-    weight: float
-    checks: list[Check]
-    names: tuple[str, ...] = ()
-
-
 class Answer:
     """A named answer, with its alternative plans."""
 
     def __init__(self, name: str, document: Document[TaskSpec], layout: Layout) -> None:
-        spec = document.spec
-        self.name = name
-        self.location = document.at("choices") if spec.choices else document.at("answers", name)
-        self._document, self._layout = document, layout
-        branches = self._expand(spec.always, ("always",))
-        if not spec.choices:
-            own = spec.answers[name]
-            branches = self._combine(self._expand(own, ("answers", name)) if own else [], branches)
+        key = document.spec.answers_key
+        self.name, self._layout = name, layout
+        self.location = document.at(key, name) if key == "answers" else document.at(key)
+        branches = ConstraintReader(document, layout, name, self.location).branches()
         self.plans = [Plan(branch.checks, "/".join(branch.names), layout) for branch in branches]
         self.weights = [branch.weight for branch in branches]
         self.plan = chooser(self.plans, self.weights)
-        self.content = [[branch.weight, list(map(_content, branch.checks))] for branch in branches]
-        self.compares_choices = any(self._fits_by_design(foil) for foil in layout.choices[1:])
+        self.content = [[branch.weight, [check.content for check in branch.checks]] for branch in branches]
+        self.compares_choices = layout.odd_image or any(map(self._fits_by_design, layout.choices[1:]))
         """Whether the right choice is known only beside the others, as the odd one out is."""
 
     def _fits_by_design(self, foil: list[int]) -> bool:
@@ -217,7 +166,9 @@ class Answer:
         """Tell whether the wrong choice with this number would be right as well."""
         choices = self._layout.choices
         others = [0 if k == foil else k for k in range(1, len(choices))]
-        for order in islice(permutations(others), _MAX_ORDERS if self.compares_choices else 1):
+        # What is said of the images beside an odd one is said of each, so their order does not matter.
+        orders = _MAX_ORDERS if self.compares_choices and not self._layout.odd_image else 1
+        for order in islice(permutations(others), orders):
             moved = list(scene)
             for places, source in zip(choices, (foil, *order), strict=True):
                 for place, index in zip(places, choices[source], strict=True):
@@ -226,77 +177,3 @@ class Answer:
                 if all(c.holds(moved) for c in (plan.visible if self.compares_choices else plan.rule)):
                     return True
         return False
-
-    def _expand(self, constraints: Sequence[Any], keys: tuple[str | int, ...]) -> list[_Branch]:
-        """Expand every `one_of` into branches, each with its probability and its relations."""
-        branches = [_Branch(1.0, [])]
-        for index, constraint in enumerate(constraints):
-            if isinstance(constraint, OneOf):
-                weights = constraint.weights or [1.0] * len(constraint.one_of)
-                options = []
-                for k, (weight, option) in enumerate(zip(weights, constraint.one_of, strict=True)):
-                    name = (constraint.names or ())[k : k + 1]
-                    for share, checks, names in self._expand(option, (*keys, index, "one_of", k)):
-                        options.append(_Branch(weight / sum(weights) * share, checks, name + names))
-            else:
-                options = [_Branch(1.0, self._checks(constraint, (*keys, index)))]
-            branches = self._combine(branches, options)
-        return branches
-
-    def _combine(self, first: list[_Branch], second: list[_Branch]) -> list[_Branch]:
-        if len(first) * len(second) > _MAX_ALTERNATIVES:
-            raise self.location.error(
-                f"'{self.name}' has over {_MAX_ALTERNATIVES:,} alternatives. Use fewer."
-            )
-        return [_Branch(p * q, a + b, m + n) for p, a, m in first for q, b, n in second]
-
-    def _negation(self, given: dict[str, Any], keys: tuple[str | int, ...]) -> Check:
-        check, *_ = self._checks({name: value for name, value in given.items() if name != "margin"}, keys)
-        if check.relation.name == UNSHARED:
-            raise check.location.error(
-                f"{check.text} cannot go under `not`. Say which objects are shared, with `same`."
-            )
-        arguments, where = dict(check.arguments), self._document.at(*keys, "margin")
-        if "margin" in given:
-            if "within" not in check.relation.arguments:
-                raise where.error(
-                    f"{check.text} has no tolerance, so it takes no margin. Add a `gap` instead."
-                )
-            arguments["within"] = check.relation.arguments["within"].check("margin", given["margin"], where)
-        return replace(check, arguments=arguments, text=f"`not: {check.text[1:]}", negated=True)
-
-    def _checks(self, constraint: dict[str, dict[str, Any]], keys: tuple[str | int, ...]) -> list[Check]:
-        ((name, given),) = constraint.items()
-        if name == "not":
-            return [self._negation(given, (*keys, name))]
-        location = self._document.at(*keys, name)
-        relation = RELATIONS.find(name, location)
-        groups = [self._layout.find(written, location) for written in given["objects"]]
-        objects = tuple(index for group in groups for index in group)
-        text = f"`{relation.name}: [{', '.join(given['objects'])}]`"
-        if len(set(objects)) < len(objects):
-            raise location.error(f"{text} names an object twice. Name each once.")
-        arguments = {}
-        for key in sorted(given.keys() - {"objects"}):
-            where = self._document.at(*keys, name, key)
-            if key not in relation.arguments:
-                raise where.error(f"'{key}' is not a parameter of {name}. {suggest(key, relation.arguments)}")
-            arguments[key] = relation.arguments[key].check(key, given[key], where)
-        for key, argument in relation.arguments.items():
-            if argument.default is REQUIRED and key not in arguments:
-                raise location.error(f"{text} needs '{key}'. Write `{name}: {{objects: [...], {key}: ...}}`.")
-        if relation.name == UNSHARED:
-            if len(groups) < 2:
-                raise location.error(f"{text} needs two groups or more. Within one group, use `different`.")
-            pairs = (pair for two in combinations(groups, 2) for pair in product(*two))
-            return [Check(relation, pair, arguments, text, location) for pair in pairs]
-        try:
-            inspect.signature(relation.function).bind(*objects, **arguments)
-        except TypeError:
-            raise location.error(f"{text} cannot relate {len(objects)} object(s). Check its list.") from None
-        return [Check(relation, objects, arguments, text, location)]
-
-
-def _content(check: Check) -> list[Any]:
-    name = f"not {check.relation.name}" if check.negated else check.relation.name
-    return [name, check.relation.origin, check.objects, repr(check.arguments)]

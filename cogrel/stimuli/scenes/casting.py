@@ -1,6 +1,7 @@
 """Casting: drawing a sprite for each object of a trial, before the objects are placed."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import permutations
 from typing import Any
 
 from numpy.random import Generator
@@ -9,17 +10,20 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel.specs.family import FamilySpec, Variant
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.families.controls import Poses
+from cogrel.stimuli.families.controls import Poses, looks_turned
 from cogrel.stimuli.families.family import Drawn, Family
 from cogrel.stimuli.families.hold_out import Problems, Share
-from cogrel.stimuli.families.parameters import Sampler, samplers
+from cogrel.stimuli.families.parameters import Sampler
 from cogrel.stimuli.families.pool import AtMost, Items, Pool
-from cogrel.stimuli.families.variant import TRANSFORMS
+from cogrel.stimuli.families.variant import STYLE
 from cogrel.stimuli.registry import SHAPES
-from cogrel.stimuli.rendering.changes import Change, changed
+from cogrel.stimuli.relations.dimensions import SHAPE
 from cogrel.stimuli.rendering.raster import Unusable
-from cogrel.stimuli.rendering.sprite import Sprite
+from cogrel.stimuli.rendering.sprite import AbsentSprite, Sprite
 from cogrel.stimuli.scenes.answers import Answer, Plan
+from cogrel.stimuli.scenes.attributes import Values, own_samplers, own_scale, scale_for_area, with_attributes
+from cogrel.stimuli.scenes.checks import Check
+from cogrel.stimuli.scenes.dealing import Dealer, Levels
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.scenes.placement import Obstacle
 from cogrel.stimuli.shapes.items import Item
@@ -37,9 +41,14 @@ class Cast:
         items: Items | Share | None,
         seed: int,
     ) -> None:
-        self._poses = [_own_pose(task, place.group) for place in layout.places]
-        checks = [check for answer in answers for plan in answer.plans for check in plan.checks]
-        poses = _range_of(self._poses, reflects=any(check.construction.redraw for check in checks))
+        self._layout, self._task_scale, self._absent = layout, task.spec.scale, AbsentSprite(layout.floor)
+        samplers, tables = own_samplers(task, layout), dict[str, Levels]()
+        plans = [plan for answer in answers for plan in answer.plans]
+        self._dealers = {plan: Dealer(plan.checks, samplers, layout, tables) for plan in plans}
+        checks = [check for plan in plans for check in plan.checks]
+        self.attributes = {key for dealer in self._dealers.values() for own in dealer.samplers for key in own}
+        """The attributes that the task gives any of its objects."""
+        poses = _range_of(samplers, checks, self.attributes)
         # Only an outline that does not cross itself has a clear inside.
         simple = any(check.construction.allows for check in checks)
         shapes = [_own_shape(task, place.group) for place in layout.places]
@@ -84,43 +93,83 @@ class Cast:
         """Tell whether two objects, as their family drew them, may be called different."""
         return self._family.are_different(a, b)
 
-    def sprites(self, plan: Plan, rng: Generator, number: int, deck: int) -> list[Sprite] | Obstacle:
+    def of_groups(self, plan: Plan, rng: Generator) -> list[Values]:
+        """Draw the attributes of whole groups, such as their counts."""
+        return self._dealers[plan].of_groups(rng)
+
+    def sprites(
+        self, plan: Plan, rng: Generator, number: int, deck: int, of_groups: Sequence[Values] = ()
+    ) -> list[Sprite] | Obstacle:
         """Return a sprite for each object. With a hold-out, `number` and `deck` choose the items."""
         if self._mismatch:
             raise self._mismatch
+        of_groups = of_groups or self.of_groups(plan, rng)
+        present = [
+            index
+            for index, (place, values) in enumerate(zip(self._layout.places, of_groups, strict=True))
+            if not place.may_be_absent or index - place.members[0] < values["count"]
+        ]
         try:
-            forms = self._dealt(plan, number, deck) if self._problems else self._drawn(plan, rng)
+            wanted = {plan.identity_of[index] for index in present}
+            forms = self._dealt(plan, number, deck) if self._problems else self._drawn(plan, wanted, rng)
             if isinstance(forms, Obstacle):
                 return forms
-            if self.controls.inexact:
-                sprites: list[Sprite] = []
-                for form, variant, *_ in (forms[identity] for identity in plan.identity_of):
-                    sprites.append(self.controls.copy(form, variant.anchor, sprites, rng))
-            else:
-                sprites = [forms[identity].sprite for identity in plan.identity_of]
-            return [_posed(sprite, pose, rng) for sprite, pose in zip(sprites, self._poses, strict=True)]
+            sprites: dict[int, Sprite] = {}
+            for index in present:
+                form, variant, *_ = forms[plan.identity_of[index]]
+                if self.controls.inexact:
+                    form = self.controls.copy(form, variant.anchor, list(sprites.values()), rng)
+                sprites[index] = form
+            posed = self._posed(sprites, self._dealers[plan].of_objects(rng, of_groups))
         except Unusable as error:
             return Obstacle(self._family.location, f"an object {error}", "Check its size and style.")
+        return _unseen_turn(plan, posed) or posed
 
-    def _drawn(self, plan: Plan, rng: Generator) -> list[Drawn] | Obstacle:
-        forms: list[Drawn] = []
-        for identity in plan.identities:
+    def _posed(self, sprites: dict[int, Sprite], attributes: Iterable[Values]) -> list[Sprite]:
+        """Give each object its attributes, and put a stand-in where one is absent."""
+        factors: dict[int, float] = {}
+        if "area" in self.attributes:
+            attributes = list(attributes)
+            for members in {self._layout.places[k].members for k in sprites if "area" in attributes[k]}:
+                group = [sprites[k] for k in members if k in sprites]
+                scales = [
+                    own_scale(sprites[k], attributes[k], self._task_scale) for k in members if k in sprites
+                ]
+                area = attributes[members[0]]["area"] * (self._task_scale * self._layout.floor.zoom) ** 2
+                factors |= dict.fromkeys(members, scale_for_area(group, scales, area))
+        posed: list[Sprite] = []
+        drawn: dict[Hashable, Sprite] = {}
+        for index, values in enumerate(attributes):
+            sprite = sprites.get(index, self._absent)
+            if values and not sprite.is_absent:
+                if (key := (id(sprite), factors.get(index), *values.items())) not in drawn:
+                    scale = own_scale(sprite, values, self._task_scale) * factors.get(index, 1)
+                    drawn[key] = with_attributes(sprite, values, scale)
+                sprite = drawn[key]
+            posed.append(sprite)
+        return posed
+
+    def _drawn(self, plan: Plan, wanted: set[int], rng: Generator) -> dict[int, Drawn] | Obstacle:
+        forms: dict[int, Drawn] = {}
+        for number in sorted(wanted):
+            identity = plan.identities[number]
             source = self._sources[identity.first]
-            unlike = [forms[k] for k in identity.unlike if self._sources[plan.identities[k].first] is source]
+            earlier = (k for k in identity.unlike if k in forms)
+            unlike = [forms[k] for k in earlier if self._sources[plan.identities[k].first] is source]
             drawn = source.different(unlike, rng) if unlike else source.first(rng)
             if drawn is None:
-                return self._alike(plan, len(forms))
-            forms.append(drawn)
+                return self._alike(plan, number)
+            forms[number] = drawn
         return forms
 
-    def _dealt(self, plan: Plan, number: int, deck: int) -> list[Drawn] | Obstacle:
+    def _dealt(self, plan: Plan, number: int, deck: int) -> dict[int, Drawn] | Obstacle:
         assert self._problems is not None
         forms = self._problems.deal(len(plan.identities), number, deck)
         for k, identity in enumerate(plan.identities):
             unlike = [forms[j].sprite for j in identity.unlike]
             if not all(self.are_different(other, forms[k].sprite) for other in unlike):
                 return self._alike(plan, k)
-        return forms
+        return dict(enumerate(forms))
 
     def _alike(self, plan: Plan, identity: int) -> Obstacle:
         check = plan.identities[identity].check
@@ -156,24 +205,32 @@ def _own_shape(task: Document[TaskSpec], group: str) -> Any:
     return shape
 
 
-def _own_pose(task: Document[TaskSpec], group: str) -> dict[str, Sampler]:
-    slot = task.spec.objects[group]
-    given = {key: value for key in ("scale", "rotation") if (value := getattr(slot, key)) is not None}
-    return samplers(given, TRANSFORMS, task.data, ("objects", group), "an object")
-
-
-def _range_of(poses: Sequence[dict[str, Sampler]], *, reflects: bool) -> Poses:
+def _range_of(samplers: Sequence[dict[str, Sampler]], checks: Sequence[Check], attributes: set[str]) -> Poses:
+    """Return the ways in which the task itself lets copies differ, and which therefore make no foil."""
     turns, scales = (
-        [bound for pose in poses for bound in (pose[key].bounds if key in pose else [neutral])]
+        [bound for own in samplers for bound in (own[key].bounds if key in own else [neutral])]
         for key, neutral in (("rotation", 0), ("scale", 1))
     )
-    return Poses(180 if reflects else max(turns) - min(turns), max(scales) / min(scales), reflects)
+    reflects = any(check.construction.redraw for check in checks)
+    by_shape = any(check.dimension == SHAPE for check in checks)
+    styles = {"colour": ["colour"], "texture": ["fill"]}
+    # Between a turned object and a turned mirror image, the range of the turns no longer bounds the angle.
+    any_turn = reflects or by_shape or "orientation" in attributes or {"mirror", "rotation"} <= attributes
+    return Poses(
+        turn=180 if any_turn else max(turns) - min(turns),
+        scale_ratio=max(scales) / min(scales),
+        mirror=reflects or "mirror" in attributes,
+        any_size=by_shape or not attributes.isdisjoint({"size", "area"}),
+        styles=frozenset(STYLE if by_shape else (key for name in attributes for key in styles.get(name, ()))),
+    )
 
 
-def _posed(sprite: Sprite, pose: dict[str, Sampler], rng: Generator) -> Sprite:
-    if not pose:
-        return sprite
-    drawn = {key: sampler.draw(rng) for key, sampler in pose.items()}
-    result = changed(sprite, Change(**drawn), rng)
-    result.form, result.values = sprite.original, result.values | {"pose": drawn}
-    return result
+def _unseen_turn(plan: Plan, sprites: Sequence[Sprite]) -> Obstacle | None:
+    """Object if two orientations are called different, and an object looks the same in both."""
+    for check in plan.checks:
+        if check.dimension == "orientation" and check.arguments.get("kind") == "different":
+            for a, b in permutations([sprites[k] for k in check.objects if not sprites[k].is_absent], 2):
+                if not looks_turned(a.original, b.attributes["orientation"] - a.attributes["orientation"]):
+                    cause = f"{check.text} cannot be seen, because an object looks the same when it is turned"
+                    return Obstacle(check.location, cause, "Use other angles, or a less symmetrical family.")
+    return None

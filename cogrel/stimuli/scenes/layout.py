@@ -2,13 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cogrel._presentation import Presentation
 from cogrel._support.errors import suggest
 from cogrel.specs.library import Document
 from cogrel.specs.source import Location
-from cogrel.specs.task import MAX_CANVAS, MAX_OBJECTS, Slot, TaskSpec
+from cogrel.specs.task import MAX_CANVAS, MAX_OBJECTS, ODD, REST, Slot, TaskSpec
 from cogrel.stimuli.rendering.camera import ASPECT
 from cogrel.stimuli.rendering.sprite import Canvas
 
@@ -28,6 +28,10 @@ class Place:
     """Its ink stays within one of these. In a grid, each member takes a different one."""
     anchors: Box | None
     """The lowest and highest positions of its anchor, if the task gives one."""
+    members: tuple[int, ...]
+    """The indices of all the places of its group."""
+    may_be_absent: bool
+    """Whether its group's count can be too low to include it."""
 
 
 class Layout:
@@ -66,6 +70,12 @@ class Layout:
             self._add(name, slot, document)
         self.choices = [self.find(name, document.at("choices", k)) for k, name in enumerate(spec.choices)]
         """The objects of each choice, the right one first. Each choice has an image of its own."""
+        self.odd_image = bool(spec.odd_image)
+        """Whether the choices are images of which one is odd. Then `members` are those of the odd image."""
+        if spec.odd_image:
+            self._repeat(spec.odd_image, document.at("odd_image"))
+        self.candidates = self.choices if spec.odd_image else self._odd_objects(document)
+        """The objects of each image, object or group that could be the odd one."""
         chosen = [index for choice in self.choices for index in choice]
         if len(set(chosen)) < len(chosen) or len(set(map(len, self.choices))) > 1:
             raise document.at("choices").error(
@@ -73,10 +83,44 @@ class Layout:
             )
         self.given = [index for index in range(len(self.places)) if index not in chosen]
         """The objects that are in every image."""
+        self._image_of = {index: image for image, choice in enumerate(self.choices) for index in choice}
+        self.counts_vary = any(place.may_be_absent for place in self.places)
+
+    def _repeat(self, n_images: int, location: Location) -> None:
+        """Give every image all of the task's objects."""
+        first, n = self.places, len(self.places)
+        if n * n_images > MAX_OBJECTS:
+            raise location.error(
+                f"A task may have at most {MAX_OBJECTS} objects in all its images. Use fewer."
+            )
+        self.choices = [list(range(image * n, image * n + n)) for image in range(n_images)]
+        self.places = [
+            replace(
+                place,
+                name=f"{REST}.{image}.{place.name}" if image else f"{ODD}.{place.name}",
+                members=tuple(image * n + index for index in place.members),
+            )
+            for image in range(n_images)
+            for place in first
+        ]
+
+    def _odd_objects(self, document: Document[TaskSpec]) -> list[list[int]]:
+        location = document.at("odd_object")
+        names = self._spec.answer_names if self._spec.odd_object else ()
+        found = [self.find(name, location) for name in names]
+        named = [index for members in found for index in members]
+        if len(set(named)) < len(named):
+            raise location.error("'odd_object' names an object twice. Name each once.")
+        # Of a group whose members are the answers, the last is the first to be absent.
+        last = self.places[named[0]].members[-1:] if len(self._spec.odd_object) == 1 else ()
+        if any(self.places[index].may_be_absent for index in (*last, *(each[0] for each in found))):
+            raise location.error("Each answer must be in every trial. Give this group a fixed `count`.")
+        return found
 
     def meet(self, first: int, second: int) -> bool:
         """Tell whether two objects ever appear in the same image."""
-        return sum(first in choice or second in choice for choice in self.choices) < 2
+        one, other = self._image_of.get(first), self._image_of.get(second)
+        return one is None or other is None or one == other
 
     def n_images(self, presentation: Presentation) -> int:
         return len(self.places) if presentation.endswith("objects") else len(self.choices) or 1
@@ -95,7 +139,7 @@ class Layout:
         location, (width, height) = document.at("objects", group), self._spec.canvas
         x, y, w, h = slot.region or (0, 0, width, height)
         (at_x, at_y), (step_x, step_y) = slot.at or (0, 0), slot.step or (0, 0)
-        spots = [(at_x + k * step_x, at_y + k * step_y) for k in range(slot.count or 1)]
+        spots = [(at_x + k * step_x, at_y + k * step_y) for k in range(max(slot.counts))]
         if x + w > width or y + h > height or not all(0 <= u <= width and 0 <= v <= height for u, v in spots):
             raise document.at("objects", group, "region", "at").error(
                 f"'{group}' reaches outside the {width} x {height} canvas. "
@@ -106,17 +150,26 @@ class Layout:
         corners = [(x + column * w, y + row * h) for row in range(rows) for column in range(columns)]
         regions = tuple(self._box(x + margin, y + margin, x + w - margin, y + h - margin) for x, y in corners)
         dx, dy = slot.jitter or (0, 0)
-        names = [group] if slot.count is None else [f"{group}.{k}" for k in range(1, slot.count + 1)]
+        names = [group] if slot.count is None else [f"{group}.{k}" for k in range(1, len(spots) + 1)]
         if clash := self.members.keys() & {group, *names}:
             raise location.error(f"Two objects are named '{clash.pop()}'. Rename one.")
         if len(self.places) + len(names) > MAX_OBJECTS:
             raise location.error(f"A task may have at most {MAX_OBJECTS} objects. Use fewer.")
         self.members[group] = list(range(len(self.places), len(self.places) + len(names)))
-        for name, (u, v) in zip(names, spots, strict=True):
+        members, fewest = tuple(self.members[group]), min(slot.counts)
+        for k, (name, (u, v)) in enumerate(zip(names, spots, strict=True)):
             anchors = self._box(u - dx, v - dy, u + dx, v + dy) if slot.at else None
             self.members[name] = [len(self.places)]
             self.places.append(
-                Place(name=name, group=group, location=location, regions=regions, anchors=anchors)
+                Place(
+                    name=name,
+                    group=group,
+                    location=location,
+                    regions=regions,
+                    anchors=anchors,
+                    members=members,
+                    may_be_absent=k >= fewest,
+                )
             )
 
     def _box(self, left: float, top: float, right: float, bottom: float) -> Box:

@@ -1,5 +1,6 @@
 """Finding positions for drawn objects."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,16 +10,20 @@ from numpy.random import Generator
 
 from cogrel.specs.source import Location
 from cogrel.stimuli.rendering.sprite import Sprite
-from cogrel.stimuli.scenes.answers import Check, PlacementStep, Plan
+from cogrel.stimuli.scenes.answers import PlacementStep, Plan
+from cogrel.stimuli.scenes.checks import Check
 from cogrel.stimuli.scenes.layout import Box, Layout, Place
 from cogrel.stimuli.trial import SceneObject
 
 _RESTARTS, _EXACTING_RESTARTS = 4, 20
 _TRIES = 12
 _ARRANGEMENTS = 200
+_NOWHERE = -(10**6)
 
 _Range = tuple[int, int, int, int]
 """A range of anchors: the lowest x and y, and the number of possible values of each."""
+_Disc = tuple[int, int, float]
+"""The x and y of its centre, and its radius, in pixels."""
 
 
 class Obstacle(NamedTuple):
@@ -38,20 +43,29 @@ def place(
 
     Positions are tried again before shapes are, so that crowding does little to favour small objects.
     """
+    steps = plan.steps_without({k for k, sprite in enumerate(sprites) if sprite.is_absent})
     for _ in range(_EXACTING_RESTARTS if plan.exacting else _RESTARTS):
         scene: list[SceneObject] = []
-        free: dict[str, list[Box]] = {}
+        free: dict[int, list[Box]] = {}
         arranged: dict[int, tuple[int, int]] = {}
-        for spot, sprite, identity, step in zip(
-            layout.places, sprites, plan.identity_of, plan.steps, strict=True
-        ):
+        for spot, sprite, identity, step in zip(layout.places, sprites, plan.identity_of, steps, strict=True):
+            if sprite.is_absent:
+                scene.append(SceneObject(spot.name, identity, sprite, _NOWHERE, _NOWHERE))
+                continue
             region = spot.regions[0]
             if len(spot.regions) > 1:
-                cells = free.setdefault(spot.group, list(spot.regions))
+                cells = free.setdefault(spot.members[0], list(spot.regions))
                 region = cells.pop(int(rng.random() * len(cells)))
             span = _anchor_range(spot, region, None if step.redraw else sprite)
             if span[2] < 1 or span[3] < 1:
                 return _too_large(spot)
+            if disc := _disc(sprite, spot):
+                if not _holds_disc(span, disc):
+                    fix = "Give it more room, or a smaller `spread` or higher `density`."
+                    return Obstacle(
+                        spot.location, f"the disc of '{spot.group}' does not fit in its place", fix
+                    )
+                span = _around(disc)
             if step.arrangement and arranged.keys().isdisjoint(step.arrangement.objects):
                 if (anchors := _arrangement(step.arrangement, layout, sprites, rng)) is None:
                     return _untrue(step.arrangement)
@@ -65,6 +79,8 @@ def place(
                     blame = position
                     continue
                 item._x, item._y = position
+                if disc and math.dist(position, disc[:2]) > disc[2]:
+                    continue
                 if (blame := _objection(step, scene, region, layout.gap)) is None:
                     break
             else:
@@ -77,6 +93,29 @@ def place(
         return _too_large(spot)
     fix = "Give them more room, or lower the task's `gap` or `scale`."
     return Obstacle(spot.location, f"'{spot.name}' cannot be kept clear of '{blame.name}'", fix)
+
+
+def _disc(sprite: Sprite, spot: Place) -> _Disc | None:
+    """Return the disc in which the anchors of an object's group lie, if it has a spread or a density."""
+    if not (values := sprite.attributes).keys() & {"spread", "density"}:
+        return None
+    radius = (
+        values["spread"] / 2
+        if "spread" in values
+        else math.sqrt(1000 * values.get("count", 1) / values["density"] / math.pi)
+    )
+    left, top, right, bottom = spot.regions[0]
+    return (left + right) // 2, (top + bottom) // 2, radius * sprite.canvas.zoom
+
+
+def _around(disc: _Disc) -> _Range:
+    x, y, radius = disc[0], disc[1], int(disc[2])
+    return x - radius, y - radius, 2 * radius + 1, 2 * radius + 1
+
+
+def _holds_disc(span: _Range, disc: _Disc) -> bool:
+    x, y, n_x, n_y = _around(disc)
+    return span[0] <= x and span[1] <= y and x + n_x <= span[0] + span[2] and y + n_y <= span[1] + span[3]
 
 
 def _untrue(check: Check) -> Obstacle:

@@ -11,8 +11,9 @@ from numpy.random import Generator, Philox
 
 from cogrel._support.console import say
 from cogrel.stimuli.rendering.sprite import Sprite
-from cogrel.stimuli.scenes.answers import Check, Plan
+from cogrel.stimuli.scenes.answers import Plan
 from cogrel.stimuli.scenes.casting import Cast
+from cogrel.stimuli.scenes.checks import Check
 from cogrel.stimuli.scenes.placement import Obstacle
 
 _SAMPLE, _ENOUGH = 100, 5
@@ -34,6 +35,8 @@ class Sharing:
     def _broken(self, plan: Plan, sprites: Sequence[Sprite], by_shape: bool) -> Check | None:
         for check in plan.unshared.values():
             a, b = (sprites[index].original for index in check.objects)
+            if a.is_absent or b.is_absent:
+                continue
             if a.key == b.key or (by_shape and self._are_one(a, b)):
                 return check
         return None

@@ -1,5 +1,6 @@
 """Shapes made from numbers. Lengths are in canvas units, angles in degrees, and y runs down."""
 
+import cmath
 import math
 from typing import Annotated, Literal
 
@@ -7,10 +8,13 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 from numpy.typing import NDArray
-from pydantic import Field
+from PIL import Image
+from pydantic import Field, PositiveInt
 from shapely import Geometry
 
-from cogrel.stimuli.registry import register_shape
+from cogrel.specs.colour import Colour
+from cogrel.specs.task import MAX_CANVAS
+from cogrel.stimuli.registry import SHAPES, register_shape
 
 Length = Annotated[float, Field(gt=0, le=4096)]
 Corners = Annotated[int, Field(ge=3, le=1000)]
@@ -90,9 +94,48 @@ def line(*, length: Length = 36) -> Geometry:
 
 
 @register_shape("points")
-def point_list(*, points: Annotated[tuple[Point, ...], Field(min_length=2)], closed: bool = True) -> Geometry:
-    """A path through a list of [x, y] points."""
-    return _path(list(points), closed)
+def point_list(
+    *,
+    points: Annotated[tuple[Point, ...], Field(min_length=2)],
+    closed: bool = True,
+    corner: PositiveInt = 1,
+    slide: float = 0,
+    swing: float = 0,
+) -> Geometry:
+    """A path through a list of [x, y] points. `slide` and `swing` make a deviant by moving one `corner`.
+
+    It slides away from the corner before it, or swings anticlockwise about that one, by so many units.
+    """
+    corners = list(points)
+    if slide or swing:
+        if corner > len(corners):
+            raise ValueError(f"`corner` is {corner}, and there are only {len(corners)} points")
+        pivot = complex(*corners[corner - 2])
+        side = complex(*corners[corner - 1]) - pivot
+        length = abs(side) + slide
+        if not side or length <= abs(swing) / 2:
+            raise ValueError("the side before `corner` is too short for that `slide` or `swing`")
+        moved = pivot + cmath.rect(length, cmath.phase(side) - 2 * math.asin(swing / length / 2))
+        corners[corner - 1] = moved.real, moved.imag
+    return _path(corners, closed)
+
+
+@SHAPES.register("bits", gives_way=True)
+def bits(
+    *,
+    rng: Generator,
+    zoom: float,
+    side: Annotated[int, Field(ge=1, le=256)] = 4,
+    cell: Annotated[float, Field(gt=0, le=256)] = 1,
+    dark: Colour = (0, 0, 0),
+    light: Colour = (255, 255, 255),
+) -> Image.Image:
+    """A square of `side` x `side` cells, each of which is `dark` or `light` at the toss of a coin."""
+    cells = np.where(rng.random((side, side, 1)) < 0.5, dark, light).astype(np.uint8)
+    width = side * max(1, round(cell * zoom))
+    if width > MAX_CANVAS:
+        raise ValueError(f"it would be {width:,} pixels wide")
+    return Image.fromarray(cells).resize((width, width), Image.Resampling.NEAREST)
 
 
 @register_shape("stacked-circles")

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cogrel._support.errors import CogrelError
+from cogrel.specs.factors import split_name
 from cogrel.stimuli.storage.vector import draw_scene, page
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
@@ -15,10 +17,17 @@ _ROWS_IN_ONE_BLOCK = 7
 _MAX_SIDE = 32_000
 
 
-def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> None:
+def write_sheet(
+    streams: Sequence[TrialStream], path: Path, examples: int, captions: Sequence[str] = ()
+) -> None:
     """Show the first trials of each answer, a row for each family. A trial with choices fills a row."""
-    task, canvas, labels = streams[0].task, streams[0].canvas, streams[0].labels
-    rows = [row for stream in streams for row in _rows(stream, examples)]
+    task, labels = streams[0].task, max((stream.labels for stream in streams), key=len)
+    canvases = [stream.canvas for stream in streams]
+    canvas = replace(
+        canvases[0], width=max(c.width for c in canvases), height=max(c.height for c in canvases)
+    )
+    names = captions or [stream.family.name for stream in streams]
+    rows = [row for stream, name in zip(streams, names, strict=True) for row in _rows(stream, name, examples)]
     across = 1 if streams[0].image_per_choice else examples
     group = across * (canvas.width + _GUTTER) - _GUTTER
     block = len(labels) * (group + _GROUP_GUTTER) - _GROUP_GUTTER
@@ -35,7 +44,8 @@ def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> No
         context.set_source_rgb(0.9, 0.9, 0.9)
         context.paint()
         context.select_font_face("sans-serif")
-        title = f"{task.name}. {task.spec.description}" if task.spec.description else task.name
+        name = split_name(task.name)[0] if captions else task.name
+        title = f"{name}. {task.spec.description}" if task.spec.description else name
         _write(context, title, _MARGIN, _MARGIN, width - 2 * _MARGIN)
         for index, (caption, pictures) in enumerate(rows):
             left = _MARGIN + index // n_rows * (block + _BLOCK_GUTTER)
@@ -50,11 +60,11 @@ def write_sheet(streams: Sequence[TrialStream], path: Path, examples: int) -> No
                     draw_scene(context, trial, image)
 
 
-def _rows(stream: TrialStream, examples: int) -> list[tuple[str, list[tuple[Trial, int, str]]]]:
+def _rows(stream: TrialStream, family: str, examples: int) -> list[tuple[str, list[tuple[Trial, int, str]]]]:
     """Return each row's caption, and a (trial, image index, heading) for each of its pictures."""
-    family, choices = stream.family.name, stream.task.spec.preference
+    choices = stream.task.spec.preference
     if stream.image_per_choice:
-        verdict = choices[0] if choices else "right"
+        verdict = choices[0] if choices else "odd" if stream.layout.odd_image else "right"
         rows = []
         for trial in stream.trials(range(examples)):
             subject = f"{family}, {trial.case}" if trial.case else family

@@ -45,7 +45,7 @@ class PretrainingDesign:
         }
         info = max((task_info(task) for task, _ in self.pairs), key=lambda info: info.n_objects)
         # Only a trial's first image is reconstructed.
-        self.info = dataclasses.replace(info, image_per_choice=False)
+        self.info = dataclasses.replace(info, image_per_choice=False, odd_image=False)
         card = read_card("pretraining/slot-autoencoder")
         self.architecture = Architecture(
             name="the slot autoencoder",

@@ -1,0 +1,175 @@
+"""The built-in relations of attributes, such as `same-colour` and `larger`.
+
+Each takes groups of objects' indices, and restates what it says in a few basic terms. `scenes.constraints`
+turns those statements into checks.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from pydantic import PositiveFloat
+
+from cogrel.specs.base import AnyCase, AnySpelling, OneOrMore, Pair, Range
+from cogrel.stimuli.registry import RELATIONS, Construction, F
+from cogrel.stimuli.relations.dimensions import DIMENSIONS, SHAPE, Kind
+
+Group = tuple[int, ...]
+Order = Literal["ignored", "same", "reversed", "either"]
+_OF_OBJECTS = (SHAPE, *(name for name, each in DIMENSIONS.items() if not each.of_groups))
+
+
+def _one_of(names: tuple[str, ...]) -> Any:
+    return AnySpelling[Literal[names]]  # type: ignore[misc]
+
+
+_Any: Any = _one_of((SHAPE, *DIMENSIONS))
+_Ordered: Any = _one_of(tuple(name for name, each in DIMENSIONS.items() if each.is_ordered))
+_OfObjects: Any = _one_of(_OF_OBJECTS)
+_By = PositiveFloat | Range[PositiveFloat] | None
+
+
+class Comparison(NamedTuple):
+    """Objects, or groups, are the same, all different, or in increasing order, in one dimension."""
+
+    kind: Kind
+    dimension: str
+    groups: tuple[Group, ...]
+    by: tuple[float, float] | None = None
+    """The least and the greatest difference."""
+    if_drawn: bool = False
+    """Whether it is void where the task does not draw the attribute."""
+
+
+class Analogy(NamedTuple):
+    """Two groups show the same relation among their members, or different ones."""
+
+    is_same: bool
+    groups: tuple[Group, Group]
+    dimensions: tuple[str, str]
+    order: Order
+    rearranged: bool = False
+
+
+class Assignment(NamedTuple):
+    """Objects take these attributes, in place of those that they have otherwise."""
+
+    groups: tuple[Group, ...]
+    values: dict[str, Any]
+
+
+Statements = list[Comparison] | list[Analogy] | list[Assignment]
+
+
+def _relation(name: str) -> Callable[[F], F]:
+    return RELATIONS.register(name, None, Construction(restates=True), gives_way=True)
+
+
+def _compared(kind: Kind, dimension: str, groups: tuple[Group, ...], by: Any = None) -> list[Comparison]:
+    limits = (by, math.inf) if isinstance(by, float) else by
+    if limits and dimension in (SHAPE, "texture"):
+        raise ValueError(f"{dimension} has no degrees of difference. Remove 'by'")
+    if limits and DIMENSIONS[dimension].is_ratio and limits[0] < 1:
+        raise ValueError("its 'by' is the ratio of the larger to the smaller. Make it 1 or more")
+    return [Comparison(kind, dimension, groups, limits)]
+
+
+@_relation("same-in")
+def same_in(*groups: Group, dimension: OneOrMore[_Any]) -> Statements:
+    """The objects are the same in one dimension, or in each of several."""
+    return [Comparison("same", name, groups) for name in dimension]
+
+
+@_relation("different-in")
+def different_in(*groups: Group, dimension: _Any, by: _By = None) -> Statements:
+    """No two of the objects are the same in a dimension."""
+    return _compared("different", dimension, groups, by)
+
+
+@_relation("increasing")
+def increasing(*groups: Group, dimension: _Ordered, by: _By = None) -> Statements:
+    """Each object is larger, darker or more numerous than the one before."""
+    return _compared("increasing", dimension, groups, by)
+
+
+@_relation("decreasing")
+def decreasing(*groups: Group, dimension: _Ordered, by: _By = None) -> Statements:
+    """Each object is larger, darker or more numerous than the next."""
+    if not DIMENSIONS[dimension].of_groups:
+        groups = tuple((index,) for group in groups for index in group)
+    return _compared("increasing", dimension, groups[::-1], by)
+
+
+@_relation("same-except")
+def same_except(*groups: Group, dimension: OneOrMore[_OfObjects]) -> Statements:
+    """The objects are the same in shape, size, colour, texture and orientation, apart from those named."""
+    free = {DIMENSIONS[name].attribute if name in DIMENSIONS else name for name in dimension}
+    rest = (name for name in (SHAPE, "size", "colour", "texture", "orientation") if name not in free)
+    return [Comparison("same", name, groups, if_drawn=True) for name in rest]
+
+
+@_relation("same-relation")
+def same_relation(
+    first: Group, second: Group, *, dimension: Pair[_OfObjects], order: AnyCase[Order] = "ignored"
+) -> Statements:
+    """The members of one group are related in one dimension as those of the other are in a second."""
+    return [Analogy(True, (first, second), dimension, order)]
+
+
+@_relation("different-relation")
+def different_relation(
+    first: Group,
+    second: Group,
+    *,
+    dimension: Pair[_OfObjects],
+    order: AnyCase[Order] = "ignored",
+    rearranged: bool = False,
+) -> Statements:
+    """The opposite of `same-relation`. If `rearranged`, the groups have the same values in another order."""
+    return [Analogy(False, (first, second), dimension, order, rearranged)]
+
+
+@_relation("has")
+def has(
+    *groups: Group,
+    size: Any = None,
+    orientation: Any = None,
+    colour: Any = None,
+    texture: Any = None,
+    count: Any = None,
+    area: Any = None,
+    spread: Any = None,
+    density: Any = None,
+) -> Statements:
+    """Each object has these attributes, which may be random, in place of its own."""
+    given = {"size": size, "orientation": orientation, "colour": colour, "texture": texture}
+    given |= {"count": count, "area": area, "spread": spread, "density": density}
+    if not (values := {key: value for key, value in given.items() if value is not None}):
+        raise ValueError("it names no attribute. Add one, as in `has: {objects: [a], colour: red}`")
+    return [Assignment(groups, values)]
+
+
+def _name_for(name: str, general: Callable[..., Statements], dimension: str, meaning: str) -> None:
+    """Register a short name for a general relation in one dimension."""
+
+    def alike(*groups: Group) -> Statements:
+        return general(*groups, dimension=[dimension])
+
+    def unlike(*groups: Group, by: _By = None) -> Statements:
+        return general(*groups, dimension=dimension, by=by)
+
+    function: Callable[..., Statements] = alike if general is same_in else unlike
+    function.__doc__ = meaning
+    _relation(name)(function)
+
+
+for _name in (SHAPE, *DIMENSIONS):
+    _name_for(f"same-{_name}", same_in, _name, f"All have the same {_name}.")
+    _name_for(f"different-{_name}", different_in, _name, f"No two have the same {_name}.")
+for _name, _more, _less in (
+    ("size", "larger", "smaller"),
+    ("shade", "darker", "lighter"),
+    ("count", "more", "fewer"),
+):
+    _name_for(_more, decreasing, _name, f"Each is {_more} than the next.")
+    _name_for(_less, increasing, _name, f"Each is {_less} than the next.")

@@ -1,0 +1,9 @@
+kind: suite
+description: Train on rows that match in size; test across dimensions and polarities (Kotovsky & Gentner 1996).
+tasks: [kotovsky-gentner/rows]
+train: [simple-shapes]
+factors:
+  sample: [size, shade]
+  choices: [size, shade]
+  polarity: [same, reversed]
+test: [vary: [sample, choices, polarity]]

@@ -1,0 +1,11 @@
+kind: suite
+description: The PSVRT, with a network trained at each level of three factors. The levels are cogrel's.
+tasks: [psvrt/sd, psvrt/sr]
+train: [psvrt/bits]
+factors:
+  side: {set: family.shape.bits.side, levels: [3, 4, 6], train: each}
+  canvas: {set: task.canvas, levels: [30, 60, 90], train: each}
+  items: {set: task.objects.patterns.count, levels: [2, 3, 4], train: each}
+# One at a time, with the other two as the task and family have them.
+test: [vary: side, vary: canvas, vary: items]
+trials: {train: 200000, validation: 2000, test: 10000}
