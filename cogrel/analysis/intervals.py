@@ -1,6 +1,7 @@
 """Mean accuracy in each condition, with an interval that is honest about what was replicated."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import stats
 from cogrel._support.lists import listed
 from cogrel.results.learning import learning_criterion
 from cogrel.results.rows import notice_lines
+from cogrel.specs.factors import split_name
 
 NOT_LEARNED = "†"
 CELL = ["suite", "task", "subject", "condition"]
@@ -35,10 +37,24 @@ def accuracy_interval(accuracies: Sequence[float], n_trials: int) -> tuple[float
     return max(0.0, mean - math.hypot(mean - low, between)), min(1.0, mean + math.hypot(high - mean, between))
 
 
+def with_levels_joined(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the runs that were trained at each level of a factor under their suite's plain name.
+
+    The levels go to the column `trained_at`. Runs that share a condition's name are left apart.
+    """
+    if "trained_at" in table:
+        return table
+    plain = table["suite"].map(lambda name: split_name(name)[0])
+    suites = table["suite"].groupby([plain, table["task"], table["condition"]]).transform("nunique")
+    is_joined = suites.groupby([plain, table["task"]]).transform("max") == 1
+    levels = table["suite"].map(lambda name: split_name(name)[1].strip(" []"))
+    return table.assign(suite=plain.where(is_joined, table["suite"]), trained_at=levels)
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """Reduce a results table over seeds. In a test of preference, `accuracy` holds what `measure` names."""
     rows = []
-    for _, runs in table.groupby(CELL, sort=False):
+    for _, runs in with_levels_joined(table).groupby(CELL, sort=False):
         n_trials = int(runs["n_trials"].min())
         first = runs.iloc[0]
         choice = first.get("preference", "")
@@ -46,7 +62,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
         low, high = accuracy_interval(scores.tolist(), n_trials)
         rows.append(
             {
-                **first[[*CELL, "trained", "chance", "scale", "settings"]],
+                **first[[*CELL, "trained", "trained_at", "chance", "scale", "settings"]],
                 "stage": first.get("stage", ""),
                 "measure": f"share of {choice}" if choice else "accuracy",
                 "accuracy": scores.mean(),
@@ -75,7 +91,10 @@ def not_learned_note(summary: pd.DataFrame) -> list[str]:
         return []
     criteria = " or ".join(dict.fromkeys(f"{learning_criterion(chance):.0%}" for chance in failed["chance"]))
     counts = [f" ({row.n_not_learned} of {row.n_seeds} runs)" for row in failed.itertuples()]
-    stages = [f" after {stage}" if stage else "" for stage in failed["stage"]]
+    stages = [
+        (f" at {row.trained_at}" if row.trained_at else "") + (f" after {row.stage}" if row.stage else "")
+        for row in failed.itertuples()
+    ]
     who = _who(failed, summary, [stage + count for stage, count in zip(stages, counts, strict=True)])
     return [
         f"{NOT_LEARNED} Did not learn the training condition (validation under {criteria}), so other scores "
@@ -94,6 +113,9 @@ def caveats(summary: pd.DataFrame) -> list[str]:
     """Say what a reader must know before quoting these figures."""
     notes = not_learned_note(summary)
     notes += notice_lines((r.task, r.condition, text) for r in summary.itertuples() for text in r.notices)
+    if summary["trained_at"].ne("").any():
+        apart = re.findall(r"(\w+)=", " ".join(summary["trained_at"]))
+        notes.append(f"Each level of {listed(apart)} has a run of its own.")
     for shaping, rows in summary[summary["shaping"] != ""].groupby("shaping", sort=False):
         notes.append(f"Shaped first, with {shaping}: {_who(rows, summary)}.")
     if (quick := summary[summary["scale"] != "paper"]).size:

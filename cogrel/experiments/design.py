@@ -9,6 +9,7 @@ from cogrel._support.errors import CogrelError
 from cogrel.protocols.protocol import Protocol, protocols, require_distinct, suites_with_tasks
 from cogrel.protocols.request import Request
 from cogrel.specs.base import AnyCase, Section
+from cogrel.specs.factors import split_name
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
@@ -47,6 +48,8 @@ class ShownTrial(NamedTuple):
 
     trial: Trial
     stream: TrialStream
+    task: str
+    """The name of its task, with any levels of factors that change it."""
     condition: str = ""
 
 
@@ -92,7 +95,7 @@ def _check(protocol: Protocol) -> None:
 
 
 def _part(protocol: Protocol, procedure: Procedure) -> Part:
-    streams = protocol.stages[0].train
+    streams, trained_at = protocol.stages[0].train, split_name(protocol.suite.name)[1]
     n_answers = len(streams[0].labels)
     shown = 2 * n_answers if procedure.child and procedure.practice else 0
     training = []
@@ -100,9 +103,10 @@ def _part(protocol: Protocol, procedure: Procedure) -> Part:
         # Families take turns with one trial of each answer, so that every block is balanced.
         turn, within = divmod(number, n_answers)
         lap, family = divmod(turn, len(streams))
-        training.append(ShownTrial(next(streams[family].trials([lap * n_answers + within])), streams[family]))
+        trial = next(streams[family].trials([lap * n_answers + within]))
+        training.append(ShownTrial(trial, streams[family], streams[family].task.name + trained_at))
     test = [
-        ShownTrial(trial, condition.stream, condition.name)
+        ShownTrial(trial, condition.stream, condition.stream.task.name + trained_at, condition.name)
         for condition in protocol.conditions
         if condition.stream is not None
         for trial in condition.stream.trials(range(procedure.n))

@@ -40,7 +40,7 @@ def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
 
 
 def trial_record(item: ShownTrial, procedure: Procedure, *, with_label: bool) -> dict[str, Any]:
-    record: dict[str, Any] = {"id": item.trial.id, "task": item.stream.task.name}
+    record: dict[str, Any] = {"id": item.trial.id, "task": item.task}
     is_vector = procedure.format == "svg" and not item.stream.task.spec.camera
     record["images"] = _svg(item) if is_vector else _png(item)
     if response_kind(item.stream) == "objects":
@@ -71,8 +71,9 @@ def _targets(item: ShownTrial) -> list[list[float]]:
     labels = {name: label for label, name in enumerate(stream.answers)}
     if labels.keys() <= regions.keys():
         return [[labels.get(name, NO_ANSWER), *box] for name, box in regions.items()]
-    owners = {index: label for name, label in labels.items() for index in stream.layout.members[name]}
-    return [[owners.get(k, NO_ANSWER), *_scaled(stream, own.box)] for k, own in enumerate(item.trial.objects)]
+    places, members = stream.layout.places, stream.layout.members
+    owners = {places[index].name: label for name, label in labels.items() for index in members[name]}
+    return [[owners.get(own.name, NO_ANSWER), *_scaled(stream, own.box)] for own in item.trial.objects]
 
 
 def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:

@@ -32,7 +32,7 @@ def write_experiment(
     bundle: bytes | None,
     jatos: bool,
 ) -> None:
-    streams = {item.stream.task.name: item.stream for part in parts for item in (*part.practice, *part.test)}
+    streams = {item.task: item.stream for part in parts for item in (*part.practice, *part.test)}
     buttons = [s.answers for s in streams.values() if displays.response_kind(s) == "buttons"]
     cycle = full_cycle(parts, [len(answers) for answers in buttons])
     design = {"procedure": procedure.model_dump(), "lists": build_lists(parts, cycle, procedure)}
@@ -117,7 +117,7 @@ def _page_data(
             "displays": {name: displays.display(stream, procedure) for name, stream in streams.items()},
             "parts": [
                 {
-                    "task": part.protocol.task.name,
+                    "task": (part.practice or part.test)[0].task,
                     "demonstration": drawn(part.demonstrations),
                     "practice": drawn(part.practice),
                     "test": drawn(part.test),

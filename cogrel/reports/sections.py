@@ -11,13 +11,15 @@ from cogrel._support.lists import listed
 from cogrel.analysis.accuracy_figure import write_accuracy_figure
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.remarks import NO_CEILING, NO_SHARED_TRIALS
+from cogrel.analysis.factor_figure import varied_factors, write_factor_figure
 from cogrel.analysis.figure_folder import claimed, file_name
-from cogrel.analysis.intervals import caveats, marked_names, summarise
+from cogrel.analysis.intervals import caveats, marked_names, summarise, with_levels_joined
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
 from cogrel.results.records import RunRecord, shown_suite, task_title
 from cogrel.results.selection import Cell, current_runs
+from cogrel.results.store import factors_of
 
 _MOST_RUN_FIGURES = 12
 _PUEBLA = (
@@ -33,6 +35,11 @@ _CREDITS = (
     (("mts", "sd", "sosd", "rmts"), "the tasks mts, sd, sosd and rmts, and their 14 families", _PUEBLA),
     (("art/*", "clevr-art/*", "ocrabs", "slot-*"), "ART, CLEVR-ART, OCRAbs and the slot baselines", _WEBB),
     (("svrt/*",), "the SVRT", _FLEURET),
+    (("intruder",), "the quadrilateral intruder", "Sablé-Meyer et al. (2021). doi:10.1073/pnas.2023123118."),
+    (("cvr/*",), "CVR", "Zerroug, Vaishnav, Colin, Musslick & Serre (2022). arXiv 2206.05379."),
+    (("psvrt/*",), "the PSVRT", "Kim, Ricci & Serre (2018). arXiv 1802.03390."),
+    (("crows/*",), "the crows' tasks", "Smirnova et al. (2015). doi:10.1016/j.cub.2014.11.063."),
+    (("kotovsky-gentner/*",), "the rows", "Kotovsky & Gentner (1996). Child Development, 2797-2822."),
 )
 
 
@@ -54,9 +61,15 @@ def overview(results: pd.DataFrame | None, people: Participants) -> str:
 def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> list[Block]:
     blocks: list[Block] = []
     used: set[str] = set()
-    for (suite, task), rows in results.groupby(["suite", "task"], sort=False):
+    for (suite, task), rows in with_levels_joined(results).groupby(["suite", "task"], sort=False):
         with claimed(figures, file_name("accuracy", suite, task, used=used)) as path:
             write_accuracy_figure(rows, path)
+        by_factor = []
+        if factors := varied_factors(rows, factors_of(cells)):
+            with claimed(figures, file_name("factors", suite, task, used=used)) as own_path:
+                write_factor_figure(rows, factors, own_path)
+            caption = f"Accuracy on {task} by {listed(factors, 12)}. Hollow marks did not learn."
+            by_factor = [picture(own_path, caption, figures.parent)]
         summary = summarise(rows)
         subjects = summary["subject"].unique().tolist()
         table = [["condition", "trained on", "trials", *marked_names(summary).values()]]
@@ -78,6 +91,7 @@ def accuracy(results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> lis
         blocks += [
             heading(task_title(task, suite)),
             picture(path, f"Accuracy on {task} by condition. Trained conditions are shaded.", figures.parent),
+            *by_factor,
             Grid(caption.removesuffix("."), table, [False, False, True, *[True] * len(subjects)]),
             *_details(rows, cells),
         ]

@@ -90,11 +90,11 @@ def stimuli_of(cells: Sequence[tuple[Tested, TestRecord]]) -> list[Stimuli]:
             side = source.get("hold_out")
             checkable = not test.stage and (not side or side["withheld"])
             pairs.append((tested, test.test_stimuli_key if checkable else "", share if side else None))
-        for (task, *rest), pixels, held in pairs:
+        for plain, pixels, held in pairs:
             # A task keeps its name in a run that is trained at other levels of some factors.
-            pair: Any = (task + split_name(run.suite)[1], *rest)
+            pair = plain[0] + split_name(run.suite)[1], plain[1], plain[2], plain[3]
             before = found.get(key := digest([pair, seed, repr(held)]))
-            trained = (task, *rest) in training or bool(before and before.trained)
+            trained = plain in training or bool(before and before.trained)
             found[key] = Stimuli(
                 *pair, seed, record, pixels or (before.pixels if before else ""), trained, held
             )

@@ -182,12 +182,17 @@ def _written_level(suite: _Suite, name: str, documents: Sequence[Document[Any]])
     if not concerned:
         return None
     try:
-        for level in suite.spec.factors[name].values:
-            if all(at_levels(suite, document, {name: level}) is document for document, _ in concerned):
-                return level
+        unchanged = [
+            level
+            for level in suite.spec.factors[name].values
+            if all(at_levels(suite, document, {name: level}) is document for document, _ in concerned)
+        ]
     except CogrelError:
         # It need not fit a condition that does not vary it. One that does is told why.
         return None
+    if unchanged:
+        # A task may inherit a variable that it no longer uses, and then it is at no level.
+        return unchanged[0] if len(unchanged) == 1 else None
     value: Any = concerned[0][0].written
     for key in concerned[0][1]:
         value = value.get(key, value.get(standard_key(key))) if isinstance(value, Map) else None

@@ -6,12 +6,20 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from cogrel._support.lists import as_list
 from cogrel.specs.library import KINDS
+from cogrel.specs.task import ODD, REST
+from cogrel.specs.variables import REFERENCE
 from cogrel.stimuli.families.controls import CHANGES
 from cogrel.stimuli.families.variant import STYLE, TRANSFORMS
 from cogrel.stimuli.registry import RELATIONS, SHAPES, Argument, RegisteredFunction
+from cogrel.stimuli.scenes.attributes import ATTRIBUTES
 
 _Schema = dict[str, Any]
+_OF_STIMULI = (
+    *("TaskSpec", "Slot", "Attributes", "Constraints", "OneOf", "InImages", "Camera"),
+    *("FamilySpec", "Form", "Variant", "Different", "Distribution"),
+)
 
 
 def json_schema() -> _Schema:
@@ -25,7 +33,7 @@ def json_schema() -> _Schema:
     def retype(model: str, key: str, **schema: Any) -> None:
         """Replace the schema of a model's field, keeping its description."""
         properties = definitions[model]["properties"]
-        properties[key] = {"description": properties[key]["description"], **schema}
+        properties[key] = {"description": properties[key].get("description", ""), **schema}
 
     for name in ("FamilySpec", "Form", "Variant"):
         retype(name, "shape", anyOf=[{"enum": list(shapes)}, _mapping(shapes, 1)])
@@ -33,24 +41,34 @@ def json_schema() -> _Schema:
     retype("FamilySpec", "up_to", **_mapping(_values(CHANGES, random=True)))
 
     names = _one_or_more({"type": ["string", "integer"]})
+    shared = {"objects": names, "each": {"type": "boolean"}}
     relations = {
-        entry.name: {"anyOf": [names, _entry(entry, {"objects": names, **_values(entry.arguments)})]}
+        entry.name: {"anyOf": [names, _entry(entry, shared | _values(entry.arguments))]}
         for entry in RELATIONS
     }
     negation = {"not": _mapping(relations | {"margin": {"type": "number", "minimum": 0}})}
-    constraints = _one_or_more({"anyOf": [_mapping(relations | negation, 1), _reference("OneOf")]})
-    definitions["Constraints"] = constraints
+    kinds = [_mapping(relations | negation, 1), _reference("OneOf"), _reference("InImages")]
+    definitions["Constraints"] = _one_or_more({"anyOf": kinds})
+    for key in (ODD, REST):
+        retype("InImages", key, **_reference("Constraints"))
     definitions["OneOf"]["properties"]["one_of"] = {"type": "array", "items": _reference("Constraints")}
     retype("TaskSpec", "always", **_reference("Constraints"))
     answer = {"anyOf": [_reference("Constraints"), {"type": "null"}]}
     retype("TaskSpec", "answers", type="object", additionalProperties=answer)
     definitions["Slot"]["type"] = ["object", "null"]
-    for name, key in (("Slot", "scale"), ("Slot", "rotation"), ("Camera", "turn")):
-        retype(name, key, anyOf=[{"type": "number"}, _reference("Distribution")])
+    for key, values in _values(ATTRIBUTES, random=True).items():
+        for name in ("Slot", "Attributes"):
+            if key in definitions[name]["properties"]:
+                retype(name, key, anyOf=[*values["anyOf"], {"type": "null"}])
+    retype("Camera", "turn", anyOf=[{"type": "number"}, _reference("Distribution")])
     retype("Slot", "shape", type="object")
     definitions["Stage"]["type"] = ["object", "integer"]
+    definitions["Factor"]["type"] = ["object", "array"]
     for name in ("ConditionSpec", "PretrainingSpec"):
         definitions[name]["type"] = ["object", "string"]
+
+    for name in _OF_STIMULI:
+        definitions[name] = _with_variables(definitions[name])
 
     cases = []
     for kind, model in KINDS.items():
@@ -67,6 +85,32 @@ def json_schema() -> _Schema:
         "allOf": cases,
         "$defs": definitions,
     }
+
+
+def _with_variables(schema: _Schema) -> _Schema:
+    """Return a schema in which `$NAME` may stand for any inner value."""
+    result = dict(schema)
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            result[key] = _or_variable(schema[key])
+    if "prefixItems" in schema:
+        result["prefixItems"] = list(map(_or_variable, schema["prefixItems"]))
+    if "properties" in schema:
+        result["properties"] = {key: _or_variable(inner) for key, inner in schema["properties"].items()}
+    if "anyOf" in schema:
+        result["anyOf"] = list(map(_with_variables, schema["anyOf"]))
+    return result
+
+
+def _or_variable(schema: _Schema) -> _Schema:
+    schema, variable = _with_variables(schema), {"type": "string", "pattern": REFERENCE}
+    if "anyOf" in schema:
+        return schema | {"anyOf": [*schema["anyOf"], variable]}
+    if schema.keys() & {"$ref", "enum", "const"}:
+        return {"description": schema.get("description", ""), "anyOf": [schema, variable]}
+    types = as_list(schema.get("type", "string"))
+    # A pattern bears only on text, so the other types stay as they are.
+    return schema if "string" in types else schema | variable | {"type": [*types, "string"]}
 
 
 def _reference(name: str) -> _Schema:

@@ -120,6 +120,14 @@ class TrialStream:
     def answers(self) -> tuple[str, ...]:
         return self.task.spec.answer_names
 
+    @property
+    def needs_colour(self) -> bool:
+        """Whether its relations call objects different in colour, which a grey image may not show."""
+        checks = (check for answer in self.compiled_answers for plan in answer.plans for check in plan.checks)
+        return any(
+            c.dimension in ("colour", "hue") and c.arguments.get("kind") == "different" for c in checks
+        )
+
     def trial_id(self, index: int) -> str:
         return f"{self.split}-{self.key[:10]}-{index}"
 

@@ -80,6 +80,8 @@ class Responses:
     """Tables to store with the test, by file name."""
     remark: str | None = None
     """What to tell the user about these responses."""
+    notices: Sequence[str] = ()
+    """What every later reader of them must know."""
 
 
 class Description(NamedTuple):

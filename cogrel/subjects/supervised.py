@@ -193,7 +193,14 @@ class SupervisedNetwork(Subject):
             responses=scores.responses,
             probabilities=scores.probabilities,
             record={"device": describe_device(device)},
+            notices=self._blindness(network, condition),
         )
+
+    def _blindness(self, network: Network, condition: Condition) -> list[str]:
+        if not (network.preprocess.steps.grey and condition.stream and condition.stream.needs_colour):
+            return []
+        fix = " Set model.grey=false." if "grey" in self.architecture.options else ""
+        return [f"{self.architecture.name} sees only grey, and these trials have relations of colour.{fix}"]
 
     def describe(self) -> Description:
         recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}

@@ -20,7 +20,7 @@ _OF_OBJECTS = (SHAPE, *(name for name, each in DIMENSIONS.items() if not each.of
 
 
 def _one_of(names: tuple[str, ...]) -> Any:
-    return AnySpelling[Literal[names]]  # type: ignore[misc]
+    return AnySpelling[Literal[names]]  # type: ignore[misc, valid-type]
 
 
 _Any: Any = _one_of((SHAPE, *DIMENSIONS))

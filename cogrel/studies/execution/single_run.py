@@ -97,7 +97,7 @@ def _store_test(run: Run, condition: Condition, given: Responses) -> None:
             test_key=design.test_key(condition),
             versions=library_versions(),
             overlap=condition.overlap,
-            notices=list(condition.notices),
+            notices=[*condition.notices, *given.notices],
             **{**condition.record(), **given.record},
         ).write()
         with atomic(folder / RESPONSES) as file:
