@@ -16,6 +16,14 @@ SHEETS = {
     "svrt": ["svrt/*"],
     "art": ["art/sd", "art/rmts", "art/dist3", "art/id", "art/displays-*"],
     "clevr-art": ["clevr-art/rmts*", "clevr-art/id", "clevr-art/displays-*"],
+    "cvr": ["cvr/*"],
+    "psvrt": ["psvrt/*"],
+}
+# Suites whose conditions are shown in turn, with one of their tasks.
+SUITES = {
+    "quadrilaterals": ("intruder", "quadrilaterals"),
+    "crows": ("crows/identity", "crows"),
+    "kotovsky-gentner": ("kotovsky-gentner/rows", "kotovsky-gentner"),
 }
 # A second look at a task, for a family that is not its default one.
 EXTRA = {"clevr-art": [("clevr-art/rmts", "clevr-art/test")]}

@@ -6,4 +6,7 @@ factors:
   sample: [size, shade]
   choices: [size, shade]
   polarity: [same, reversed]
-test: [vary: [sample, choices, polarity]]
+test:
+  - vary: [sample, choices, polarity]
+  # In the rows above, as in the paper, only the match is regular. Here the sample has to be looked at.
+  - {name: rivals, task: kotovsky-gentner/rivals, vary: []}

@@ -112,6 +112,8 @@ class Controls:
         """Tell whether the declared changes could turn one into the other, and not merely make them alike."""
         return not self._differ(a, b, self._least and min(self._least, _ALIGNMENT_ERROR))
 
+    # A family of a few fixed shapes is asked about the same pairs again and again.
+    @lru_cache(maxsize=256)  # noqa: B019 - it is small
     def _differ(self, a: Sprite, b: Sprite, least: float | None) -> bool:
         if a.key == b.key or least is None:
             return a.key != b.key

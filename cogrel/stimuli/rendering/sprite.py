@@ -211,6 +211,11 @@ class Sprite:
         return shapely.linestrings(np.vstack([points, points[:1]])).convex_hull
 
     @cached_property
+    def radius(self) -> float:
+        """That of the smallest circle around its geometry, in pixels."""
+        return shapely.minimum_bounding_radius(self.geometry)
+
+    @cached_property
     def geometry(self) -> Geometry:
         """The geometry in pixels from the anchor. A picture's is its convex hull."""
         if self.picture is not None:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
-import shapely
 from pydantic import Field
 
 from cogrel.specs.library import Document
@@ -70,9 +69,9 @@ def own_scale(sprite: Sprite, values: Values, task_scale: float) -> float:
     """Return the factor that gives an object its `size` or `scale`."""
     if "size" not in values:
         return values.get("scale", 1)
-    if not (radius := shapely.minimum_bounding_radius(sprite.geometry)):
+    if not sprite.radius:
         raise Unusable("is a point, which cannot be given a size")
-    return values["size"] * task_scale * sprite.canvas.zoom / 2 / radius
+    return values["size"] * task_scale * sprite.canvas.zoom / 2 / sprite.radius
 
 
 def scale_for_area(sprites: Sequence[Sprite], scales: Sequence[float], area: float) -> float:
