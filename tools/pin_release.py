@@ -133,7 +133,8 @@ def pin(work: Path, target: Path) -> None:
         write(Path("keyed.yaml"), study)
         studies[name] = {"study": study, "folders": samples.planned("keyed.yaml")}
     pairs = [*cogrel.describe("tasks")]
-    pairs += [f"{'clevr-art/rmts' if 'clevr' in f else 'mts'} {f}" for f in cogrel.describe("families")]
+    partners = {"clevr-art": "clevr-art/rmts", "quadrilaterals": "intruder"}
+    pairs += [f"{partners.get(f.split('/')[0], 'mts')} {f}" for f in cogrel.describe("families")]
     write(target / "keys.json", {"studies": studies, "stimuli": {p: samples.stimulus_key(p) for p in pairs}})
     write(target / "surface.json", surface.surface())
 

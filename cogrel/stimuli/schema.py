@@ -31,9 +31,9 @@ def json_schema() -> _Schema:
     }
 
     def retype(model: str, key: str, **schema: Any) -> None:
-        """Replace the schema of a model's field, keeping its description."""
+        """Replace the schema of a model's field, keeping its description and default."""
         properties = definitions[model]["properties"]
-        properties[key] = {"description": properties[key].get("description", ""), **schema}
+        properties[key] = _annotations(properties[key]) | schema
 
     for name in ("FamilySpec", "Form", "Variant"):
         retype(name, "shape", anyOf=[{"enum": list(shapes)}, _mapping(shapes, 1)])
@@ -107,10 +107,14 @@ def _or_variable(schema: _Schema) -> _Schema:
     if "anyOf" in schema:
         return schema | {"anyOf": [*schema["anyOf"], variable]}
     if schema.keys() & {"$ref", "enum", "const"}:
-        return {"description": schema.get("description", ""), "anyOf": [schema, variable]}
+        return _annotations(schema) | {"anyOf": [schema, variable]}
     types = as_list(schema.get("type", "string"))
     # A pattern bears only on text, so the other types stay as they are.
     return schema if "string" in types else schema | variable | {"type": [*types, "string"]}
+
+
+def _annotations(schema: _Schema) -> _Schema:
+    return {key: schema[key] for key in ("description", "default") if key in schema}
 
 
 def _reference(name: str) -> _Schema:

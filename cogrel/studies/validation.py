@@ -1,6 +1,6 @@
 """Checking a spec of any kind by using it. Loads no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -10,10 +10,19 @@ from cogrel._support.lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.protocols.request import Request, check_training_settings, suite_settings
 from cogrel.specs.family import FamilySpec
-from cogrel.specs.library import Document, Reference, References, first_family, load, load_any, own_suite
+from cogrel.specs.library import (
+    Document,
+    Reference,
+    References,
+    built_in,
+    first_family,
+    load,
+    load_any,
+    own_suite,
+)
 from cogrel.specs.study import StudySpec
 from cogrel.specs.suite import SuiteSpec
-from cogrel.specs.task import TaskSpec
+from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
 from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.stimuli.stream import TrialStream
 
@@ -108,10 +117,16 @@ class Validator:
         return working[0]
 
 
-def _built_in_partners(document: Document[Any]) -> list[Document[Any]]:
+def _built_in_partners(document: Document[Any]) -> Iterator[Document[Any]]:
     if isinstance(document.spec, TaskSpec):
-        return [first_family(own_suite(document)), *(load(FamilySpec, name) for name in _PLAIN_FAMILIES)]
-    return [load(TaskSpec, name) for name in load(SuiteSpec, "premack").spec.tasks]
+        yield first_family(own_suite(document))
+        yield from (load(FamilySpec, name) for name in _PLAIN_FAMILIES)
+        return
+    yield from (load(TaskSpec, name) for name in load(SuiteSpec, DEFAULT_SUITE).spec.tasks)
+    # A built-in family may be made for one suite, as white shapes are for a black background.
+    for suite in (load(SuiteSpec, name).spec for name in built_in("suite") if name != DEFAULT_SUITE):
+        if any(load(FamilySpec, name).spec == document.spec for name in suite.train):
+            yield load(TaskSpec, suite.tasks[0])
 
 
 def _stream(document: Document[Any], partner: Document[Any]) -> TrialStream:

@@ -1,7 +1,7 @@
 kind: suite
 description: Train on identity matching; test matching by relations, after Smirnova et al. (2015).
 tasks: [crows/identity]
-train: [simple-shapes]
+train: [simple/shapes]
 factors:
   dimension: [size, shape, colour]
 test:

@@ -1,7 +1,7 @@
 kind: suite
 description: Train on rows that match in size; test across dimensions and polarities (Kotovsky & Gentner 1996).
 tasks: [kotovsky-gentner/rows]
-train: [simple-shapes]
+train: [simple/shapes]
 factors:
   sample: [size, shade]
   choices: [size, shade]

@@ -194,7 +194,9 @@ def test_every_shipped_spec_fits_the_schema(schema, path):
 )
 def test_every_shipped_spec_is_valid(path, monkeypatch):
     monkeypatch.setattr("cogrel.studies.validation._TRIALS", 2)
-    assert cogrel.validate(path) == YAML(typ="safe").load(path)["kind"]
+    # No two discs differ in shape, so they serve only the examples that give them sizes.
+    task = path.with_name("transposition.yaml") if path.name == "discs.yaml" else None
+    assert cogrel.validate(path, task=task) == YAML(typ="safe").load(path)["kind"]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def pairs(trial):
     return set(looks[:2]), set(looks[2:4]), set(looks[4:])
 
 
-@pytest.mark.parametrize("family", cogrel.describe("families"))
+# The quadrilaterals are white, as this task's background is.
+@pytest.mark.parametrize("family", [f for f in cogrel.describe("families") if "quadrilaterals/" not in f])
 def test_no_two_pairs_of_rmts_disjoint_share_an_object(family):
     controlled = family.startswith("controlled/")
     for trial in cogrel.trials("rmts-disjoint", family, n=3 if controlled else 24):
