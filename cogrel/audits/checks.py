@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from cogrel._support.lists import listed
 from cogrel.audits.findings import Finding, percent, unchecked
 from cogrel.audits.relations import is_legible
 from cogrel.audits.scenes import AuditedTrials, Scene, Seen
@@ -50,9 +51,7 @@ def _labels_by_name(stimuli: AuditedTrials) -> Iterator[Finding]:
         finding = "Labels were not checked: these relations need to know which object is which."
         yield unchecked("labels", finding, "Audit the task and family themselves.")
     elif unread := stimuli.structure.unread:
-        finding = (
-            f"The labels rest on {', '.join(sorted(unread))}, which could not be checked against the pixels."
-        )
+        finding = f"The relations of {listed(sorted(unread))} could not be checked against the pixels."
         yield unchecked("labels", finding)
     wrong = [scene for scene in stimuli.scenes if scene.fits_answer is False]
     remedy = "Make the objects larger, or their differences greater with `by`."

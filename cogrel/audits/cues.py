@@ -61,14 +61,15 @@ CUES = {
     ),
 }
 
-_OF_INK = ("total-ink", "equal-ink")
+_OF_OBJECTS = ("colour", "positions", "equal-ink", "equal-boxes", "object-alone", "pixel-match")
 MEASURING = {
     **dict.fromkeys(("colour", "hue", "shade"), ("colour",)),
     "size": ("equal-ink", "equal-boxes"),
     "texture": ("equal-ink",),
     "orientation": ("equal-boxes",),
-    "count": ("blob-count",),
-    "area": _OF_INK,
+    # An observer that is handed the objects one by one can count them.
+    "count": ("blob-count", *_OF_OBJECTS),
+    "area": ("total-ink", "equal-ink"),
     **dict.fromkeys(("spread", "density"), ("ink-spread", "positions")),
 }
 """For each dimension, the cues that measure it. Where it decides the answer, they are the task itself."""

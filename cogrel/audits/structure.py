@@ -14,9 +14,8 @@ from cogrel.audits.attributes import unread_name
 from cogrel.audits.relations import is_legible
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.relations.dimensions import SHAPE
 from cogrel.stimuli.scenes.answers import Answer, Plan
-from cogrel.stimuli.scenes.checks import SAMENESS, Check, joined
+from cogrel.stimuli.scenes.checks import HAS, SAMENESS, Check, joined
 from cogrel.stimuli.scenes.layout import Box, Layout, Place
 
 _UNORDERED = ("distance", "gap", "mirrored", "spaced", "touch")
@@ -126,7 +125,7 @@ class TaskStructure:
         self.unread: set[str] = set()
         """The relations that no image can be checked for, even with masks."""
         if self.by_name:
-            self.unread = {name for check in whole if (name := unread_name(check))}
+            self.unread = {name for c in whole if c.relation is not HAS and (name := unread_name(c))}
         self.allows_contact = layout.gap == 0 and any(others)
         self.can_try_orders = math.prod(math.factorial(len(p.members)) for p in self.panels) <= _MAX_ORDERS
         if self.compares_choices and not self.by_name:
@@ -312,23 +311,27 @@ def _pose(own: dict[str, Any], attributes: set[str]) -> Hashable:
 
 def _relevant(answers: Sequence[Answer], layout: Layout) -> set[str]:
     """Return the dimensions of the relations that would not hold just as well with another answer."""
-
-    def stated(plan: Plan, moved: dict[int, int]) -> set[tuple[str, str, frozenset[int] | tuple[int, ...]]]:
-        found = set()
-        for check in plan.checks:
-            objects = tuple(moved.get(index, index) for index in check.objects)
-            about = objects if check.arguments.get("kind") == "increasing" else frozenset(objects)
-            found.add((check.dimension, repr(check.arguments), about))
-        return found
-
     if layout.choices:
         right, wrong = layout.choices[:2]
         swapped = dict(zip(right + wrong, wrong + right, strict=True))
-        sides = [[stated(plan, moved) for plan in answers[0].plans] for moved in ({}, swapped)]
+        sides = [(answers[0].plans, moved) for moved in ({}, swapped)]
     else:
-        sides = [[stated(plan, {}) for plan in answer.plans] for answer in answers if answer.plans]
-    each = [set().union(*plans) for plans in sides]
-    return {dimension for dimension, *_ in set.union(*each) - set.intersection(*each)} - {"", SHAPE}
+        sides = [(answer.plans, {}) for answer in answers if answer.plans]
+
+    def stated(plan: Plan, dimension: str, moved: dict[int, int]) -> frozenset[Hashable]:
+        found: set[Hashable] = set()
+        for check in (check for check in plan.checks if check.dimension == dimension):
+            objects = tuple(moved.get(index, index) for index in check.objects)
+            about = objects if check.arguments.get("kind") == "increasing" else frozenset(objects)
+            found.add((repr(check.arguments), about))
+        return frozenset(found)
+
+    dimensions = {c.dimension for plans, _ in sides for plan in plans for c in plan.checks if c.attribute}
+    return {
+        name
+        for name in dimensions
+        if len({frozenset(stated(plan, name, moved) for plan in plans) for plans, moved in sides}) > 1
+    }
 
 
 def _zone(place: Place) -> Box:

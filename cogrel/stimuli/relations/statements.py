@@ -6,6 +6,7 @@ turns those statements into checks.
 
 import math
 from collections.abc import Callable
+from itertools import combinations, product
 from typing import Any, Literal, NamedTuple
 
 from pydantic import PositiveFloat
@@ -26,6 +27,7 @@ def _one_of(names: tuple[str, ...]) -> Any:
 _Any: Any = _one_of((SHAPE, *DIMENSIONS))
 _Ordered: Any = _one_of(tuple(name for name, each in DIMENSIONS.items() if each.is_ordered))
 _OfObjects: Any = _one_of(_OF_OBJECTS)
+_Attribute: Any = _one_of(_OF_OBJECTS[1:])
 _By = PositiveFloat | Range[PositiveFloat] | None
 
 
@@ -84,6 +86,13 @@ def same_in(*groups: Group, dimension: OneOrMore[_Any]) -> Statements:
 def different_in(*groups: Group, dimension: _Any, by: _By = None) -> Statements:
     """No two of the objects are the same in a dimension."""
     return _compared("different", dimension, groups, by)
+
+
+@_relation("no-shared-values")
+def no_shared_values(first: Group, second: Group, *others: Group, dimension: _Attribute) -> Statements:
+    """No object of one group has the value of one in another. Within a group, they may be the same."""
+    pairs = (pair for two in combinations((first, second, *others), 2) for pair in product(*two))
+    return [Comparison("different", dimension, (pair,)) for pair in pairs]
 
 
 @_relation("increasing")

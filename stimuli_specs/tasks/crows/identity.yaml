@@ -3,7 +3,7 @@ description: Match a pair to its exact copy. The foil has the other relation in 
 extends: crows/relational
 always:
   - no-shared-objects: [left, right]
-  - different-colour: {objects: [left, right], each: true}
+  - no-shared-values: {objects: [left, right], dimension: colour}
   - names: [size, shape, colour]
     one_of:
       - - same-except: {objects: left, dimension: size}

@@ -17,7 +17,7 @@ always:
   - different-relation: {objects: [left, right], dimension: $dimension}
   # No object of a choice looks like one of the sample's.
   - no-shared-objects: [sample, left, right]
-  - different-colour: {objects: [sample, left, right], each: true}
+  - no-shared-values: {objects: [sample, left, right], dimension: colour}
 answers:
   left: [same-relation: {objects: [sample, left], dimension: $dimension}]
   right: [same-relation: {objects: [sample, right], dimension: $dimension}]
