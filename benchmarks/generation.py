@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import time
+from pathlib import Path
 
 import psutil
 
@@ -17,9 +18,10 @@ from cogrel.stimuli.stream import open_stream
 PUBLISHED = {"mts": 1800, "sd": 1170, "sosd": 490, "rmts": 300}
 # And from Fleuret's C++ generator, on its slowest problem.
 SLOWEST_SVRT = 41
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def seconds(task: str, family: str, n: int) -> float:
+def seconds(task: str | Path, family: str | None, n: int) -> float:
     start = time.process_time()
     for trial in cogrel.trials(task, family, n=n):
         trial.images()
@@ -46,6 +48,16 @@ def svrt(n: int) -> None:
     print("  " + ", ".join(f"{problem}: {rate:,.0f}" for problem, rate in rates.items()))
     slowest = min(rates.values())
     print(f"  slowest {slowest:.0f}, {slowest / SLOWEST_SVRT:.1f} x the original's slowest")
+
+
+def paradigms(n: int) -> None:
+    groups = ("intruder", "psvrt", "cvr", "crows", "kotovsky-gentner")
+    tasks = [task for task in cogrel.describe("tasks") if task.split("/")[0] in groups]
+    examples = [EXAMPLES / f"{name}.yaml" for name in ("transposition", "more-dots", "mts-by-colour")]
+    seconds("cvr/inside", None, 2)
+    print(f"One core, {n} trials of each task with all their images, spec loading included")
+    for task in [*tasks, *examples]:
+        print(f"  {getattr(task, 'name', task):26}{n / seconds(task, None, n):7,.0f} trials/s")
 
 
 def ink(trial: cogrel.Trial) -> int:
@@ -83,7 +95,7 @@ def memory(n: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"one-core": (one_core, 3000), "svrt": (svrt, 200)}
+    parts = {"one-core": (one_core, 3000), "svrt": (svrt, 200), "paradigms": (paradigms, 500)}
     parts |= {"workers": (workers, 20_000), "memory": (memory, 196_000)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)

@@ -11,6 +11,7 @@ objects:
 gap: 2
 always:
   - same-colour: all
+  - same: all.third
   - one_of:
       - {rest: {inside: [third, large]}, odd: {inside: [third, small]}}
       - {rest: {inside: [third, small]}, odd: {inside: [third, large]}}
