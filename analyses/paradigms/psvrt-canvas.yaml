@@ -1,6 +1,4 @@
 kind: suite
-description: The PSVRT with the canvas as its only factor.
+description: The PSVRT, varying only the canvas.
 extends: psvrt
-factors:
-  canvas: {set: task.canvas, levels: [30, 60, 90], train: each}
 test: [vary: canvas]

@@ -22,6 +22,8 @@ from cogrel.stimuli.trial import Trial
 _Range = tuple[float, float]
 """The least and the most that something may measure, given that pixels are whole."""
 _PIXELS_OFF = 1.5
+_LOST_TIPS = 5
+"""The most pixels by which an object shrinks when its outline has spikes too thin to be drawn."""
 
 
 class _Ink(NamedTuple):
@@ -32,7 +34,7 @@ class _Ink(NamedTuple):
 
 def _size(group: Sequence[_Ink]) -> _Range:
     across = 2 * shapely.minimum_bounding_radius(shapely.multipoints(np.argwhere(group[0].mask)))
-    return across - _PIXELS_OFF, across + _PIXELS_OFF
+    return across - _PIXELS_OFF, across + _LOST_TIPS
 
 
 def _area(group: Sequence[_Ink]) -> _Range:

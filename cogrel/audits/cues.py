@@ -70,6 +70,8 @@ MEASURING = {
     # An observer that is handed the objects one by one can count them.
     "count": ("blob-count", *_OF_OBJECTS),
     "area": ("total-ink", "equal-ink"),
+    "position": ("positions", "ink-centroid"),
+    "contact": ("blob-count",),
     **dict.fromkeys(("spread", "density"), ("ink-spread", "positions")),
 }
 """For each dimension, the cues that measure it. Where it decides the answer, they are the task itself."""

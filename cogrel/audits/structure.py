@@ -318,15 +318,25 @@ def _relevant(answers: Sequence[Answer], layout: Layout) -> set[str]:
     else:
         sides = [(answer.plans, {}) for answer in answers if answer.plans]
 
+    def dimension_of(check: Check) -> str:
+        if check.attribute:
+            return check.dimension
+        # Other tasks' relations of place are read from one image, which cannot show what makes it odd.
+        if not layout.odd_image or check.relation.name in SAMENESS or check.construction.redraw:
+            return ""
+        if check.construction.allows == "contact":
+            return "contact"
+        return "" if layout.meet(min(check.objects), max(check.objects)) else "position"
+
     def stated(plan: Plan, dimension: str, moved: dict[int, int]) -> frozenset[Hashable]:
         found: set[Hashable] = set()
-        for check in (check for check in plan.checks if check.dimension == dimension):
+        for check in (check for check in plan.checks if dimension_of(check) == dimension):
             objects = tuple(moved.get(index, index) for index in check.objects)
             about = objects if check.arguments.get("kind") == "increasing" else frozenset(objects)
             found.add((repr(check.arguments), about))
         return frozenset(found)
 
-    dimensions = {c.dimension for plans, _ in sides for plan in plans for c in plan.checks if c.attribute}
+    dimensions = {dimension_of(c) for plans, _ in sides for plan in plans for c in plan.checks} - {""}
     return {
         name
         for name in dimensions

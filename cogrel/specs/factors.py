@@ -62,6 +62,11 @@ def conditions_of(
 ) -> list[SuiteCondition]:
     """List a suite's conditions for a task and its first training family, with their factors crossed."""
     factors, found = suite.spec.factors, list[SuiteCondition]()
+    for name in factors:
+        is_varied = any(c.vary is None or name in (*c.vary, *c.levels) for c in suite.spec.test)
+        # An inherited factor may have lost its conditions along with the parent's `test`.
+        if not is_varied and (where := suite.at("factors", name)).path == suite.at("test").path:
+            raise where.error(f"No condition varies '{name}'. Add `vary: {name}` under `test`.")
     for index, spec in enumerate(suite.spec.test):
         origin = suite.at("test", index)
         tested = SuiteCondition(spec.model_copy(update={"levels": {}}), origin, {}).stimuli(

@@ -192,11 +192,6 @@ class SuiteSpec(Spec):
                 )
             if not name.isidentifier():
                 raise mistake(f"'{name}' cannot be a term of a formula. Use letters, digits and _.", *keys)
-        for name in self.factors:
-            if not any(c.vary is None or name in (*c.vary, *c.levels) for c in self.test):
-                raise mistake(
-                    f"No condition varies '{name}'. Add `vary: {name}` under `test`.", "factors", name
-                )
         return self
 
     def sizes(self, task: str) -> SplitSizes:
