@@ -16,6 +16,7 @@ from cogrel.audits.features import Array, ObjectFeatures
 from cogrel.audits.findings import DECLARED_REMEDY, Finding, percent, unchecked
 from cogrel.audits.scenes import AuditedTrials, Scene
 from cogrel.audits.scoring import FALSE_ALARM_RATE, ObserverScore, cross_validate, recombine
+from cogrel.stimuli.relations.dimensions import DIMENSIONS
 
 MIN_TRIALS = 20
 _MIN_OCCASIONS = 10
@@ -178,7 +179,7 @@ def _of_relevance(result: _ObserverResult, stimuli: AuditedTrials) -> _ObserverR
     structure = stimuli.structure
     if relevant := sorted(name for name in structure.relevant if result.name in cues.MEASURING.get(name, ())):
         return replace(result, reason=_defined_by(" and ".join(relevant)))
-    if structure.relevant:
+    if structure.relevant & DIMENSIONS.keys() and result.name != "pixel-match":
         return replace(result, cue=result.cue._replace(remedy=cues.ATTRIBUTE_REMEDY))
     return result
 
