@@ -123,9 +123,9 @@ class Cast:
             posed = self._posed(sprites, self._dealers[plan].of_objects(rng, of_groups))
         except Unusable as error:
             return Obstacle(self._family.location, f"an object {error}", "Check its size and style.")
-        return _unseen_turn(plan, posed) or posed
+        return posed if isinstance(posed, Obstacle) else _unseen_turn(plan, posed) or posed
 
-    def _posed(self, sprites: dict[int, Sprite], attributes: Iterable[Values]) -> list[Sprite]:
+    def _posed(self, sprites: dict[int, Sprite], attributes: Iterable[Values]) -> list[Sprite] | Obstacle:
         """Give each object its attributes, and put a stand-in where one is absent."""
         factors: dict[int, float] = {}
         if "area" in self.attributes:
@@ -144,7 +144,11 @@ class Cast:
             if values and not sprite.is_absent:
                 if (key := (id(sprite), factors.get(index), *values.items())) not in drawn:
                     scale = own_scale(sprite, values, self._task_scale) * factors.get(index, 1)
-                    drawn[key] = with_attributes(sprite, values, scale)
+                    try:
+                        drawn[key] = with_attributes(sprite, values, scale)
+                    except Unusable as error:
+                        place, fix = self._layout.places[index], "Check the attributes that the task gives it."
+                        return Obstacle(place.location, f"'{place.name}' {error}", fix)
                 sprite = drawn[key]
             posed.append(sprite)
         return posed
