@@ -11,6 +11,7 @@ import xarray as xr
 from cogrel import __version__
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, slug
+from cogrel.results.factors import factor_coordinate, factors_of
 from cogrel.results.records import FORMAT_VERSION, ParticipantRecord, TestRecord
 from cogrel.results.rows import SHARE, table_row
 from cogrel.results.runs import tests_of
@@ -54,6 +55,7 @@ def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
         the family was practised) and `median_rt` (milliseconds), by `participant`, `suite`, `task` and
         `condition`. Each participant has the coordinates `group`, `age` (the lowest given) and `simulated`.
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
+        Each factor of a suite is a coordinate along `condition`.
     """
     table = pd.DataFrame(participant_rows(Path(dir))).rename(columns={"subject": "participant"})
     if table.empty:
@@ -69,6 +71,9 @@ def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
     )
     cube = cube.reindex(order).assign_coords(order)
     cube = cube.assign_coords({name: ("participant", people[name].to_numpy()) for name in people})
+    codes = {name: pd.factorize(table[name])[0] for name in _DIMENSIONS}
+    for name in factors_of(participant_cells(Path(dir))):
+        cube.coords[name] = factor_coordinate(table, name, codes)
     return cube.assign_attrs(
         format="cogrel-participants", format_version=FORMAT_VERSION, cogrel_version=__version__
     )

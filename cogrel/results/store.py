@@ -15,8 +15,9 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
+from cogrel.results.factors import factor_coordinate, factors_of
 from cogrel.results.participants import participant_cells, participant_rows
-from cogrel.results.records import FORMAT_VERSION, TestRecord
+from cogrel.results.records import FORMAT_VERSION
 from cogrel.results.responses import read_responses, write_netcdf
 from cogrel.results.rows import SHARE, table_row
 from cogrel.results.runs import RESPONSES, all_runs, lock_file
@@ -44,10 +45,6 @@ def _plain_rows(cells: Iterable[Cell]) -> list[dict[str, Any]]:
 
 def _swept(cells: Iterable[Cell]) -> list[str]:
     return list(dict.fromkeys(key for run, _ in cells if run.grid for key in run.grid.swept))
-
-
-def factors_of(cells: Iterable[tuple[Any, TestRecord]]) -> list[str]:
-    return list(dict.fromkeys(name for _, test in cells for name in test.levels))
 
 
 def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
@@ -92,21 +89,9 @@ def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
         variables["share"] = ([*dimensions, "choice"], array)
         coords["choice"] = np.array([column.removeprefix(SHARE) for column in shares], object)
     for name in factors_of(cells):
-        coords[name] = _factor_coordinate(table, name, dict(zip(dimensions, codes, strict=True)))
+        coords[name] = factor_coordinate(table, name, dict(zip(dimensions, codes, strict=True)))
     attrs = {"format": "cogrel-cube", "format_version": FORMAT_VERSION, "cogrel_version": __version__}
     return xr.Dataset(variables, coords, attrs)
-
-
-def _factor_coordinate(table: pd.DataFrame, name: str, codes: dict[str, Any]) -> tuple[list[str], Any]:
-    """Give each condition its level, or each suite, task and condition if a name has several levels."""
-    is_numeric = pd.api.types.is_numeric_dtype(table[name])
-    levels = table[name] if is_numeric else table[name].map(str, na_action="ignore").fillna("")
-    is_one_each = levels.groupby(table["condition"]).nunique(dropna=False).max() == 1
-    over = ["condition"] if is_one_each else ["suite", "task", "condition"]
-    shape = [codes[dimension].max() + 1 for dimension in over]
-    array = np.full(shape, np.nan) if is_numeric else np.full(shape, "", object)
-    array[tuple(codes[dimension] for dimension in over)] = levels
-    return over, array.astype(levels.dtype) if is_numeric and not np.isnan(array).any() else array
 
 
 def write_summaries(results: Path) -> None:

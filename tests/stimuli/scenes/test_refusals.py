@@ -28,8 +28,7 @@ REFUSED = {
     "'n' is never used": THREE + "variables: {n: 3}",
     "'size' and 'scale' decide the same thing": COUNTED + "  a: {count: 2, size: 9, scale: 2}",
     "2 values of rotation for 3 objects": COUNTED + "  a: {count: 3, rotation: {deal: [0, 90]}}",
-    "'a.1' is larger than the canvas": COUNTED
-    + "  a: {count: {integer: [2, 6]}, size: 300}",
+    "'a.1' is larger than the canvas": COUNTED + "  a: {count: {integer: [2, 6]}, size: 300}",
     "'a.1' has the colour of the background": COUNTED + "  a: {count: {integer: [2, 6]}, colour: white}",
     "cannot be kept clear": COUNTED + "  a: {count: {integer: [2, 6]}, density: 500}",
     "whole numbers from 1": COUNTED + "  a: {count: {uniform: [2, 6]}}",
