@@ -20,7 +20,7 @@ from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.families.pool import Items
-from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.stream import TrialStream, draw_alike
 
 _Task = Document[TaskSpec]
 _Family = Document[FamilySpec]
@@ -146,7 +146,7 @@ def _cells(task: Reference | None, families: Sequence[Reference], suite: _Suite 
     for trained in tasks:
         found = [_Cell(trained, family, trained, {}) for family in own]
         if suite and not families:
-            for condition in conditions_of(suite, trained, own[0]):
+            for condition in conditions_of(suite, trained, own[0], draw_alike):
                 found.append(_Cell(*condition.stimuli(suite, trained, own[0]), trained, condition.trained_at))
         for cell in found:
             tested, family = cell.task, cell.family

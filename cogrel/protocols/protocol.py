@@ -10,17 +10,26 @@ from cogrel.models.contract import TaskInfo
 from cogrel.protocols.conditions import Condition, drawn_condition, folder_condition, open_folder
 from cogrel.protocols.request import Entry, Request
 from cogrel.protocols.stages import TrainingStage, stage_name
-from cogrel.specs.factors import Levels, SuiteCondition, at_levels, conditions_of, in_words, named_at
+from cogrel.specs.factors import (
+    FixedCondition,
+    Levels,
+    SuiteCondition,
+    at_levels,
+    conditions_of,
+    in_words,
+    named_at,
+    split_name,
+)
 from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import Document, built_in, load, own_suite, spec_name
-from cogrel.specs.suite import ConditionSpec, Stage, SuiteSpec
+from cogrel.specs.suite import Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE, TaskSpec
 from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.families.pool import AtMost, Items
 from cogrel.stimuli.scenes.layout import Layout
 from cogrel.stimuli.storage.folder import ImageFolder
-from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.stream import TrialStream, draw_alike
 
 
 class Preparation(NamedTuple):
@@ -215,11 +224,11 @@ class Protocol:
 
     def _condition(self, entry: Entry, so_far: Sequence[TrainingStage]) -> Condition:
         """Set up a test that follows the last of these stages."""
-        spec: ConditionSpec = entry.value
+        spec: FixedCondition = entry.value
         task = load(TaskSpec, spec.task, entry.origin) if spec.task else self.task
         family = load(FamilySpec, spec.family, entry.origin) if spec.family else self.families[0]
         name = spec.name or (f"{task.name}/{family.name}" if spec.task else family.name)
-        task, family = at_levels(self.suite, task, spec.levels), at_levels(self.suite, family, spec.levels)
+        task, family = at_levels(self.suite, task, spec.changes), at_levels(self.suite, family, spec.changes)
         self._check_transfer(task, entry)
         seed = self.suite.spec.stimulus_seed
         whole = TrialStream(task, family, seed=seed).key
@@ -278,7 +287,8 @@ def _tested_after(stage: TrainingStage, condition: Condition) -> Condition:
 
 def _as_conditions(families: Sequence[Entry], levels: Levels | None = None) -> list[Entry]:
     # Not validated, since a family may be given as a dict, which a suite's file cannot have.
-    specs = (ConditionSpec.model_construct(family=each.value, levels=dict(levels or {})) for each in families)
+    at = dict(levels or {})
+    specs = (FixedCondition.model_construct(family=each.value, levels=at, changes=at) for each in families)
     return [Entry(spec, entry.origin) for spec, entry in zip(specs, families, strict=True)]
 
 
@@ -302,7 +312,7 @@ def protocols(request: Request) -> list[Protocol]:
             own = [entry for entry in folders if _task_of(entry, names) == task.name]
             by_training: dict[str, list[SuiteCondition]] = {}
             if not request.entries("test_families"):
-                for condition in conditions_of(suite, task, _families(suite, request)[0]):
+                for condition in conditions_of(suite, task, _families(suite, request)[0], draw_alike):
                     by_training.setdefault(in_words(condition.trained_at), []).append(condition)
             made = [
                 Protocol(suite, task, request, own, tests) for tests in list(by_training.values()) or [[]]
@@ -314,15 +324,25 @@ def protocols(request: Request) -> list[Protocol]:
 
 def _require_effects(suite: Document[SuiteSpec], conditions: Sequence[Condition]) -> None:
     """Refuse a factor whose levels give the same trials, as they do if the spec overrides its value."""
-    first: dict[tuple[str, str], Condition] = {}
-    for condition in (condition for condition in conditions if condition.levels):
-        other = first.setdefault((condition.stage, condition.key), condition)
-        for name in suite.spec.factors.keys() & condition.levels.keys() & other.levels.keys():
-            if condition.levels[name] != other.levels[name]:
-                raise suite.at("factors", name).error(
-                    f"'{other.name}' and '{condition.name}' have the very same trials, so '{name}' changes "
-                    "nothing. Check that no `sizes`, `variants` or object's own value overrides what it sets."
-                )
+    for name in suite.spec.factors:
+        first: dict[Any, Condition] = {}
+        pairs = []
+        for condition in (condition for condition in conditions if name in condition.levels):
+            others = frozenset((k, level) for k, level in condition.levels.items() if k != name)
+            plain = (split_name(each)[0] for each in (condition.task, condition.family))
+            other = first.setdefault((condition.stage, *plain, others), condition)
+            if other.levels[name] != condition.levels[name]:
+                pairs.append((other, condition))
+        # One factor may have no effect at some level of another, so any pair that differs will do.
+        same = [(a, b) for a, b in pairs if a.key == b.key]
+        if not same and all(a.stream and b.stream and a.stream.draws_as(b.stream) for a, b in pairs):
+            same = pairs
+        if same:
+            one, another = same[0]
+            raise suite.at("factors", name).error(
+                f"'{one.name}' and '{another.name}' have the same trials, so '{name}' changes nothing. "
+                "Check that no `sizes`, `variants`, attribute or `has` overrides what it sets."
+            )
 
 
 def suites_with_tasks(request: Request) -> list[tuple[Document[SuiteSpec], list[Document[TaskSpec]]]]:

@@ -17,9 +17,9 @@ from cogrel.analysis.intervals import caveats, marked_names, summarise, with_lev
 from cogrel.analysis.stats import Statistics, stats
 from cogrel.probes.stored import stored_probes
 from cogrel.reports.page import Block, Grid, Text, grids, heading, picture, warning
+from cogrel.results.factors import factors_of
 from cogrel.results.records import RunRecord, shown_suite, task_title
 from cogrel.results.selection import Cell, current_runs
-from cogrel.results.store import factors_of
 
 _MOST_RUN_FIGURES = 12
 _PUEBLA = (

@@ -1,7 +1,7 @@
 """A suite's factors: the conditions that they make, and its tasks and families at their levels."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
@@ -16,24 +16,29 @@ from cogrel.specs.task import TaskSpec
 D = TypeVar("D", Document[TaskSpec], Document[FamilySpec])
 Levels = Mapping[str, Level]
 _Suite = Document[SuiteSpec]
+_Pair = tuple[Document[TaskSpec], Document[FamilySpec]]
+_DrawAlike = Callable[[_Pair, _Pair], bool]
 _OWN_NAMES = ("objects", "answers")
 
 
-class SuiteCondition(NamedTuple):
-    """One test condition. Its spec gives the level of every factor, and varies none."""
+class FixedCondition(ConditionSpec):
+    """A condition that gives the level of every factor, and varies none."""
 
-    spec: ConditionSpec
+    changes: Levels
+    """Those of its levels that its task and family do not have already."""
+
+
+class SuiteCondition(NamedTuple):
+    spec: FixedCondition
     origin: Location
     trained_at: Levels
     """The levels at which its run is trained, where these are not what the task and family say."""
 
-    def stimuli(
-        self, suite: _Suite, task: Document[TaskSpec], family: Document[FamilySpec]
-    ) -> tuple[Document[TaskSpec], Document[FamilySpec]]:
+    def stimuli(self, suite: _Suite, task: Document[TaskSpec], family: Document[FamilySpec]) -> _Pair:
         """Return its task and family, given those that are trained on."""
         task = load(TaskSpec, self.spec.task, self.origin) if self.spec.task else task
         family = load(FamilySpec, self.spec.family, self.origin) if self.spec.family else family
-        return at_levels(suite, task, self.spec.levels), at_levels(suite, family, self.spec.levels)
+        return at_levels(suite, task, self.spec.changes), at_levels(suite, family, self.spec.changes)
 
 
 def in_words(levels: Levels) -> str:
@@ -58,10 +63,14 @@ def without_factors(name: str, factors: Container[str | None]) -> str:
 
 
 def conditions_of(
-    suite: _Suite, task: Document[TaskSpec], family: Document[FamilySpec]
+    suite: _Suite, task: Document[TaskSpec], family: Document[FamilySpec], draw_alike: _DrawAlike
 ) -> list[SuiteCondition]:
-    """List a suite's conditions for a task and its first training family, with their factors crossed."""
+    """List a suite's conditions for a task and its first training family, with their factors crossed.
+
+    `draw_alike` tells whether two such pairs give the same trials. It finds the level of a default value.
+    """
     factors, found = suite.spec.factors, list[SuiteCondition]()
+    trained = _usual_levels(suite, (task, family), draw_alike)
     for name in factors:
         is_varied = any(c.vary is None or name in (*c.vary, *c.levels) for c in suite.spec.test)
         # An inherited factor may have lost its conditions along with the parent's `test`.
@@ -69,25 +78,23 @@ def conditions_of(
             raise where.error(f"No condition varies '{name}'. Add `vary: {name}` under `test`.")
     for index, spec in enumerate(suite.spec.test):
         origin = suite.at("test", index)
-        tested = SuiteCondition(spec.model_copy(update={"levels": {}}), origin, {}).stimuli(
-            suite, task, family
-        )
+        plain = FixedCondition.model_construct(**{**dict(spec), "vary": (), "changes": {}})
+        tested = SuiteCondition(plain, origin, {}).stimuli(suite, task, family)
         varied = [name for name in (factors if spec.vary is None else spec.vary) if name not in spec.levels]
         for name in (name for name in (*varied, *spec.levels) if name in factors):
             _require_effect(suite, name, tested)
-        usual = {
-            name: level for name in factors if (level := _written_level(suite, name, tested)) is not None
-        }
+        usual = _usual_levels(suite, tested, draw_alike)
         for crossed in product(*(factors[name].values for name in varied)):
             given = {**spec.levels, **dict(zip(varied, crossed, strict=True))}
-            levels = {name: each[name] for name in factors if name in (each := usual | given)}
-            own = spec.model_copy(update={"levels": levels | given, "vary": ()})
+            levels = {name: each[name] for name in factors if name in (each := {**usual, **given})}
+            changes = {name: level for name, level in levels.items() if usual.get(name) != level}
+            own = plain.model_copy(update={"levels": levels | given, "changes": changes})
             if varied or (given.keys() & factors.keys() and not spec.name):
                 own = own.model_copy(update={"name": _condition_name(spec, levels)})
                 if any(own == other.spec for other in found):
                     continue
             apart = (name for name in given if name in factors and factors[name].train == "each")
-            at = {k: given[k] for k in apart if _written_level(suite, k, (task, family)) != given[k]}
+            at = {k: given[k] for k in apart if trained.get(k) != given[k]}
             found.append(SuiteCondition(own, origin, {name: at[name] for name in factors if name in at}))
             if len(found) > MAX_CONDITIONS and varied:
                 raise origin.error(
@@ -181,24 +188,33 @@ def _replaced(data: Any, keys: Sequence[str], value: Any, location: Location, un
     return mapping
 
 
-def _written_level(suite: _Suite, name: str, documents: Sequence[Document[Any]]) -> Level | None:
+def _usual_levels(suite: _Suite, pair: _Pair, draw_alike: _DrawAlike) -> Levels:
+    levels = {name: _usual_level(suite, name, pair, draw_alike) for name in suite.spec.factors}
+    return {name: level for name, level in levels.items() if level is not None}
+
+
+def _usual_level(suite: _Suite, name: str, pair: _Pair, draw_alike: _DrawAlike) -> Level | None:
     """Return the level that a task and family have as they stand, or None if it has no name."""
+    documents: Sequence[Document[Any]] = pair
     concerned = [(document, keys) for document in documents for keys in _paths(suite, name, document)]
     if not concerned:
         return None
+    value: Any = concerned[0][0].written
+    for part in concerned[0][1]:
+        value = value.get(part, value.get(standard_key(part))) if isinstance(value, Map) else None
+
+    def is_usual(level: Level) -> bool:
+        task, family = at_levels(suite, pair[0], {name: level}), at_levels(suite, pair[1], {name: level})
+        if task is pair[0] and family is pair[1]:
+            return True
+        return value is None and draw_alike((task, family), pair)
+
     try:
-        unchanged = [
-            level
-            for level in suite.spec.factors[name].values
-            if all(at_levels(suite, document, {name: level}) is document for document, _ in concerned)
-        ]
+        usual = list(filter(is_usual, suite.spec.factors[name].values))
     except CogrelError:
         # It need not fit a condition that does not vary it. One that does is told why.
         return None
-    if unchanged:
+    if usual:
         # A task may inherit a variable that it no longer uses, and then it is at no level.
-        return unchanged[0] if len(unchanged) == 1 else None
-    value: Any = concerned[0][0].written
-    for key in concerned[0][1]:
-        value = value.get(key, value.get(standard_key(key))) if isinstance(value, Map) else None
+        return usual[0] if len(usual) == 1 else None
     return value if type(value) in (int, float, str) else None

@@ -16,7 +16,7 @@ from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.storage.export import Exporter, ImageFormat, export
 from cogrel.stimuli.storage.sheet import write_sheet
-from cogrel.stimuli.stream import Split, TrialStream
+from cogrel.stimuli.stream import Split, TrialStream, draw_alike
 from cogrel.stimuli.trial import Trial
 
 
@@ -88,7 +88,7 @@ def _conditions(
 ) -> dict[str, tuple[Document[TaskSpec], Document[FamilySpec]]]:
     """Return the task and family of each of a suite's conditions, by its name in the results."""
     found = {}
-    for condition in conditions_of(suite, task, family):
+    for condition in conditions_of(suite, task, family, draw_alike):
         tested, objects = condition.stimuli(suite, task, family)
         name = f"{tested.name}/{objects.name}" if condition.spec.task else objects.name
         found[condition.spec.name or name] = tested, objects

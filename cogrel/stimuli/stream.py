@@ -38,13 +38,14 @@ GENERATOR_VERSION = 1
 Split = Literal["train", "validation", "test"]
 _ATTEMPTS, _UNSHARED_ATTEMPTS = 300, 1000
 _MANY_OBJECTS, _PILOT_DRAWS = 16, 8
-_KEYED_TRIALS = 8
+_KEYED_TRIALS, _COMPARED_TRIALS = 8, 64
 _SCENES, _LABELS, _SHOTS = 0, 1, 2
 _GOLDEN = (5**0.5 - 1) / 2
 # An offset to problem numbers, so that validation and retries are dealt other problems of a hold-out.
 _FAR = 10**9 + 7
 
 _Scene = list[SceneObject]
+_Specs = tuple[Document[TaskSpec], Document[FamilySpec]]
 
 
 class TrialStream:
@@ -107,6 +108,15 @@ class TrialStream:
             for trial in fresh.trials(range(_KEYED_TRIALS)):
                 found.update(repr(trial.label).encode() + trial.images("scene").tobytes())
         return found.hexdigest()
+
+    def draws_as(self, other: "TrialStream") -> bool:
+        """Tell whether both give the same labels and pixels from the same random numbers."""
+        if self.key == other.key or self._rig or other._rig:
+            return self.key == other.key
+        twin = copy.copy(other)
+        twin._rng_key = self._rng_key
+        pairs = zip(self.trials(range(_COMPARED_TRIALS)), twin.trials(range(_COMPARED_TRIALS)), strict=True)
+        return all(a.label == b.label and np.array_equal(a.images(), b.images()) for a, b in pairs)
 
     def floor_plans(self) -> "TrialStream":
         """Return a stream of the same trials that is quick to draw: with a camera, their floor plans."""
@@ -302,3 +312,7 @@ class TrialStream:
 def open_stream(task: Reference, family: Reference, *, seed: int = 0, split: str = "test") -> TrialStream:
     """Load a task and a family by name or path."""
     return TrialStream(load(TaskSpec, task), load(FamilySpec, family), seed=seed, split=split)
+
+
+def draw_alike(one: _Specs, another: _Specs) -> bool:
+    return TrialStream(*one).draws_as(TrialStream(*another))

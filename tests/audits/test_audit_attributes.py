@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 DISC = {"kind": "family", "shape": {"ellipse": {"radius": 4}}, "style": {"fill": True, "line_width": 0}}
 
 
-def verdicts(task, family=None, n=200):
+def verdicts(task, family=(), n=120):
     table = cogrel.audit(task, family, n=n).query("flagged")
     return set(table.query("declared")["cue"]), set(table.query("not declared")["cue"])
 
@@ -35,10 +35,10 @@ def test_ink_gives_number_away_until_the_areas_are_equal():
 
 def test_colour_is_declared_where_it_is_the_task_and_flagged_where_it_is_a_confound():
     assert verdicts(EXAMPLES / "mts-by-colour.yaml") == ({"colour"}, set())
-    task = dots(colour={"palette": 3})
-    assert "colour" not in verdicts(task, DISC)[1]
-    sized = {"kind": "task", "extends": "sd", "attributes": {"colour": {"palette": 3}}}
-    assert "colour" not in set.union(*verdicts(sized))
+    task = {"kind": "task", "extends": "sd", "attributes": {"colour": {"palette": 3}}}
+    assert "colour" not in set.union(*verdicts(task))
+    recoloured = DISC | {"different": {"set": {"colour": "red"}}}
+    assert "colour" in verdicts(task | {"attributes": {"size": {"uniform": [16, 30]}}}, recoloured)[1]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_colour_is_declared_where_it_is_the_task_and_flagged_where_it_is_a_confo
     [("cvr/position", "ink-centroid"), ("cvr/contact", "blob-count"), ("cvr/count", "blob-count")],
 )
 def test_the_cue_that_measures_what_makes_an_image_odd_is_declared(task, cue):
-    assert cue in verdicts(task, n=120)[0]
+    assert cue in verdicts(task)[0]
 
 
 def test_a_task_may_declare_a_cue_itself():
@@ -54,6 +54,6 @@ def test_a_task_may_declare_a_cue_itself():
 
 
 def test_labels_are_checked_against_the_pixels_and_not_the_values_drawn(monkeypatch):
-    assert "labels" not in verdicts("cvr/size", n=120)[1]
+    assert "labels" not in verdicts("cvr/size")[1]
     monkeypatch.setattr(casting, "own_scale", lambda sprite, values, task_scale: 1.5)
-    assert "labels" in verdicts("cvr/size", n=120)[1]
+    assert "labels" in verdicts("cvr/size")[1]

@@ -97,6 +97,14 @@ def test_factors_vary_alone_and_a_child_may_leave_one_out(write, shell, no_figur
         assert sorted(zip(table["foil"], table["line_width"], strict=True)) == sorted(levels)
 
 
+def test_the_level_that_a_family_has_by_default_is_the_trained_one(write, shell, no_figures):
+    write("suite.yaml", SUITE.replace("discs.yaml", "blobs.yaml"))
+    write("blobs.yaml", "kind: family\nshape: {contour: {radius: 11}}\nstyle: {fill: true}")
+    shell(f"{EVALUATE} --test-size 2")
+    trained = pd.read_csv("out/results.csv").query("trained")
+    assert trained["condition"].tolist() == ["blobs foil=small line_width=1"]
+
+
 def test_a_run_is_trained_at_each_level_if_the_factor_asks(write, shell, no_figures):
     write("suite.yaml", SUITE.replace("[1, 3]}", "[1, 3], train: each}"))
     shell(f"{EVALUATE} --seeds 2")

@@ -147,7 +147,10 @@ class Cast:
                     try:
                         drawn[key] = with_attributes(sprite, values, scale)
                     except Unusable as error:
-                        place, fix = self._layout.places[index], "Check the attributes that the task gives it."
+                        place, fix = (
+                            self._layout.places[index],
+                            "Check the attributes that it is given.",
+                        )
                         return Obstacle(place.location, f"'{place.name}' {error}", fix)
                 sprite = drawn[key]
             posed.append(sprite)
