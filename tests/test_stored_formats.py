@@ -70,3 +70,11 @@ def test_a_later_or_damaged_record_is_refused(version_1, name):
     path.write_text("{")
     with pytest.raises(cogrel.CogrelError, match="is damaged"):
         cogrel.load_results("results")
+
+
+def test_results_with_factors_open_whole_and_are_not_run_again(version_1, shell):
+    results, stored = cogrel.load_results("factors/results"), xr.load_dataset("factors/results/results.nc")
+    xr.testing.assert_equal(results[list(stored.data_vars)], stored)
+    assert results["ratio"].values.tolist() == [1.5, 2]
+    command = f"evaluate --model small-cnn --set model.channels=[2,2] {SIZES} --epochs 1"
+    assert "1 done, 0 to do" in shell(f"{command} --suite factors/suite.yaml --out factors/results").stderr

@@ -39,7 +39,8 @@ def validate(spec: Reference, *, task: References | None = None, family: Referen
     spec
         A built-in name, or a path that ends in .yaml.
     task
-        For a family: the tasks that it must work in. By default, one of the suite `premack`'s four will do.
+        For a family: the tasks that it must work in. By default, one of the suite `premack`'s four will do,
+        or for a built-in family, that of a suite which trains on it.
     family
         For a task: the families that it must work with. By default, one of a few built-in ones will do.
 
@@ -122,11 +123,14 @@ def _built_in_partners(document: Document[Any]) -> Iterator[Document[Any]]:
         yield first_family(own_suite(document))
         yield from (load(FamilySpec, name) for name in _PLAIN_FAMILIES)
         return
-    yield from (load(TaskSpec, name) for name in load(SuiteSpec, DEFAULT_SUITE).spec.tasks)
+    suite = load(SuiteSpec, DEFAULT_SUITE).spec
     # A built-in family may be made for one suite, as white shapes are for a black background.
-    for suite in (load(SuiteSpec, name).spec for name in built_in("suite") if name != DEFAULT_SUITE):
-        if any(load(FamilySpec, name).spec == document.spec for name in suite.train):
-            yield load(TaskSpec, suite.tasks[0])
+    if document.name in built_in("family") and all(each.family != document.name for each in suite.test):
+        suites = (load(SuiteSpec, name).spec for name in built_in("suite"))
+        if own := next((each for each in suites if document.name in each.train), None):
+            yield load(TaskSpec, own.tasks[0])
+            return
+    yield from (load(TaskSpec, name) for name in suite.tasks)
 
 
 def _stream(document: Document[Any], partner: Document[Any]) -> TrialStream:

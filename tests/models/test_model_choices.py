@@ -1,5 +1,7 @@
 """The one mechanism by which whole-image models answer multiple-choice problems."""
 
+import dataclasses
+
 import pytest
 import torch
 from torch import nn
@@ -81,3 +83,25 @@ def test_a_recipe_narrows_from_pattern_to_suite():
     assert [card.settings(task, "paper", suite) for task, suite in asked] == [
         {"epochs": n} for n in (1, 2, 3, 4)
     ]
+
+
+def test_the_odd_image_is_the_one_furthest_from_the_others():
+    task = dataclasses.replace(FOUR, n_objects=4, odd_image=True)
+    network = find_architecture(sized).build(task, {})
+    check_behaviour("mine", network)
+    pixels = torch.zeros(3, 4, 3, 16, 16, dtype=torch.uint8)
+    pixels[torch.arange(3), LABELS] = 255
+    logits = network(pixels)
+    assert logits.argmax(1).tolist() == LABELS.tolist()
+    # One point is three times as far from the mean of four as the three that coincide.
+    torch.testing.assert_close(logits.amax(1), 3 * logits.amin(1))
+    with pytest.raises(CogrelError, match="fills in a missing choice"):
+        tiny = {
+            "width": 8,
+            "depth": 1,
+            "heads": 1,
+            "decoder_width": 8,
+            "decoder_depth": 1,
+            "decoder_heads": 1,
+        }
+        find_architecture("mae").build(task, tiny | {"hidden_region": [0, 0, 8, 8]})

@@ -13,5 +13,8 @@ test:
   - filled
   - {family: random-color, name: coloured}
 
+# A factor tests every condition at each of its levels:
+# factors: {line_width: {set: family.style.line_width, levels: [1, 2, 4]}}
+
 # Trials of each family at --scale paper.
 trials: {train: 28000, validation: 5600, test: 11200}

@@ -14,6 +14,9 @@ objects:
   left: {region: [0, 64, 64, 64]}
   right: {region: [64, 64, 64, 64]}
 
+# A task can also give its objects sizes and colours, for relations such as `larger` and `same-colour`:
+# attributes: {size: {uniform: [20, 40]}, colour: {palette: 6}}
+
 # Labels count from 0, in this order. `cogrel list relations` has every relation.
 answers:
   left:

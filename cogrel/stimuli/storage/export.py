@@ -83,9 +83,10 @@ class Exporter:
 
 
 def _describe(item: SceneObject) -> str:
-    return json.dumps(
-        item.parameters, ensure_ascii=False, default=lambda v: v.name if isinstance(v, Path) else str(v)
-    )
+    # The parameters have a task's scale and rotation already, under "pose".
+    own = {key: value for key, value in item.attributes.items() if key not in ("scale", "rotation")}
+    values = item.parameters | ({"attributes": own} if own else {})
+    return json.dumps(values, ensure_ascii=False, default=lambda v: v.name if isinstance(v, Path) else str(v))
 
 
 def export(stream: TrialStream, n: int, exporter: Exporter, workers: int | None) -> None:
