@@ -1,10 +1,13 @@
 """Attributes and their relations in tasks of a user's own, judged from pixels."""
 
 import colorsys
+import json
 from collections import Counter
 from itertools import combinations, permutations
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -202,3 +205,10 @@ def test_bits_have_their_side_and_cell():
             assert cells.shape == (15, 15) and np.array_equal(
                 cells, ndimage.zoom(cells[::3, ::3], 3, order=0, grid_mode=True, mode="nearest")
             )
+
+
+def test_a_generated_set_records_each_objects_attributes(tmp_path):
+    cogrel.generate(Path(__file__).parents[3] / "examples/transposition.yaml", n=2, out=tmp_path)
+    objects = pd.read_csv(tmp_path / "objects.csv")
+    sizes = [json.loads(text)["attributes"]["size"] for text in objects["parameters"]]
+    assert sizes == pytest.approx((objects["right"] - objects["left"]).tolist(), abs=2)

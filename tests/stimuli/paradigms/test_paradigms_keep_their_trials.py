@@ -16,7 +16,9 @@ def checksum(task):
         # Cairo draws the smooth ones, and its versions differ in single pixels.
         if task.startswith(("psvrt", "cvr")):
             found.update(trial.images().tobytes())
-        objects = [(item.name, item.position, item.parameters) for item in trial.objects]
+        objects = [
+            (o.name, o.position, o.parameters, round(o.attributes.get("size", 0), 6)) for o in trial.objects
+        ]
         found.update(json.dumps([trial.id, trial.label, objects], default=str).encode())
     return found.hexdigest()[:16]
 
