@@ -298,7 +298,9 @@ def test_nothing_is_kept_without_consent_and_wording_stays_text(shell, open_page
     assert page.evaluate("localStorage.length") == 0 and list(Path("e/data").glob("*.jsonl")) == []
 
 
-@pytest.mark.parametrize(("task", "n_answers"), [("mts", 2), ("art/dist3", 4)])
+@pytest.mark.parametrize(
+    ("task", "n_answers"), [("mts", 2), ("art/dist3", 4), ("cvr/inside", 4), ("intruder", 6)]
+)
 def test_what_is_on_the_screen_is_the_models_trial(shell, open_page, package, task, n_answers):
     shell(f"experiment export {task} -n 4 --practice 0 --jspsych {package} --out e")
     page = open_page()
@@ -327,3 +329,16 @@ def test_what_is_on_the_screen_is_the_models_trial(shell, open_page, package, ta
     Player(page, {name: (trial.label, n_answers)}).play(test_trials=1)
     (kept,) = page.evaluate("Object.values(localStorage)")
     assert json.loads(kept)["responses"][0]["response"] == trial.label
+
+
+def test_bits_stay_sharp_when_they_are_enlarged(shell, open_page):
+    shell("generate psvrt/sd -n 1 --format svg --out bits")
+    (file,) = Path("bits/images").glob("*.svg")
+    Path("page.html").write_text(f'<img src="{file}" width="600" height="600" style="display: block">')
+    page = open_page(touch=False)
+    page.goto(Path("page.html").resolve().as_uri())
+    page.locator("img").screenshot(path="shown.png")
+    (expected,) = next(cogrel.trials("psvrt/sd", n=1)).images()
+    with Image.open("shown.png") as image:
+        # Near the corner of each cell, where a blur would show.
+        assert np.abs(np.array(image.convert("RGB"))[2::10, 2::10].astype(int) - expected).max() <= 1

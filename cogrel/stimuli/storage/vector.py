@@ -61,7 +61,8 @@ def draw_scene(context: Any, trial: Trial, image: int = 0) -> None:
 
 def _draw_sprite(context: Any, sprite: Sprite, far: int) -> None:
     if sprite.picture is not None:
-        _draw_pixels(context, sprite.picture, sprite.left, sprite.top)
+        draw = _draw_cells if _is_two_toned(sprite.picture) else _draw_pixels
+        draw(context, sprite.picture, sprite.left, sprite.top)
         return
     parts = trace(sprite.shape, sprite.matrix, snap=False)
     context.set_source_rgb(*(channel / 255 for channel in sprite.values["colour"]))
@@ -73,6 +74,21 @@ def _draw_sprite(context: Any, sprite: Sprite, far: int) -> None:
                 context.clip()
             context.translate(sprite.origin[0] + 0.5, sprite.origin[1] + 0.5)
             paint(context, parts, line_width=sprite.line_width, fill=sprite.values["fill"])
+
+
+def _is_two_toned(rgba: NDArray[np.uint8]) -> bool:
+    return bool((rgba[..., 3] == 255).all()) and len(np.unique(rgba.reshape(-1, 4), axis=0)) <= 2
+
+
+def _draw_cells(context: Any, rgba: NDArray[Any], x: int, y: int) -> None:
+    """Draw a pattern of bits as squares, since a viewer would blur its pixels when it enlarges them."""
+    context.set_source_rgb(*(rgba[0, 0, :3] / 255))
+    context.rectangle(x, y, rgba.shape[1], rgba.shape[0])
+    context.fill()
+    for row, column in np.argwhere((rgba != rgba[0, 0]).any(axis=2)).tolist():
+        context.set_source_rgb(*(rgba[row, column, :3] / 255))
+        context.rectangle(x + column, y + row, 1, 1)
+    context.fill()
 
 
 def _draw_pixels(context: Any, rgba: NDArray[Any], x: int, y: int) -> None:
