@@ -93,6 +93,11 @@ def conditions_of(
                 own = own.model_copy(update={"name": _condition_name(spec, levels)})
                 if any(own == other.spec for other in found):
                     continue
+            # A condition with a task of its own may repeat another, once that task is the one trained.
+            if factors and spec.task and tested[0].spec == task.spec:
+                twin = own.model_copy(update={"task": None})
+                if any(twin.model_copy(update={"name": other.spec.name}) == other.spec for other in found):
+                    continue
             apart = (name for name in given if name in factors and factors[name].train == "each")
             at = {k: given[k] for k in apart if trained.get(k) != given[k]}
             found.append(SuiteCondition(own, origin, {name: at[name] for name in factors if name in at}))

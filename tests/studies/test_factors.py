@@ -67,7 +67,9 @@ def test_a_planted_effect_is_found_under_its_factor_everywhere(shell):
     assert cogrel.load_responses("out").groupby("foil", observed=True)[
         "correct"
     ].mean().to_dict() == pytest.approx(observed)
-    means = cogrel.stats("out", formula="accuracy ~ foil + line_width + (1|seed)").tables["means"]
+    fitted = cogrel.stats("out", formula="accuracy ~ foil + line_width + (1|seed)")
+    assert not any("condition_task" in note for note in fitted.notes)
+    means = fitted.tables["means"]
     assert dict(zip(means["level"], means["estimate"], strict=True)) == pytest.approx(observed, abs=1e-6)
 
     page = cogrel.report("out", audit="none").read_text()

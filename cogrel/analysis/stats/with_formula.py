@@ -97,12 +97,14 @@ def analyse(
 
 
 def _across_levels(table: pd.DataFrame, formula: Formula) -> pd.DataFrame:
-    """Put together the runs that were trained at each level of a factor, if the formula models it."""
+    """Put together the runs and tests at each level of a factor, if the formula models it."""
     if not is_results(table):
         return table
-    suite, terms = require_column(table, "suite"), [variable.column for variable in formula.fixed.variables]
-    modelled = {find_column(table, name) for name in terms}
-    return table.assign(**{suite: table[suite].map(lambda name: without_factors(name, modelled), "ignore")})
+    modelled = {find_column(table, variable.column) for variable in formula.fixed.variables}
+    for column in filter(None, (find_column(table, name) for name in ("suite", "condition_task"))):
+        names = table[column].map(lambda name: without_factors(name, modelled), "ignore")
+        table = table.assign(**{column: names})
+    return table
 
 
 def _split_columns(table: pd.DataFrame, formula: Formula, by: Sequence[str]) -> list[str]:

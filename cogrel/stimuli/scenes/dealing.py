@@ -4,6 +4,7 @@ Related values are drawn all together, and all again if a relation fails. Drawin
 would give the first another range than the last, and so tell which object has which part in the answer.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -24,6 +25,7 @@ from cogrel.stimuli.scenes.layout import Layout
 
 _LEVELS = 1024
 """How many values stand for a continuous range, where relations bear on it."""
+_GRID = 256
 _BATCHES = (16, 128, 1024, 8192)
 _PILOT_BATCHES, _MOST_BATCHES = 20, 500
 _EXAMPLES = {
@@ -36,10 +38,10 @@ _EXAMPLES = {
 class Levels:
     """The values of a sampler as a table, so that many draws can be tried at once."""
 
-    def __init__(self, sampler: Sampler) -> None:
+    def __init__(self, sampler: Sampler, values: Sequence[float] = ()) -> None:
         rng = Generator(Philox(key=0))
         self.sampler = sampler
-        self.values = list(sampler.options) or [sampler.draw(rng) for _ in range(_LEVELS)]
+        self.values = list(values or sampler.options) or [sampler.draw(rng) for _ in range(_LEVELS)]
         chances = np.array(sampler.chances or [1] * len(self.values), float)
         self.edges, self.is_even = chances.cumsum() / chances.sum(), not np.ptp(chances)
         self._measures: dict[str, Measures] = {}
@@ -59,6 +61,24 @@ class Levels:
         apart = distances(DIMENSIONS["colour"]) >= DIMENSIONS["colour"].least
         parts = (DIMENSIONS[name] for name in ("hue", "shade"))
         return {part.name for part in parts if (distances(part)[apart] > part.tolerance).all()}
+
+
+def _on_a_grid(check: Check, tables: dict[str, Levels]) -> dict[str, Levels]:
+    """Round continuous values to a fine grid, on which they can differ by exactly what a relation asks."""
+    dimension = DIMENSIONS[check.dimension]
+    ranges = {name: levels for name, levels in tables.items() if levels.sampler.continuous}
+    (step,) = dimension.measure(check.arguments["by"][0])
+    if not (ranges and step):
+        return tables
+    narrowest = min(np.ptp(levels.measures(dimension)) for levels in ranges.values())
+    spacing = step / math.ceil(_GRID * step / narrowest)
+    listed = (levels.measures(dimension)[0, 0] for name, levels in tables.items() if name not in ranges)
+    origin, rounded = next(listed, 0), {}
+    for name, levels in ranges.items():
+        points = origin + spacing * np.round((levels.measures(dimension)[:, 0] - origin) / spacing)
+        values = (np.exp(points) if dimension.is_ratio else points).tolist()
+        rounded[name] = Levels(levels.sampler, list(filter(levels.sampler.permits, values)))
+    return tables | rounded
 
 
 class Dealer:
@@ -173,6 +193,9 @@ class _Puzzle:
         location: Location,
     ) -> None:
         self.key, self._location = key, location
+        exact = (check for check in checks if (by := check.arguments["by"]) and by[0] == by[1])
+        if first_exact := next((check for check in exact if check.dimension == key != "colour"), None):
+            tables = _on_a_grid(first_exact, {repr(each): tables[repr(each)] for each in samplers.values()})
 
         def is_equality(check: Check) -> bool:
             told = (check.dimension in tables[repr(samplers[k])].told_by for k in check.objects)

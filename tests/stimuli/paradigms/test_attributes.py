@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pixel_measures import blobs, is_balanced, odd_ones, points
@@ -212,3 +213,26 @@ def test_a_generated_set_records_each_objects_attributes(tmp_path):
     objects = pd.read_csv(tmp_path / "objects.csv")
     sizes = [json.loads(text)["attributes"]["size"] for text in objects["parameters"]]
     assert sizes == pytest.approx((objects["right"] - objects["left"]).tolist(), abs=2)
+
+
+@pytest.mark.parametrize("other", [{"uniform": [10, 50]}, {"uniform": [12, 30]}, 17.3])
+@pytest.mark.parametrize("ratio", [1.01, 1.4, 2])
+def test_continuous_sizes_can_stand_in_an_exact_ratio(ratio, other):
+    objects = {"a": {"size": {"uniform": [10, 50]}}, "b": {"size": other}}
+    answers = {"same": [{"same-size": ["a", "b"]}]}
+    answers["larger"] = [{"larger": {"objects": ["a", "b"], "by": [ratio, ratio]}}]
+    task = {"kind": "task", "antialias": True, "objects": objects, "answers": answers}
+    for trial in cogrel.trials(task, Path(__file__).parents[3] / "examples/discs.yaml", n=8):
+        a, b = (item.geometry.length for item in trial.objects)
+        assert a / b == pytest.approx(ratio if trial.answer == "larger" else 1)
+
+
+def test_continuous_orientations_can_differ_by_an_exact_angle():
+    answers = {
+        str(by): [{"different-orientation": {"objects": ["a", "b"], "by": [by, by]}}] for by in (25, 70)
+    }
+    task = {"kind": "task", "antialias": True, "objects": {"a": {}, "b": {}}, "answers": answers}
+    task["attributes"] = {"orientation": {"uniform": [0, 90]}}
+    for trial in cogrel.trials(task, {"kind": "family", "shape": {"line": {"length": 30}}}, n=8):
+        a, b = (complex(*np.subtract(*shapely.get_coordinates(item.geometry))) for item in trial.objects)
+        assert abs(np.angle(a / b, deg=True)) == pytest.approx(int(trial.answer))
