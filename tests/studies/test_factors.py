@@ -72,6 +72,8 @@ def test_a_planted_effect_is_found_under_its_factor_everywhere(shell):
     means = fitted.tables["means"]
     assert dict(zip(means["level"], means["estimate"], strict=True)) == pytest.approx(observed, abs=1e-6)
 
+    assert set(cogrel.stats("out").tables["accuracy"]["families"]) == {1}
+
     page = cogrel.report("out", audit="none").read_text()
     (figure,) = Path("out/figures").glob("factors_*.png")
     assert base64.b64encode(figure.read_bytes()).decode() in page

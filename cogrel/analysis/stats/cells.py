@@ -20,6 +20,7 @@ from cogrel._support.columns import (
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.stats.source import group_names, is_participant, is_results
+from cogrel.specs.factors import split_name
 
 _CORRECT = ("n_correct", "correct")
 _TRIALS = ("n_trials", "n", "trials", "total")
@@ -154,6 +155,14 @@ def _name_things(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         cells["task"] = cells["task"].where(stage == "", cells["task"] + " after " + stage)
         # Like a transfer, a stage is no task of its own to be ranked by difficulty.
         cells["transfer"] |= stage != ""
+    if is_results(table) and any(
+        split_name(name)[1] for name in {*cells["suite"], *tested, *cells["family"]}
+    ):
+        notes.append(
+            "The default analysis does not test the effects of a suite's factors. Name them in a --formula."
+        )
+        # A family at several levels is still one family, and no sample of them.
+        cells["family"] = [split_name(name)[0] for name in cells["family"]]
     cells["family"] = cells["family"].where(cells["family"] != "", cells["condition"])
     return cells.drop(columns="settings")
 
