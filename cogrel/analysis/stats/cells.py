@@ -48,6 +48,9 @@ def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             raise CogrelError(
                 f"{where(table)}: has only tests of preference. Give a formula for their shares."
             )
+    named = (optional_labels(table, column).unique() for column in ("suite", "condition_task", "family"))
+    if is_results(table) and any(split_name(name)[1] for names in named for name in names):
+        notes.append("The default analysis does not test the effects of factors. Name them in a --formula.")
     accuracy, trials, by_trial = _scores(table)
     needed = {"model": as_labels(table, model), "accuracy": accuracy}
     sources = {"suite": [], "task": [], "run": ["seed"], "condition": ["family"]}
@@ -155,13 +158,7 @@ def _name_things(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         cells["task"] = cells["task"].where(stage == "", cells["task"] + " after " + stage)
         # Like a transfer, a stage is no task of its own to be ranked by difficulty.
         cells["transfer"] |= stage != ""
-    if is_results(table) and any(
-        split_name(name)[1] for name in {*cells["suite"], *tested, *cells["family"]}
-    ):
-        notes.append(
-            "The default analysis does not test the effects of a suite's factors. Name them in a --formula."
-        )
-        # A family at several levels is still one family, and no sample of them.
+        # A family at several levels of a factor is still one family, and no sample of them.
         cells["family"] = [split_name(name)[0] for name in cells["family"]]
     cells["family"] = cells["family"].where(cells["family"] != "", cells["condition"])
     return cells.drop(columns="settings")
