@@ -125,9 +125,11 @@ def _built_in_partners(document: Document[Any]) -> Iterator[Document[Any]]:
         return
     suite = load(SuiteSpec, DEFAULT_SUITE).spec
     # A built-in family may be made for one suite, as white shapes are for a black background.
-    if document.name in built_in("family") and all(each.family != document.name for each in suite.test):
+    names = {path.resolve(): name for name, path in built_in("family").items()}
+    name = names.get(document.data.location.path.resolve())
+    if name and all(each.family != name for each in suite.test):
         suites = (load(SuiteSpec, name).spec for name in built_in("suite"))
-        if own := next((each for each in suites if document.name in each.train), None):
+        if own := next((each for each in suites if name in each.train), None):
             yield load(TaskSpec, own.tasks[0])
             return
     yield from (load(TaskSpec, name) for name in suite.tasks)
