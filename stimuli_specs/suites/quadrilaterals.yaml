@@ -1,10 +1,8 @@
 kind: suite
 description: The intruder among 11 quadrilaterals, after Sablé-Meyer et al. (2021). All are trained on.
 tasks: [intruder]
-train: [quadrilaterals/square, quadrilaterals/rectangle, quadrilaterals/rhombus,
-        quadrilaterals/parallelogram, quadrilaterals/right-kite, quadrilaterals/isosceles-trapezoid,
-        quadrilaterals/kite, quadrilaterals/right-hinge, quadrilaterals/hinge, quadrilaterals/trapezoid,
-        quadrilaterals/irregular]
+# One family, so that each batch mixes the shapes. Batch norm would otherwise tell a network which it has.
+train: [quadrilaterals/all]
 test:
   - {name: square, family: quadrilaterals/square, levels: {regularities: 19}}
   - {name: rectangle, family: quadrilaterals/rectangle, levels: {regularities: 15}}
@@ -17,5 +15,5 @@ test:
   - {name: hinge, family: quadrilaterals/hinge, levels: {regularities: 1}}
   - {name: trapezoid, family: quadrilaterals/trapezoid, levels: {regularities: 1}}
   - {name: irregular, family: quadrilaterals/irregular, levels: {regularities: 0}}
-# For each shape. The baboons had about 570 trials of each.
-trials: {train: 2400, validation: 240, test: 1200}
+# The baboons had about 6,300 trials in all. The test trials are for each shape.
+trials: {train: 26400, validation: 2640, test: 1200}

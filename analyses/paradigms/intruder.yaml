@@ -1,0 +1,5 @@
+kind: study
+description: A longer training on the intruder, which small-cnn does not learn at the quick scale.
+models: [small-cnn]
+tasks: [intruder-96.yaml]
+settings: {train_size: 33000, epochs: 3, batch_size: 32, learning_rate: 1e-3}
