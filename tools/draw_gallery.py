@@ -7,6 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 import cogrel
+from cogrel.specs.library import load
+from cogrel.specs.suite import SuiteSpec
 
 WIDTH, GAP, LINE, GREY = 1130, 4, 19, (230, 230, 230)
 SHEETS = {
@@ -26,7 +28,7 @@ EXAMPLES = ("transposition", "more-dots", "mts-by-colour")
 ROWS = "sample={} choices={} polarity={}"
 # A task that is shown once for each of some conditions of its suite.
 CONDITIONS = {
-    "intruder": [name.partition("/")[2] for name in cogrel.describe("families") if "quadrilaterals/" in name],
+    "intruder": [condition.name for condition in load(SuiteSpec, "quadrilaterals").spec.test],
     "psvrt/sd": [
         f"side={s} canvas={c} items={n}"
         for s, c, n in ((4, 30, 2), (4, 60, 2), (4, 90, 2), (6, 60, 2), (4, 60, 4))

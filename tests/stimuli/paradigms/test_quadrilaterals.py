@@ -146,3 +146,17 @@ def test_the_mean_distance_between_corners_is_the_same_for_every_shape(name):
 def test_the_reference_shape_is_the_majority_on_about_half_of_the_trials():
     majorities = [(kinds == 0).sum() == 5 for name in PUBLISHED for kinds, _, _ in readings(name)]
     assert np.mean(majorities) == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_training_family_mixes_the_published_shapes():
+    found = set()
+    for trial in sample("intruder", 66):
+        display = [corners(blob) for half in np.split(trial.images()[0], 2) for blob in blobs(half, 0)]
+        assert odd_ones(display, lambda a, b: fit(a, b)[0], margin=4) == [trial.label]
+        errors = {
+            name: max(min(fit(form, seen)[0] for form in forms(name)) for seen in display)
+            for name in PUBLISHED
+        }
+        assert min(errors.values()) < 0.4
+        found.add(min(errors, key=errors.get))
+    assert found == set(PUBLISHED)
