@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from example_blocks import run_python, run_shell
 
@@ -77,3 +78,11 @@ def test_the_citation_has_this_version():
 def test_the_studies_behind_the_figures_are_valid(study):
     check_training_settings(Request(study, {}).settings())
     assert {entry.value.partition(":")[0] for entry in Request(study, {}).entries("models")} <= set(cards())
+
+
+def test_the_psvrts_table_has_the_stored_counts():
+    counts = pd.read_csv(ROOT / "analyses/paradigms/counts.csv").query("study == 'psvrt'")
+    counts["percent"] = (100 * counts["n_correct"] / counts["n_trials"] + 0.5).astype(int).astype(str)
+    for task, rows in counts.groupby("task"):
+        cells = rows.groupby("condition", sort=False)["percent"].agg(", ".join)
+        assert f"| `{task}` | {' | '.join(cells)} |" in (ROOT / "docs/paradigms.md").read_text()
