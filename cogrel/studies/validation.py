@@ -40,7 +40,7 @@ def validate(spec: Reference, *, task: References | None = None, family: Referen
         A built-in name, or a path that ends in .yaml.
     task
         For a family: the tasks that it must work in. By default, one of the suite `premack`'s four will do,
-        or for a built-in family, that of a suite which trains on it.
+        or for a built-in family, that of a suite which has it.
     family
         For a task: the families that it must work with. By default, one of a few built-in ones will do.
 
@@ -128,10 +128,10 @@ def _built_in_partners(document: Document[Any]) -> Iterator[Document[Any]]:
     names = {path.resolve(): name for name, path in built_in("family").items()}
     name = names.get(document.data.location.path.resolve())
     if name and all(each.family != name for each in suite.test):
-        suites = (load(SuiteSpec, name).spec for name in built_in("suite"))
-        if own := next((each for each in suites if name in each.train), None):
-            yield load(TaskSpec, own.tasks[0])
-            return
+        for own in (load(SuiteSpec, each).spec for each in built_in("suite")):
+            if name in (*own.train, *(condition.family for condition in own.test)):
+                yield load(TaskSpec, own.tasks[0])
+                return
     yield from (load(TaskSpec, name) for name in suite.tasks)
 
 
