@@ -21,7 +21,7 @@ $(READY): setup.cfg pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cogrel needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(PIP) --upgrade pip
-	$(PIP) --editable '.[dev,3d,slurm,vlm]'
+	$(PIP) --editable '.[dev,3d,hf,slurm,tensorboard,vlm]'
 	sh tools/install-cairo.sh $(BIN)/python
 	$(BIN)/python -c 'import $(COMMON)' & $(BIN)/cogrel doctor && wait $$!
 	touch $@

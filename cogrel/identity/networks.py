@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
+from cogrel._support.files import digest
 from cogrel.identity.fingerprints import Fingerprint, Part, Parts, summary
 from cogrel.identity.inventory import Inventory
 
@@ -106,9 +107,16 @@ def network_fingerprint(network: "Network", factory: Any = None, package: str = 
     }
 
 
+def code_digest(network: "Network", package: str = "") -> str:
+    """Digest the user's code that a network runs, without the values that this code may change."""
+    inventory = _NetworkInventory(package)
+    inventory.layers(network.model)
+    return digest({name: part for name, part in inventory.parts.items() if name.startswith("the code of")})
+
+
 def output_parts(network: "Network") -> Parts:
     """Describe its output. The caller seeds the generators, in case it is noisy."""
-    return {"its output on a fixed batch": _outcome(lambda: network.eval()(_batch(network)))}
+    return {"its output on a fixed batch": _outcome(lambda: network.eval()(fixed_batch(network)))}
 
 
 def training_parts(network: "Network") -> Parts:
@@ -118,14 +126,14 @@ def training_parts(network: "Network") -> Parts:
         # A step changes batch statistics, and a layer may be one that the user still holds.
         spare = copy.deepcopy(network)
         spare.start_epoch(0)
-        pixels = _batch(spare)
+        pixels = fixed_batch(spare)
         with torch.enable_grad():
             return spare.loss(pixels, torch.arange(_BATCH).to(pixels.device) % network.task.n_answers)[0]
 
     return {"its loss on a fixed batch": _outcome(loss)}
 
 
-def _batch(network: "Network") -> Tensor:
+def fixed_batch(network: "Network") -> Tensor:
     """Return sparse ink, in colours, with more of it in each trial than in the one before."""
     pixels = network.example_pixels(_BATCH)
     for trial, images in enumerate(pixels):

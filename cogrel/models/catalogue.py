@@ -36,6 +36,8 @@ class Card:
     """The final layer, if what precedes it can serve as a frozen backbone."""
     gives_features: bool = False
     """Whether it has no final layer, so that it is always a backbone."""
+    trunk: str = ""
+    """The part whose layers `model.layer` names, if the class only wraps a library's network."""
     extends: str | None = None
     """A card whose settings apply first."""
     small_form_of: str | None = None

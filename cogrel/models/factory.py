@@ -5,7 +5,7 @@ import inspect
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
@@ -16,11 +16,13 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import file_digest
 from cogrel._support.plugins import describe_failure, import_file
 from cogrel.identity.first_release import first_release_digest
-from cogrel.models.backbone import with_linear_head
+from cogrel.models.activations import OUTPUT, choose_layer, find_layers
+from cogrel.models.backbone import AtLayer, with_linear_head
 from cogrel.models.catalogue import ENTRY_POINTS, Card, cards, model_descriptions
 from cogrel.models.choices import one_choice
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
+from cogrel.models.readout import READOUT_TYPES, Readout
 from cogrel.models.slots.base import SlotModel
 from cogrel.models.validation import check_declarations
 
@@ -63,6 +65,21 @@ class Architecture:
     def can_be_backbone(self) -> bool:
         return self.built_in_name is None or bool(self.card.head) or self.card.gives_features
 
+    def readout(self, options: Mapping[str, Any]) -> Readout:
+        """Return those of the options that say how it is read out as a backbone."""
+        own = self.options
+        return Readout(**{k: value for k, value in options.items() if k in READOUT_TYPES and k not in own})
+
+    def pinned(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return its options, with the revision of any weights that could change under their name."""
+        pin = getattr(self.constructor, "pin", None) if self.built_in_name else None
+        return dict(options) | (pin(**self.bound, **options) if pin else {})
+
+    def fetches_weights(self, options: Mapping[str, Any]) -> bool:
+        """Whether it is a library's pretrained network, which can be had again."""
+        parameter = self.options.get("pretrained") if self.built_in_name else None
+        return bool(parameter and options.get("pretrained", parameter.default))
+
     def named_paths(self, options: Mapping[str, Any]) -> list[Path]:
         """Return the files and folders that its name or options give, as in `timm:local-dir:FOLDER`."""
         texts = [value for value in (*self.bound.values(), *options.values()) if isinstance(value, str)]
@@ -75,7 +92,12 @@ class Architecture:
         return isinstance(self.constructor, type) and issubclass(self.constructor, SlotModel)
 
     def build(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
-        """Construct the model with fresh or pretrained weights, as `options` say."""
+        """Construct the model with fresh or pretrained weights, as `options` say.
+
+        For a readout by similarity, it maps single images to their embeddings.
+        """
+        if self.readout(options).by_similarity:
+            task = replace(task, image_per_choice=False, odd_image=False)
         try:
             # A class says how it is shown a trial. A function's model has to be built to find out.
             if task.image_per_choice and getattr(self.constructor, "presentation", "scene") == "scene":
@@ -104,18 +126,31 @@ class Architecture:
     def _construct(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         accepted = inspect.signature(self.constructor).parameters
         facts = {"task": task, **dict.fromkeys(_ANSWER_COUNTS, task.n_answers)}
-        arguments = {key: value for key, value in facts.items() if key in accepted} | dict(options)
-        backbone = None if "backbone" in accepted else arguments.pop("backbone", None)
+        arguments = {key: value for key, value in facts.items() if key in accepted}
+        arguments |= {k: value for k, value in options.items() if k in accepted or k not in READOUT_TYPES}
+        readout = self.readout(options)
+        readout.check(self.name)
         model = self.constructor(**self.bound, **arguments)
         check_declarations(self.name, model)
-        if backbone and self.card.head:
-            model.set_submodule(self.card.head, nn.Identity())
         network = Network(model, task)
-        return with_linear_head(network, frozen=backbone == "frozen") if backbone else network
+        if not readout.reads_features:
+            return network
+        if self.card.head:
+            model.set_submodule(self.card.head, nn.Identity())
+        if readout.by_similarity or readout.layer is not None:
+            layers = find_layers(network, self.card.trunk)
+            wanted = OUTPUT if readout.layer is None else readout.layer
+            network = Network(
+                AtLayer(network, layers, choose_layer(network, layers, wanted, self.name)), task
+            )
+        if readout.by_similarity:
+            return network.eval()
+        frozen = readout.backbone == "frozen"
+        return with_linear_head(network, frozen=frozen, fetched=self.fetches_weights(options))
 
     def rebuild(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
-        """Construct the model to receive stored weights, without fetching its initial ones."""
-        if "pretrained" in self.options:
+        """Construct the model to receive stored weights, without fetching those that they replace."""
+        if "pretrained" in self.options and not (self.built_in_name and self.readout(options).card):
             options = {key: value for key, value in options.items() if key != "weights"}
             options["pretrained"] = False
         return self.build(task, options)

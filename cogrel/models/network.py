@@ -1,6 +1,7 @@
 """The wrapper that gives every model one interface: pixels in, logits out."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -67,6 +68,8 @@ class Network(nn.Module):
         self.task = task
         self.presentation: Presentation = getattr(model, "presentation", "scene")
         self.preprocess = Preprocessor(preprocessing or getattr(model, "preprocessing", Preprocessing()))
+        self.look_up: Callable[[Tensor], Tensor] | None = None
+        """Gives what `model.encode` would for uint8 images, without repeating the work."""
 
     @property
     def one_image(self) -> bool:
@@ -80,7 +83,7 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Return (batch, answer) logits for RGB images, as uint8 or as floats in [0, 1]."""
-        return self.answer(self.preprocess(pixels))
+        return self.reason(self.encode(pixels)) if self.look_up else self.answer(self.preprocess(pixels))
 
     def answer(self, inputs: Tensor) -> Tensor:
         """Return the logits for inputs that are preprocessed already."""
@@ -88,6 +91,8 @@ class Network(nn.Module):
 
     def encode(self, pixels: Tensor) -> Tensor:
         """Run the frozen part of a model that has one. The result has one row for each trial."""
+        if self.look_up:
+            return self.look_up(pixels.flatten(0, -4)).unflatten(0, pixels.shape[:-3])
         model: Any = self.model
         inputs = self.preprocess(pixels)
         if self.judges_each_choice:

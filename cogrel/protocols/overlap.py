@@ -56,8 +56,9 @@ _DRAWN: WeakKeyDictionary[TrialStream, dict[range, Counter[_Object]]] = WeakKeyD
 class Training:
     """All that one run was trained on, its parents' training included."""
 
-    def __init__(self, protocol: Protocol, recipe: Recipe) -> None:
-        self._protocol, self._notices, sets = protocol, [], []
+    def __init__(self, protocol: Protocol, recipe: Recipe, *, taught: bool = True) -> None:
+        """Unless it is `taught` by this protocol, only its parents were trained."""
+        self._taught, self._notices, sets = taught, [], []
         for parent in protocol.parents:
             try:
                 sets += [_TrainingSet(stream, n, protocol.task.name) for stream, n in training_of(parent)]
@@ -68,11 +69,12 @@ class Training:
         for stage in protocol.stages:
             own = stage.recipe(recipe)
             for streams, n in ((stage.train, own.train_size), (stage.validation, own.validation_size)):
-                sets += [_TrainingSet(stream, n or 0, stage.task.name) for stream in streams]
+                sets += [_TrainingSet(stream, n or 0, stage.task.name) for stream in streams if taught]
             self._sets[stage.name] = list(sets)
 
     def measure(self, condition: Condition, n: int) -> Condition:
         """Return a condition with the `overlap` of its first `n` trials. If most are old, it is `trained`."""
+        condition = dataclasses.replace(condition, trained=condition.trained and self._taught)
         sets, folder = self._sets[condition.stage], condition.folder
         stream = _source(folder) if folder else condition.stream
         same_task = [each for each in sets if each.task == condition.task]

@@ -43,7 +43,10 @@ def notice_lines(rows: Iterable[tuple[str, str, str]]) -> list[str]:
     for task, condition, notices in rows:
         if notices:
             found[condition, notices].append(task)
-    return [f"{condition}, in {listed(tasks)}: {notices}" for (condition, notices), tasks in found.items()]
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (condition, notices), tasks in found.items():
+        alike[listed(tasks), notices].append(condition)
+    return [f"{listed(names)}, in {tasks}: {notices}" for (tasks, notices), names in alike.items()]
 
 
 def _level(value: Any) -> Any:

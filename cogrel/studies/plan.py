@@ -28,7 +28,7 @@ from cogrel.specs.suite import Stage
 from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.reuse import Keyed, StoredRuns
-from cogrel.studies.settings import Settings, resolve, share_out
+from cogrel.studies.settings import Settings, option_defaults, resolve, share_out
 from cogrel.subjects.interface import Assignment, Identity, Subject, make_subject
 
 _WEIGHTS = f"{OPTION}weights"
@@ -78,8 +78,8 @@ class Design:
 
     def value(self, key: str) -> Any:
         """Return a setting as it will be stored, whether it was given or not."""
-        values = {name: parameter.default for name, parameter in self.architecture.options.items()}
-        values = {OPTION + name: value for name, value in (values | self.settings.options).items()}
+        values = option_defaults(self.architecture)
+        values |= {OPTION + name: value for name, value in self.settings.options.items()}
         return json.loads(json.dumps((dataclasses.asdict(self.settings.recipe) | values).get(key)))
 
     def test_size(self, condition: Condition) -> int:
@@ -234,6 +234,10 @@ class _Designer:
         suite, scale = protocol.suite, self._scale
         sizes = {f"{split}_size": size for split, size in protocol.sizes}
         defaults = sizes | architecture.card.settings(protocol.task.name, scale, protocol.suite_name)
+        if card := architecture.readout(resolve(architecture, defaults, changes).options).card:
+            own = card.section("recipe", "") | (card.section("quick", "") if scale == "quick" else {})
+            defaults.pop("shaping", None)
+            defaults |= own | {key: min(size, own[key]) for key, size in sizes.items() if key in own}
         # The quick scale is never the larger one, and it shares its training trials among the families.
         if scale == "quick":
             defaults["train_size"] = max(1, defaults["train_size"] // len(protocol.families))

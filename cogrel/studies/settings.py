@@ -6,17 +6,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from cogrel._support.errors import suggest
 from cogrel._support.files import file_digest
 from cogrel.models.catalogue import OPTION, split_settings
 from cogrel.models.factory import Architecture
+from cogrel.models.readout import READOUT_DEFAULTS, READOUT_TYPES
 from cogrel.models.recipe import Recipe
 from cogrel.protocols.request import RECIPE_TYPES, Entry, typed_setting
 from cogrel.specs.source import standard_key
-
-_BACKBONE = Literal["frozen", "fine-tuned"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +55,8 @@ def setting_types(architecture: Architecture) -> dict[str, Any]:
         annotated = parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str)
         types[OPTION + name] = parameter.annotation if annotated else Any
     if architecture.can_be_backbone:
-        types.setdefault(f"{OPTION}backbone", _BACKBONE)
+        for name, kind in READOUT_TYPES.items():
+            types.setdefault(OPTION + name, kind)
     return types
 
 
@@ -73,6 +73,9 @@ def share_out(changes: Mapping[str, Entry], architectures: Sequence[Architecture
                 f"'{owner}' is not among the models. {suggest(owner, (a.name for a in architectures))}"
             )
         takers = [k for k in meant if standard_key(key) in spellings[k]]
+        if (name := standard_key(key).removeprefix(OPTION)) in READOUT_TYPES and name != "backbone":
+            # A user's own option of such a name has nothing to do with the other models' readouts.
+            takers = [k for k in takers if name in architectures[k].options] or takers
         # Asking for random weights is true already of a model that has no others.
         if not takers and (key, entry.value) != (f"{OPTION}pretrained", False):
             valid = dict.fromkeys(name for k in meant for name in spellings[k].values())
@@ -90,16 +93,23 @@ def resolve(
     types = setting_types(architecture)
     base = {key: _checked(key, Entry(value), types, architecture.name) for key, value in defaults.items()}
     new = {key: _checked(key, entry, types, architecture.name) for key, entry in changes.items()}
-    unset = dataclasses.asdict(Recipe()) | {
-        OPTION + key: p.default for key, p in architecture.options.items()
-    }
+    unset = dataclasses.asdict(Recipe()) | option_defaults(architecture)
     changed = {key: value for key, value in new.items() if value != (unset | base).get(key)}
     if changed.get("train_size") and "validation_size" not in new:
         # Or a short trial run would spend most of its time validating.
         base["validation_size"] = min(base["validation_size"], changed["train_size"])
     training, options = split_settings(base | changed)
     unkeyed = getattr(architecture.constructor, "unkeyed_options", ())
-    return Settings(recipe=Recipe(**training), options=options, changed=changed, unkeyed=unkeyed)
+    return Settings(
+        recipe=Recipe(**training), options=architecture.pinned(options), changed=changed, unkeyed=unkeyed
+    )
+
+
+def option_defaults(architecture: Architecture) -> dict[str, Any]:
+    """Return the value of each `model.NAME` that nothing sets."""
+    own = {name: parameter.default for name, parameter in architecture.options.items()}
+    readout = READOUT_DEFAULTS if architecture.can_be_backbone else {}
+    return {OPTION + name: value for name, value in {**readout, **own}.items()}
 
 
 def _checked(key: str, entry: Entry, types: Mapping[str, Any], model: str) -> Any:

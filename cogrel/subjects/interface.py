@@ -140,6 +140,10 @@ class Subject(ABC):
         """Whether a setting applies to it. "train_families" stands for the training trials."""
         return True
 
+    def learns_from(self, protocol: Protocol) -> bool:
+        """Whether anything in it is fitted to the protocol's training trials."""
+        return self.uses("train_size")
+
     def varies_with_seed(self) -> bool:
         """Whether its runs with different seeds are different subjects."""
         return True
@@ -167,4 +171,5 @@ class Subject(ABC):
 
 
 def make_subject(architecture: Architecture, recipe: Recipe, options: dict[str, Any]) -> Subject:
-    return pkgutil.resolve_name(architecture.card.subject)(architecture, recipe, options)
+    card = architecture.readout(options).card or architecture.card
+    return pkgutil.resolve_name(card.subject)(architecture, recipe, options)

@@ -1,6 +1,8 @@
 """The time, memory and disk space that training and testing a network will take."""
 
 import dataclasses
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -13,6 +15,8 @@ from cogrel.models.catalogue import small_form
 from cogrel.models.contract import TaskInfo
 from cogrel.models.recipe import Recipe
 from cogrel.models.validation import check_behaviour
+from cogrel.subjects.embedding_cost import EmbeddingCost, Shown, embedding_cost, shown_condition, shown_stream
+from cogrel.subjects.embeddings import attach_embeddings
 from cogrel.subjects.interface import Assignment, Forecast, Subject
 from cogrel.training.cost import Cost, measure_cost
 from cogrel.training.device import describe_device, seeded, to_device
@@ -33,6 +37,8 @@ class Measurement(NamedTuple):
     weight_bytes: int
     device: torch.device
     small_form: str | None
+    embedding: EmbeddingCost | None = None
+    """For a head on stored embeddings, whose `cost` leaves them out."""
 
     def forecast(self, seconds: float, *, trains: bool, n_bytes: int, checkpoint_bytes: int = 0) -> Forecast:
         """Put a time into words, with a warning if this machine is too slow to train the network."""
@@ -77,7 +83,10 @@ def measure_network(
         with seeded(device, "trial"):
             network = (architecture.build if load_weights else architecture.rebuild)(task, options)
             to_device(network, device)
+            embeddings = attach_embeddings(network, architecture, options, device)
             check_behaviour(architecture.name, network)
+            if embeddings:
+                network.look_up = partial(_nothing, embeddings.layer.size)
             cost = measure_cost(Stepper(network, recipe, device))
         if recipe.cached_draws and not all(hasattr(network.model, name) for name in ("encode", "reason")):
             raise CogrelError(
@@ -91,8 +100,13 @@ def measure_network(
             )
         tensors = [value for value in network.state_dict().values() if isinstance(value, torch.Tensor)]
         n_bytes, smaller = sum(tensor.nbytes for tensor in tensors), small_form(architecture.built_in_name)
-        measured[key] = Measurement(cost, network.presentation, n_bytes, device, smaller)
+        embedding = embedding_cost(embeddings, measured) if embeddings else None
+        measured[key] = Measurement(cost, network.presentation, n_bytes, device, smaller, embedding)
     return measured[key]
+
+
+def _nothing(n_features: int, pixels: torch.Tensor) -> torch.Tensor:
+    return torch.zeros(len(pixels), n_features, device=pixels.device)
 
 
 def training_seconds(cost: Cost, recipe: Recipe, n_families: int, epochs: int) -> float:
@@ -106,10 +120,25 @@ def training_seconds(cost: Cost, recipe: Recipe, n_families: int, epochs: int) -
     return seconds
 
 
+def _images(assignment: Assignment, recipe: Recipe) -> Iterator[Shown]:
+    """Yield all that a frozen backbone will be shown. A flipped or jittered trial is another image."""
+    for condition in assignment.protocol.conditions:
+        if condition.name in assignment.test_sizes:
+            yield shown_condition(condition, assignment.test_sizes[condition.name], "scene")
+    for stage in () if assignment.stored else assignment.protocol.stages:
+        own, augment = stage.recipe(recipe), stage.augment(recipe)
+        yield from (shown_stream(stream, own.validation_size or 0, "scene") for stream in stage.validation)
+        views = (own.cached_draws or own.epochs) if "jitter" in augment else 2 ** len(augment)
+        for name, n_images in (shown_stream(stream, own.train_size or 0, "scene") for stream in stage.train):
+            yield Shown(f"{name}-{assignment.folder.name}" if "jitter" in augment else name, views * n_images)
+
+
 def forecast_run(assignment: Assignment, recipe: Recipe, measurement: Measurement) -> Forecast:
     """Estimate what a run still needs if it does not stop early."""
     sizes, stages = assignment.test_sizes.values(), assignment.protocol.stages
     testing = measurement.cost.testing * sum(sizes)
+    if measurement.embedding:
+        testing += measurement.embedding.seconds(_images(assignment, recipe))
     responses = _BYTES_A_TEST * len(sizes) + _BYTES_A_RESPONSE * sum(sizes)
     if assignment.stored:
         return measurement.forecast(testing, trains=False, n_bytes=responses)

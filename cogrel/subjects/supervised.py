@@ -6,27 +6,30 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 
 from cogrel._presentation import Presentation
 from cogrel._support.console import duration, progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.tables import write_table
 from cogrel.identity.fingerprints import OUTPUT
-from cogrel.identity.networks import network_fingerprint, output_parts, training_parts
+from cogrel.identity.networks import output_parts
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
 from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import task_info
+from cogrel.protocols.stages import TrainingStage
 from cogrel.results.learning import CURVE
 from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
 from cogrel.results.runs import weights_file
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
-from cogrel.subjects.interface import Assignment, Description, Forecast, Identity, Responses, Subject
+from cogrel.subjects.embedding_cost import shown_condition, shown_stream
+from cogrel.subjects.embeddings import Embeddings, attach_embeddings
+from cogrel.subjects.interface import Assignment, Description, Forecast, Responses
 from cogrel.subjects.network_cost import forecast_run, measure_network
-from cogrel.subjects.stored_networks import CPU, changes_since, parents_of, restore, save_weights
+from cogrel.subjects.network_subject import NetworkSubject, describe_network
+from cogrel.subjects.stored_networks import CPU, changes_since, restore, save_weights
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import describe_device, seeded, to_device
 from cogrel.training.loop import Training
@@ -34,41 +37,17 @@ from cogrel.training.step import Stepper
 from cogrel.training.testing import score
 
 
-class SupervisedNetwork(Subject):
+class SupervisedNetwork(NetworkSubject):
     kind = "network"
     _model: ModelRecord
-    _restored: tuple[str, Network] | None = None
-    """The network that was tested last, and the stage whose weights it has."""
-
-    def new_network(self, task: TaskInfo) -> Network:
-        return self.architecture.build(task, self.options)
+    _restored: tuple[str, Network, Embeddings | None] | None = None
+    """The network that was tested last, after the stage whose weights it has."""
 
     def pretrained_on(self) -> frozenset[str]:
         weights = self.options.get("weights")
         if not (self.architecture.has_slot_encoder and weights and self.options.get("pretrained", True)):
             return frozenset()
         return pretraining_families(weights)
-
-    def identify(self, task: TaskInfo, *, load_weights: bool) -> Identity:
-        architecture = self.architecture
-        paths = architecture.named_paths(self.options)
-        # A file's content is in the key already, and a folder's is not.
-        if architecture.own is None and not any(path.is_dir() for path in paths):
-            return Identity(parents=parents_of(paths))
-        built = "whether it can be built"
-        with seeded(CPU, "fingerprint"):
-            try:
-                network = (architecture.build if load_weights else architecture.rebuild)(task, self.options)
-            except CogrelError:
-                # `estimate_cost` says why, if a run needs it.
-                return Identity({built: {built: {"exact": "no"}}})
-            factory = None if isinstance(architecture.own, torch.nn.Module) else architecture.own
-            fingerprint = network_fingerprint(network, factory, architecture.package)
-            fingerprint[OUTPUT] = output_parts(network) | training_parts(network)
-        parents = parents_of(paths, network)
-        fingerprint[built] = {built: {"exact": "yes"}}
-        fingerprint["history"] = {"its parent runs": {"exact": " ".join(each["run"] for each in parents)}}
-        return Identity(fingerprint, parents)
 
     def reproduces(self, run: RunRecord) -> bool:
         try:
@@ -117,6 +96,7 @@ class SupervisedNetwork(Subject):
         with seeded(device, seed, "weights"):
             network = self.new_network(protocol.info)
         to_device(network, device)
+        embeddings = attach_embeddings(network, self.architecture, self.options, device)
         stepper, shown = Stepper(network, self.recipe, device, assignment.capacity), network.presentation
         curves: list[pd.DataFrame] = []
         for number, stage in enumerate(protocol.stages):
@@ -126,6 +106,8 @@ class SupervisedNetwork(Subject):
             if in_stages:
                 kind = "shaping with " if stage.shaping else ""
                 say(f"  stage {number + 1}/{len(protocol.stages)}: {kind}{title}")
+            if embeddings:
+                self._embed_ahead(embeddings, stage)
             training = Training(
                 stepper,
                 [training_trials(stream, recipe.train_size or 0, shown, augment) for stream in stage.train],
@@ -140,6 +122,8 @@ class SupervisedNetwork(Subject):
                     f"training {epoch['train_accuracy']:.1%}, "
                     f"validation {epoch['validation_accuracy']:.1%} ({duration(epoch['seconds'])})"
                 )
+            if embeddings:
+                embeddings.save()
             curve = pd.DataFrame(training.curve)
             if curves:
                 for count in ("epoch", "trials_seen"):
@@ -151,14 +135,7 @@ class SupervisedNetwork(Subject):
             curves.append(curve)
         save_weights(network, weights_file(out))
         write_table(pd.concat(curves), out / CURVE)
-        self._model = ModelRecord(
-            built_in=self.architecture.built_in_name,
-            options=self.options,
-            weights_name=getattr(getattr(network.model, "backbone", None), "weights_name", None),
-            presentation=shown,
-            preprocessing=dataclasses.asdict(network.preprocess.steps),
-            parameters=sum(parameter.numel() for parameter in network.parameters()),
-        )
+        self._model = describe_network(self, network, shown)
         if self.architecture.own is not None:
             restored = restore(self.architecture, protocol.info, self.options, weights_file(out))
             with seeded(CPU, "fingerprint"):
@@ -170,19 +147,34 @@ class SupervisedNetwork(Subject):
             device=describe_device(device),
         )
 
+    def _embed_ahead(self, embeddings: Embeddings, stage: TrainingStage) -> None:
+        recipe, embeddings.keeps = stage.recipe(self.recipe), True
+        jittered = "jitter" in stage.augment(recipe)
+        sets = [(stream, recipe.train_size or 0) for stream in stage.train if not jittered]
+        for stream, n in [*sets, *((stream, recipe.validation_size or 0) for stream in stage.validation)]:
+            name, title = shown_stream(stream, n, "scene").name, f"{stream.family.name}, {stream.split}"
+            embeddings.prepare(cached_trials(stream, n, "scene"), name, f"Embedding {title}")
+        embeddings.keeps = not jittered
+
     def respond(self, assignment: Assignment, condition: Condition) -> Responses:
         device, n, stage = assignment.device, assignment.test_sizes[condition.name], condition.stage
         if self._restored is None or self._restored[0] != stage:
             # Testing always starts from the stored weights, so it is the same now as on any later day.
             weights = weights_file(assignment.folder, stage)
+            network = restore(self.architecture, assignment.protocol.info, self.options, weights)
+            to_device(network, device)
             self._restored = (
                 stage,
-                restore(self.architecture, assignment.protocol.info, self.options, weights),
+                network,
+                attach_embeddings(network, self.architecture, self.options, device),
             )
-            to_device(self._restored[1], device)
-        network = self._restored[1]
-        stepper = Stepper(network, self.recipe, device)
-        feed = PixelFeed(network, [condition.trials(n, network.presentation)], device)
+        _, network, embeddings = self._restored
+        stepper, trials = Stepper(network, self.recipe, device), condition.trials(n, network.presentation)
+        if embeddings:
+            embeddings.prepare(
+                trials, shown_condition(condition, n, "scene").name, f"Embedding {condition.name}"
+            )
+        feed = PixelFeed(network, [trials], device)
         with (
             seeded(device, assignment.seed, condition.key),
             progress(f"Testing {condition.name}", n) as advance,

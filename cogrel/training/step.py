@@ -37,7 +37,7 @@ class Stepper:
 
         if self.micro_batch is None and self._capacity is not None and len(inputs) > self._capacity:
             self._split(self._capacity, len(inputs))
-        return _joined(self._in_parts(backward, inputs, labels))
+        return _joined(self.in_parts(backward, inputs, labels))
 
     def measure(self, loss_of: LossFunction, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the batch's mean loss and its logits, with no gradient."""
@@ -47,12 +47,12 @@ class Stepper:
                 loss, logits = loss_of(part, part_labels)
             return loss * (len(part) / len(inputs)), logits.detach()
 
-        return _joined(self._in_parts(forward, inputs, labels))
+        return _joined(self.in_parts(forward, inputs, labels))
 
     def encode(self, inputs: Tensor) -> Tensor:
         """Return the output of the network's frozen part."""
         with torch.no_grad():
-            return torch.cat(self._in_parts(self.network.encode, inputs))
+            return torch.cat(self.in_parts(self.network.encode, inputs))
 
     def _split(self, micro_batch: int, batch: int) -> None:
         """Use smaller passes from now on, and say so."""
@@ -65,7 +65,8 @@ class Stepper:
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.recipe.precision == "bf16")
 
-    def _in_parts(self, run: Callable[..., T], inputs: Tensor, *labels: Tensor) -> list[T]:
+    def in_parts(self, run: Callable[..., T], inputs: Tensor, *labels: Tensor) -> list[T]:
+        """Run a batch whole, or in as many parts as memory needs."""
         while True:
             n_parts = -(-len(inputs) // (self.micro_batch or len(inputs)))
             self.network.zero_grad()

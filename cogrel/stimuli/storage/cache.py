@@ -23,6 +23,7 @@ from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
 TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
+VECTORS = ".vectors"
 _TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
 _INDEX_BYTES = 16
 _CHECKED_TRIALS = 6
@@ -98,6 +99,10 @@ def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> Trial
 
 def sets_folder() -> Path:
     return cache_folder() / "trials"
+
+
+def embeddings_folder() -> Path:
+    return cache_folder() / "embeddings"
 
 
 def _name(stream: TrialStream, presentation: Presentation) -> str:

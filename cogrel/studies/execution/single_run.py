@@ -34,7 +34,9 @@ def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
         if not run.stored and (training := subject.learn(assignment, draft, unfinished)):
             _store_run(run, subject, training, draft)
         shutil.rmtree(unfinished, ignore_errors=True)
-        training_set = Training(run.protocol, subject.recipe) if subject.uses("train_size") else None
+        taught = subject.learns_from(run.protocol)
+        has_history = taught or run.protocol.parents
+        training_set = Training(run.protocol, subject.recipe, taught=taught) if has_history else None
         for condition in run.untested():
             if training_set:
                 condition = training_set.measure(condition, run.design.test_size(condition))

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from torch import Tensor
 
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
+from cogrel.models.hub import no_bars_in_logs
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, spoken
 from cogrel.subjects.vlm.options import VlmOptions
 
@@ -151,7 +151,7 @@ class LocalModel:
     def _network(self) -> Any:
         if (key := digest(self.identity)) not in _loaded:
             _loaded.clear()
-            with self._explained("cannot be loaded"), _no_bars_in_logs():
+            with self._explained("cannot be loaded"), no_bars_in_logs(transformers.utils.logging):
                 network, report = transformers.AutoModelForImageTextToText.from_pretrained(
                     self._source, dtype=self._dtype, output_loading_info=True, **self._loading
                 )
@@ -193,18 +193,6 @@ def answer_probabilities(
         longer = sum(share for other, share in own.items() if other[: len(tokens)] == tokens)
         own[tokens] = max(0, probability - longer)
     return [sum(own[tokens] for tokens in sorted(group)) for group in spellings]
-
-
-@contextmanager
-def _no_bars_in_logs() -> Iterator[None]:
-    logging = transformers.utils.logging
-    if hidden := logging.is_progress_bar_enabled() and not sys.stderr.isatty():
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        if hidden:
-            logging.enable_progress_bar()
 
 
 def _fingerprint(folder: Path) -> str:
