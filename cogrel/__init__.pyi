@@ -1,6 +1,7 @@
 from ._evaluate import evaluate as evaluate
 from ._support.errors import CogrelError as CogrelError
 from .analysis.comparative import compare as compare
+from .analysis.cube import load_results as load_results
 from .analysis.stats import stats as stats
 from .audits.api import audit as audit
 from .experiments.api import export_experiment as export_experiment
@@ -14,7 +15,6 @@ from .reports.api import report as report
 from .results.merging import merge as merge
 from .results.participants import load_participants as load_participants
 from .results.store import load_responses as load_responses
-from .results.store import load_results as load_results
 from .stimuli.api import generate as generate
 from .stimuli.api import preview as preview
 from .stimuli.api import trials as trials
@@ -29,5 +29,6 @@ from .studies.networks import create_model as create_model
 from .studies.networks import load_model as load_model
 from .studies.pretraining.api import pretrain as pretrain
 from .studies.validation import validate as validate
+from .training.dataset import dataset as dataset
 
 __version__: str

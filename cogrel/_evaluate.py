@@ -7,10 +7,10 @@ from typing import Any
 
 import xarray as xr
 
+from cogrel.analysis.cube import load_results
 from cogrel.models.factory import ModelLike
 from cogrel.models.recipe import Scale
 from cogrel.protocols.request import Request
-from cogrel.results.store import load_results
 from cogrel.specs.library import Reference, References
 from cogrel.studies.execution.coordinator import run_study
 
@@ -33,6 +33,8 @@ def evaluate(
     grid: Mapping[str, Sequence[Any]] | None = None,
     executor: str = "local",
     workers: int | None = None,
+    from_runs: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    log: str | None = None,
 ) -> xr.Dataset:
     """Train and test every model on every task of every suite, doing only what `out` still lacks.
 
@@ -66,6 +68,11 @@ def evaluate(
         "local", or "slurm", which submits job arrays as the study's `slurm` section says and waits for them.
     workers
         Local processes. By default there is one for each GPU, or else the runs are done in this one.
+    from_runs
+        Run folders, or results folders of one task, whose networks go on learning, each under its own seed.
+        `models` is then needed only for a model of your own.
+    log
+        "tensorboard" also writes learning curves and test scores to the folder of that name in `out`.
 
     Returns
     -------
@@ -78,9 +85,9 @@ def evaluate(
         For any mistake in the input, before training starts; and at the end, if any run has failed.
     """
     lists = {"models": models, "tasks": tasks, "suites": suites, "test_folders": test_folders}
-    lists |= {"train_families": train_families, "test_families": test_families}
+    lists |= {"train_families": train_families, "test_families": test_families, "from_runs": from_runs}
     request = Request(study, {**lists, "seeds": seeds, "scale": scale, "settings": settings, "grid": grid})
-    runs = run_study(request, Path(out), device, dry_run=dry_run, executor=executor, workers=workers)
+    runs = run_study(request, Path(out), device, dry_run=dry_run, executor=executor, workers=workers, log=log)
     if dry_run:
         return xr.Dataset()
     if request.spec.probes:

@@ -10,9 +10,11 @@ import pandas as pd
 from cogrel._support.console import progress
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import as_list
+from cogrel._support.notebook import displayed_as
 from cogrel.audits.observers import MIN_TRIALS
 from cogrel.audits.scenes import Seen
 from cogrel.audits.stream_audit import TrainingStreams, audit_stream, rows_of
+from cogrel.audits.text import render
 from cogrel.specs.factors import Levels, at_levels, conditions_of
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, Reference, first_family, load, own_suite
@@ -87,7 +89,7 @@ def audit(
             raise CogrelError("A folder is audited as it is. Leave out the family, the suite and the seed.")
         from cogrel.audits.folder import read_folder
 
-        return pd.DataFrame(rows_of(*read_folder(Path(folder), task, n)))
+        return _findings(rows_of(*read_folder(Path(folder), task, n)))
     if task is None and suite is None:
         raise CogrelError("There is nothing to audit. Name a task, as in `cogrel audit mts`, or a suite.")
     protocol = None if suite is None else load(SuiteSpec, suite)
@@ -99,7 +101,11 @@ def audit(
             stream, training = _streams(cell, protocol, seed)
             rows += audit_stream(stream, training, n, seen)
             advance(1)
-    return pd.DataFrame(rows)
+    return _findings(rows)
+
+
+def _findings(rows: list[dict[str, object]]) -> pd.DataFrame:
+    return displayed_as(pd.DataFrame(rows), lambda: render(pd.DataFrame(rows)))
 
 
 def _streams(cell: _Cell, named: _Suite | None, seed: int | None) -> tuple[TrialStream, TrainingStreams]:

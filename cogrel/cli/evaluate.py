@@ -19,13 +19,14 @@ from cogrel.cli.options import (
 
 @click.command("evaluate", short_help="Train models, and test them on every condition.")
 @click.argument("study", metavar="[STUDY.yaml]", required=False)
-@repeatable("--model", "models", "M", help="A name, timm:NAME or file.py:Name.")
+@repeatable("--model", "models", "M", help="A name, hf:NAME, timm:NAME or file.py:Name.")
 @repeatable("--task", "tasks", "T", help="Replaces the suite's tasks.")
 @repeatable("--suite", "suites", "S", help="The protocol.  [default: the task's own, or premack]")
 @click.option("--seeds", type=COUNT, metavar="N", help="Train with seeds 0 to N-1.  [default: 1]")
 @repeatable("--train-family", "train_families", "F", help="Replaces the suite's.")
 @repeatable("--test-family", "test_families", "F", help="Replaces the suite's.")
 @repeatable("--test-folder", "test_folders", "[NAME=]DIR", help="Adds a condition.")
+@repeatable("--from", "from_runs", "RUN", help="Go on from a finished run, or from a folder's runs.")
 @training_options
 @click.option(
     "--grid", metavar="KEY=A,B", multiple=True, help="Sweep a setting, as in learning_rate=1e-3,1e-4."
@@ -39,6 +40,7 @@ from cogrel.cli.options import (
 @click.option(
     "--workers", type=COUNT, metavar="N", help="Local processes.  [default: one for each GPU, or 1]"
 )
+@click.option("--log", type=one_of("tensorboard"), help="Also write the curves to DIR/tensorboard.")
 @click.option("--dry-run", is_flag=True, help="List the runs, with their time and disk, but train nothing.")
 @out_folder("A new folder, or one with earlier results.")
 def command(study: str | None, out: Path, **arguments: Any) -> None:

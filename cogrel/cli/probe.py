@@ -62,6 +62,20 @@ def severe(**arguments: Any) -> None:
     _probe("severe", **arguments)
 
 
+@command.command("activations", short_help="What each layer holds: decoding and dissimilarities.")
+@_stored_runs
+@repeatable("--layer", "layers", "NAME", help="A name or number.  [default: those of `cogrel list layers`]")
+@repeatable("--family", "families", "F", help="[default: the run's test conditions]")
+@click.option("--trials", type=COUNT, metavar="N", help="Test trials of each condition.  [default: 50]")
+@device_option
+def activations(**arguments: Any) -> None:
+    """Store each layer's activations, and decode the answer, the family and each factor from them.
+
+    Each run also gets probes/activations-rdms.h5, which rsatoolbox opens.
+    """
+    _probe("activations", **arguments)
+
+
 @command.command("attribution", short_help="Integrated gradients, slot masks and glimpses.")
 @_shown_trials(8)
 @click.option("--baseline", type=click.Choice(BASELINES), help="Where the path starts.  [default: blank]")

@@ -9,17 +9,20 @@ from cogrel._support.errors import CogrelError
 from cogrel.cli.options import one_of, repeatable
 
 
-@click.command("list", short_help="List the built-in tasks, families, suites, models or studies.")
+@click.command(
+    "list", short_help="List the built-in tasks, families, suites, models or studies, or a model's layers."
+)
 @click.argument(
     "what",
-    type=one_of("tasks", "families", "suites", "models", "shapes", "relations", "studies"),
+    type=one_of("tasks", "families", "suites", "models", "shapes", "relations", "studies", "layers"),
 )
+@click.option("--model", metavar="M", help="The model whose layers are listed.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list of {name, description}.")
-def list_command(what: str, as_json: bool) -> None:
+def list_command(what: str, model: str | None, as_json: bool) -> None:
     """List names that commands and specs take."""
     from cogrel.studies.listing import describe
 
-    names = describe(what)
+    names = describe(what, model=model)
     if as_json:
         click.echo(
             json.dumps([{"name": name, "description": text} for name, text in names.items()], indent=2)

@@ -14,8 +14,16 @@ from cogrel._support.lists import as_list
 from cogrel._support.locks import locked
 from cogrel.models.factory import ModelLike, find_architecture
 from cogrel.models.recipe import Scale
-from cogrel.probes import attribution, attribution_figure, centring, pixel_inversion, weight_drift
-from cogrel.probes.choosing import Models, choose_runs, named_models, with_weights
+from cogrel.probes import (
+    activations,
+    activations_figure,
+    attribution,
+    attribution_figure,
+    centring,
+    pixel_inversion,
+    weight_drift,
+)
+from cogrel.probes.choosing import Models, choose_runs, named_models, one_for_each_backbone, with_networks
 from cogrel.probes.drawing import caveats, design_title
 from cogrel.probes.probed_run import ProbedRun, Unsuitable
 from cogrel.probes.severe import curves
@@ -37,6 +45,10 @@ class _Probe(NamedTuple):
     options: tuple[str, ...]
     shows_trials: bool = True
     draws_across_runs: bool = True
+    needs_responses: bool = True
+    """If not, it also takes a backbone that was never trained, and takes a frozen one only once."""
+    export: Callable[[Path, xr.Dataset], None] | None = None
+    """Writes a run's data in another program's format, given the path of its own."""
 
 
 _PROBES = {
@@ -50,6 +62,13 @@ _PROBES = {
         draws_across_runs=False,
     ),
     "severe": _Probe(curves.measure, severe_figure.draw, ("seed", "families", "trials")),
+    "activations": _Probe(
+        activations.measure,
+        activations_figure.draw,
+        ("seed", "families", "trials", "layers"),
+        needs_responses=False,
+        export=activations.write_rdms,
+    ),
 }
 _LABELS = ("model", "suite", "task", "seed", "scale", "settings", "summary")
 
@@ -68,13 +87,14 @@ def probe(
     scale: Scale | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
+    layers: int | str | Sequence[int | str] = (),
 ) -> xr.Dataset:
     """Find out what trained models have learned. Each run gets `probes/NAME.nc`, `.png` and `.pdf`.
 
     Parameters
     ----------
     name
-        "severe", "attribution", "pixel-inversion", "weight-drift" or "centred-vs-translated".
+        "severe", "activations", "attribution", "pixel-inversion", "weight-drift" or "centred-vs-translated".
     dir
         A results folder, or one run folder. "centred-vs-translated" trains its own runs into it.
     models, tasks, seed
@@ -82,15 +102,18 @@ def probe(
         "centred-vs-translated", these are the models and tasks to train: by default "esbn" and "sd".
     families
         The families whose test trials are shown. By default, those that a run was trained on; for
-        "centred-vs-translated", the 14 published ones.
+        "centred-vs-translated", the 14 published ones; for "activations", all that it was tested on.
     trials
         How many to show: by default 200 for "severe", 100 for "pixel-inversion" and 8 for "attribution".
+        For "activations" it is the number in each condition, by default 50.
     baseline
         For "attribution": the "blank" canvas (the default), "black", or "zero" in the model's input space.
     seeds, scale, settings
         For "centred-vs-translated", as in `evaluate`.
     device
         "auto", "cpu", "cuda", "cuda:N" or "mps".
+    layers
+        For "activations": names or numbers. By default, all that `describe("layers", model=...)` lists.
 
     Returns
     -------
@@ -105,7 +128,7 @@ def probe(
     """
     if name not in _PROBES:
         raise CogrelError(f"There is no probe '{name}'. {suggest(name, _PROBES)}")
-    options = {"trials": trials, "baseline": baseline}
+    options = {"trials": trials, "baseline": baseline, "layers": list(as_list(layers)) or None}
     training = {"seeds": seeds, "scale": scale, "settings": settings}
     _check_options(name, options | training | {"seed": seed, "families": families or None})
     folder, target = Path(dir), choose_device(device)
@@ -114,7 +137,9 @@ def probe(
         models = _train_both(folder, models or "esbn", tasks, families, training, device)
     waiting = [
         ProbedRun(run, target, model, as_list(families))
-        for run, model in choose_runs(folder, models, as_list(tasks), seed)
+        for run, model in choose_runs(
+            folder, models, as_list(tasks), seed, trained=_PROBES[name].needs_responses
+        )
     ]
     return _run(name, waiting, folder, {key: value for key, value in options.items() if value is not None})
 
@@ -125,11 +150,10 @@ def run_probes(names: Sequence[str], runs: Mapping[Path, ModelLike | None], devi
     Each folder comes with its model, which may be None if it is built in.
     """
     target = choose_device(device)
-    trained = {run.folder for run in with_weights([read_run(folder) for folder in runs])}
-    for name in names if trained else ():
-        waiting = [
-            ProbedRun(read_run(path), target, model) for path, model in runs.items() if path in trained
-        ]
+    for name in names:
+        found = with_networks([read_run(folder) for folder in runs], trained=_PROBES[name].needs_responses)
+        if not (waiting := [ProbedRun(run, target, runs[run.folder]) for run in found]):
+            continue
         try:
             _run(name, waiting, next(iter(runs)).parent.parent, {}, reuse=True)
         except Unsuitable as reason:
@@ -182,9 +206,12 @@ def _train_both(
 def _run(
     name: str, waiting: list[ProbedRun], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
 ) -> xr.Dataset:
-    chosen, found, objections, total = _PROBES[name], [], [], len(waiting)
+    chosen, found, objections = _PROBES[name], [], []
     for probed in waiting if chosen.shows_trials else ():
         probed.require_model()
+    if not chosen.needs_responses:
+        waiting[:] = one_for_each_backbone(waiting)
+    total = len(waiting)
     # Each run is let go in its turn, so that only one network is in memory.
     while waiting:
         probed = waiting.pop(0)
@@ -193,13 +220,18 @@ def _run(
             found.append(read_probe(path))
             continue
         say(f"[{total - len(waiting)}/{total}] {name}: {probed.run.title}")
+        labels = probed.labels()
+        if not chosen.needs_responses and probed.is_frozen:
+            labels |= probed.backbone_labels()
         try:
             with fast_arithmetic():
-                data = chosen.measure(probed, **options).assign_attrs(probe=name, **probed.labels())
+                data = chosen.measure(probed, **options).assign_attrs(probe=name, **labels)
         except Unsuitable as objection:
             objections.append(str(objection))
             continue
         _store(chosen, data, [data], path)
+        if chosen.export:
+            chosen.export(path, data)
         found.append(data)
     for message in objections if found else objections[1:]:
         say(f"No {name} for {message}")
@@ -220,7 +252,10 @@ def _store(chosen: _Probe, data: xr.Dataset, drawn: Sequence[xr.Dataset], path: 
 
 def _together(name: str, found: Sequence[xr.Dataset]) -> xr.Dataset:
     """Join runs along `run`. Whatever a run lacks, such as later epochs, is NaN."""
-    data = xr.concat(found, "run", data_vars="all", join="outer", combine_attrs="drop_conflicts")
+    blank = {key: "" for run in found for key, values in run.items() if values.dtype.kind in "OU"}
+    data = xr.concat(
+        found, "run", data_vars="all", join="outer", combine_attrs="drop_conflicts", fill_value=blank
+    )
     data.attrs = {key: value for key, value in data.attrs.items() if key not in ("run", "table", *_LABELS)}
     for key in ("run", *_LABELS):
         values = np.array([run.attrs[key] for run in found], int if key == "seed" else object)

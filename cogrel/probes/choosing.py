@@ -5,12 +5,15 @@ from pathlib import Path
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.files import digest
 from cogrel._support.lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
+from cogrel.models.readout import READOUT_TYPES
 from cogrel.probes.centring import VERSIONS
+from cogrel.probes.probed_run import ProbedRun
 from cogrel.results import runs
-from cogrel.results.records import RunRecord
+from cogrel.results.records import RunRecord, model_of
 from cogrel.results.selection import current_cells, current_runs
 from cogrel.specs.library import Reference, spec_name
 
@@ -23,7 +26,7 @@ def named_models(models: Models) -> list[tuple[str | None, ModelLike]]:
 
 
 def choose_runs(
-    folder: Path, models: Models, tasks: Sequence[Reference], seed: int | None
+    folder: Path, models: Models, tasks: Sequence[Reference], seed: int | None, *, trained: bool = True
 ) -> list[tuple[RunRecord, ModelLike | None]]:
     """Return the current runs that match, each with the user's own model if it was given."""
     found = _runs_in(folder)
@@ -45,16 +48,31 @@ def choose_runs(
                 f"{folder}: has no {key} '{absent[0]}'. {suggest(absent[0], map(str, present))}"
             )
         found = [run for run in found if not wanted or getattr(run, key) in wanted]
-    if not (found := with_weights(found)):
+    if not (found := with_networks(found, trained=trained)):
         raise CogrelError(f"{folder}: {_NO_NETWORKS}")
     return [(run, None if run.model.built_in else given.get(run.subject)) for run in found]
 
 
-def with_weights(found: Sequence[RunRecord]) -> list[RunRecord]:
-    """Leave out the runs that stored no weights, and say so."""
-    for name in dict.fromkeys(run.subject for run in found if not run.has_weights):
-        say(f"{name} is not probed: it was only asked questions, and a probe needs a network's weights.")
-    return [run for run in found if run.has_weights]
+def with_networks(found: Sequence[RunRecord], *, trained: bool) -> list[RunRecord]:
+    """Leave out the runs that have no network, or else no `trained` one, and say so."""
+    kept = [run for run in found if run.has_weights or (run.model.preprocessing and not trained)]
+    folders = {run.folder for run in kept}
+    for name in dict.fromkeys(run.subject for run in found if run.folder not in folders):
+        say(f"{name} is not probed: it was not trained, and this probe needs a network's weights.")
+    return kept
+
+
+def one_for_each_backbone(waiting: Sequence[ProbedRun]) -> list[ProbedRun]:
+    """Keep one of the runs that differ only in how they read a pretrained backbone."""
+    kept: dict[str, ProbedRun] = {}
+    for probed in waiting:
+        run, key = probed.run, probed.run.folder.name
+        if probed.is_frozen and probed.architecture.fetches_weights(run.model.options):
+            options = {k: v for k, v in run.model.options.items() if k not in READOUT_TYPES}
+            held_out = run.seed if run.specs.suite.get("hold_out") else None
+            key = digest([run.plain_name, run.suite, run.task, options, held_out])
+        kept.setdefault(key, probed)
+    return list(kept.values())
 
 
 def _runs_in(folder: Path) -> list[RunRecord]:
@@ -67,4 +85,6 @@ def _runs_in(folder: Path) -> list[RunRecord]:
 def _matches(name: str, subjects: Sequence[str]) -> list[str]:
     """A model's name also stands for its centred and translated versions, and for each point of a grid."""
     names = {name, *(f"{name}-{version}" for version in VERSIONS)}
-    return [subject for subject in subjects if {subject, subject.partition(" [")[0]} & names]
+    return [
+        subject for subject in subjects if {subject, subject.partition(" [")[0], model_of(subject)} & names
+    ]

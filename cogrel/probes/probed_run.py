@@ -10,12 +10,19 @@ import torch
 from numpy.typing import NDArray
 
 from cogrel._support.errors import CogrelError
-from cogrel.models.factory import ModelLike
+from cogrel._support.lists import listed
+from cogrel.identity.fingerprints import differences
+from cogrel.models.catalogue import OPTION
+from cogrel.models.contract import TaskInfo
+from cogrel.models.factory import Architecture, ModelLike, find_architecture
 from cogrel.models.network import Network
+from cogrel.models.readout import READOUT_TYPES
 from cogrel.models.recipe import Recipe
 from cogrel.results import runs
 from cogrel.results.learning import CURVE
 from cogrel.results.records import RunRecord, describe_settings
+from cogrel.results.selection import current_of
+from cogrel.specs.factors import Levels, split_name
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Reference, load, load_stored
 from cogrel.specs.suite import SuiteSpec
@@ -24,6 +31,7 @@ from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
 from cogrel.stimuli.trial import SceneObject, Trial
 from cogrel.studies.networks import load_model
+from cogrel.subjects.interface import make_subject
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import seeded, to_device
 from cogrel.training.step import Stepper
@@ -85,6 +93,16 @@ class ProbedRun:
             "settings": describe_settings(self.run.changed),
         }
 
+    def backbone_labels(self) -> dict[str, Any]:
+        """Return the labels of its frozen backbone, which no readout or training changes."""
+        own = {key.removeprefix(OPTION): value for key, value in self.run.changed.items() if OPTION in key}
+        built = {OPTION + key: value for key, value in own.items() if key not in READOUT_TYPES}
+        swept = self.run.grid.swept.keys() & built.keys() if self.run.grid else ()
+        return {
+            "model": self.run.subject if swept else self.run.plain_name,
+            "settings": describe_settings(built),
+        }
+
     def curve(self) -> pd.DataFrame:
         """Return its learning curve, by epoch."""
         path = self.run.folder / CURVE
@@ -107,6 +125,56 @@ class ProbedRun:
         network.presentation = self.run.model.presentation
         to_device(network, self.device)
         return network
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        return find_architecture(self._model if self._model is not None else self.run.model.built_in or "")
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it has a backbone that was never trained here, and that can be built again as it was."""
+        options, architecture = self.run.model.options, self.architecture
+        readout = architecture.readout(options)
+        return readout.by_similarity or (
+            readout.backbone == "frozen" and architecture.fetches_weights(options)
+        )
+
+    @cached_property
+    def backbone(self) -> Network:
+        """Its frozen backbone, which maps single images to embeddings."""
+        options, task = self.run.model.options, TaskInfo(**self.run.task_info)
+        if self.run.has_weights:
+            # It refuses if the pretrained weights have changed.
+            load_model(self.run.folder, self._model)
+        elif stored := runs.read_fingerprint(self.run).get("model"):
+            now = make_subject(self.architecture, Recipe(), options).identify(task, load_weights=True)
+            if changes := differences(stored, now.fingerprint):
+                raise CogrelError(
+                    f"{self.run.folder}: {self.run.subject} is not the model that answered. What has "
+                    f"changed: {listed(changes, 4)}. Put it back as it was, or evaluate it again."
+                )
+        with seeded(self.device, self.run.seed, "weights"):
+            return self.architecture.build(task, options | {"readout": "similarity"})
+
+    def conditions(self) -> list[tuple[str, TrialStream, str, Levels]]:
+        """Return the name, trials, family and levels of each that was asked for, or else tested last."""
+        if self._families:
+            return [(stream.family.name, stream, stream.family.name, {}) for stream in self.streams]
+        suite = load_stored(SuiteSpec, self.run.suite, self.run.specs.suite, self.run.folder / runs.RUN).spec
+        tests = {cell.test.condition: cell.test for cell in current_of([self.run], brief=False)}
+        last = max(tests.values(), key=lambda test: test.created_ns).stage if tests else ""
+        found: list[tuple[str, TrialStream, str, Levels]] = []
+        for test in tests.values():
+            source, path = test.source, test.folder / runs.TEST
+            if test.stage == last and "family" in source and not test.preference:
+                task = load_stored(TaskSpec, test.condition_task, source["task"], path)
+                family = load_stored(FamilySpec, test.family, source["family"], path)
+                share = Share(**source["hold_out"]) if "hold_out" in source else None
+                stream = TrialStream(task, family, seed=suite.stimulus_seed, items=share)
+                # In a suite with stages, a test of trained or of novel items is one of the whole family here.
+                if stream.key not in {each[1].key for each in found}:
+                    found.append((test.condition, stream, split_name(test.family)[0], test.levels))
+        return found
 
     @cached_property
     def streams(self) -> list[TrialStream]:

@@ -67,6 +67,10 @@ class Request:
             for k, value in enumerate(values)
         ]
 
+    def has(self, key: str) -> bool:
+        """Whether an argument or the study's file gives a key."""
+        return key in self._given or bool(self._document and key in self._document.spec.model_fields_set)
+
     def at(self, *keys: str | int) -> Location | None:
         return self._document.at(*keys) if self._document else None
 

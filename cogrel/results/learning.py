@@ -1,7 +1,12 @@
-"""Whether a run learned what it was trained on. If not, its other scores are no test of generalisation."""
+"""Whether a run learned what it was trained on, and how soon.
+
+If it did not, its other scores are no test of generalisation.
+"""
 
 import csv
+import math
 from pathlib import Path
+from typing import NamedTuple
 
 from cogrel._support.files import slug
 
@@ -24,21 +29,48 @@ def reaches_criterion(accuracy: float, chance: float) -> bool:
     return accuracy >= learning_criterion(chance) - 1e-9
 
 
-def kept_accuracies(run: Path, keep: str) -> dict[str, float]:
-    """Return the validation accuracy of the weights that each stage kept, by the slug of its name.
+class Acquisition(NamedTuple):
+    """How one stage of training went."""
 
-    That of the last stage is also under "". The result is empty if there is no curve to read.
+    accuracy: float
+    """On the validation trials, with the weights that were kept."""
+    criterion: float | None
+    """The stage's own, if it states one."""
+    epochs: list[tuple[float, float]]
+    """The trials since the last stage that was tested, and the validation accuracy, after each epoch."""
+
+    def outcome(self, chance: float) -> dict[str, float]:
+        """Return its columns of the results."""
+        own = self.criterion
+        met = (n for n, value in self.epochs if (value > own if own else reaches_criterion(value, chance)))
+        return {
+            "validation_accuracy": self.accuracy,
+            "criterion": own or round(learning_criterion(chance), 6),
+            "trials_to_criterion": next(met, math.nan),
+            "trials_trained": self.epochs[-1][0],
+        }
+
+
+ACQUISITION = ("validation_accuracy", "criterion", "trials_to_criterion", "trials_trained")
+
+
+def read_acquisitions(run: Path, keep: str, criteria: list[float | None]) -> dict[str, Acquisition]:
+    """Return each tested stage by the slug of its name, given their criteria. Any before them are shaping.
+
+    The last is also under "". The result is empty if there is no curve to read.
     """
     column, sign = KEPT_BY[keep]
     stages: dict[str, list[dict[str, str]]] = {}
+    found, start = {}, 0.0
     try:
         with (run / CURVE).open(encoding="utf-8", newline="") as file:
             for epoch in csv.DictReader(file):
                 stages.setdefault(slug(epoch.get("stage", "")), []).append(epoch)
-        found = {
-            name: float(max(epochs, key=lambda epoch: sign * float(epoch[column]))["validation_accuracy"])
-            for name, epochs in stages.items()
-        }
+        for (name, epochs), criterion in zip([*stages.items()][-len(criteria) :], criteria, strict=False):
+            kept = max(epochs, key=lambda epoch: sign * float(epoch[column]))
+            curve = [(float(e["trials_seen"]) - start, float(e["validation_accuracy"])) for e in epochs]
+            found[name] = found[""] = Acquisition(float(kept["validation_accuracy"]), criterion, curve)
+            start += curve[-1][0]
     except (OSError, ValueError, KeyError, TypeError):
         return {}
-    return found | {"": found[next(reversed(found))]} if found else {}
+    return found

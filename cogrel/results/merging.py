@@ -20,7 +20,7 @@ from cogrel.results import runs
 from cogrel.results.participants import FOLDER, TRIALS, all_participants
 from cogrel.results.records import ParticipantRecord, RunRecord, Tested
 from cogrel.results.selection import current_cells
-from cogrel.results.store import load_results, say_outdated, write_summaries
+from cogrel.results.store import finished_cells, say_outdated, to_cube, write_summaries
 
 _Folder = str | os.PathLike[str]
 
@@ -74,7 +74,7 @@ def merge(dirs: _Folder | Sequence[_Folder], *, out: _Folder) -> xr.Dataset:
     # A figure of the earlier runs alone would mislead.
     for suffix in (".png", ".pdf"):
         (target / f"accuracy{suffix}").unlink(missing_ok=True)
-    return load_results(target) if current else xr.Dataset()
+    return to_cube(finished_cells(target)) if current else xr.Dataset()
 
 
 def _require_whole(stored: Tested) -> None:

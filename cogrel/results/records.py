@@ -3,6 +3,7 @@
 A field that was not set is not written, so each kind of subject stores only what applies to it.
 """
 
+import math
 import os
 import time
 from functools import cache, cached_property
@@ -14,13 +15,15 @@ from pydantic import BaseModel, Field, ValidationError
 from cogrel._presentation import Presentation
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import read_record, slug, write_json
-from cogrel.results.learning import kept_accuracies, reaches_criterion
+from cogrel.results.learning import ACQUISITION, Acquisition, reaches_criterion, read_acquisitions
 from cogrel.specs.library import load
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE
 
 FORMAT_VERSION = 1
 Json = dict[str, Any]
+AFTER = " after "
+"""In the name of a model that goes on from another run, as in "gamr after mts"."""
 
 
 def stamp(kind: str) -> Json:
@@ -35,6 +38,11 @@ def describe_settings(settings: Json) -> str:
 def swept_name(model: str, grid: "GridPoint | None") -> str:
     """Name a model at one point of a grid, so that nothing pools it with the other points."""
     return f"{model} [{describe_settings(grid.swept)}]" if grid else model
+
+
+def model_of(subject: str) -> str:
+    """Return a subject's name without its point of a grid, or the run that it went on from."""
+    return subject.partition(AFTER)[0].partition(" [")[0]
 
 
 def shown_suite(task: str, suite: str) -> str:
@@ -168,13 +176,21 @@ class RunRecord(Record, frozen=True):
         return [stage.name for stage in self.specs.stages if stage.shaping]
 
     @cached_property
-    def _validation(self) -> dict[str, float]:
-        return kept_accuracies(self.folder, self.recipe.get("keep", "last"))
+    def _acquisitions(self) -> dict[str, Acquisition]:
+        criteria = [stage.get("criterion") for stage in self.specs.suite.get("stages") or [{}]]
+        return read_acquisitions(self.folder, self.recipe.get("keep", "last"), criteria)
 
     def learned(self, test: "TestRecord") -> bool | None:
         """Say whether it had learned its training condition by this test. None if that is not known."""
-        accuracy = self._validation.get(test.stage and slug(test.stage))
-        return None if accuracy is None else reaches_criterion(accuracy, test.chance)
+        stage = self._acquisitions.get(test.stage and slug(test.stage))
+        return None if stage is None else reaches_criterion(stage.accuracy, test.chance)
+
+    def acquisition(self, test: "TestRecord") -> dict[str, float]:
+        """Say how well and how soon it learned in the stage before a test. NaN if that is not known."""
+        if stage := self._acquisitions.get(test.stage and slug(test.stage)):
+            return stage.outcome(test.chance)
+        own = {} if test.validation_accuracy is None else {"validation_accuracy": test.validation_accuracy}
+        return dict.fromkeys(ACQUISITION, math.nan) | own
 
 
 class Counts(BaseModel, frozen=True):
@@ -214,6 +230,8 @@ class TestRecord(Record, frozen=True, extra="allow"):
     details: Json = {}
     """What else the report should show, such as a bias toward one answer."""
     median_rt: float | None = None
+    validation_accuracy: float | None = None
+    """Of a subject that has no learning curve to give it."""
     overlap: float | None = None
     """The share of its objects, or of a folder's trials, that were in training. None if not measured."""
     notices: list[str] = []

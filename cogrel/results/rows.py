@@ -25,7 +25,7 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
             "parent": ", ".join(parent["run"] for parent in who.parents or ()),
             "notices": " ".join(test.notices),
         }
-        return row | about | swept | outcome | training
+        return row | about | swept | outcome | training | who.acquisition(test)
     person = {
         "group": who.group,
         "age": math.nan if who.age is None else who.age,

@@ -16,6 +16,7 @@ from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel._support.tables import write_table
 from cogrel.results.factors import factor_coordinate, factors_of
+from cogrel.results.learning import ACQUISITION
 from cogrel.results.participants import participant_cells, participant_rows
 from cogrel.results.records import FORMAT_VERSION
 from cogrel.results.responses import read_responses, write_netcdf
@@ -35,6 +36,7 @@ _NUMBERS = (
     "training_items",
     "learned",
     "overlap",
+    *ACQUISITION,
 )
 _TEXTS = ("scale", "settings", "shaping", "parent")
 
@@ -51,7 +53,7 @@ def _no_runs(folder: str | os.PathLike[str]) -> CogrelError:
     return CogrelError(f"{folder}: holds no finished runs. Run `cogrel evaluate` with it as --out.")
 
 
-def _cells(folder: str | os.PathLike[str]) -> list[Cell]:
+def finished_cells(folder: str | os.PathLike[str]) -> list[Cell]:
     if cells := current_cells(Path(folder), brief=True):
         return cells
     raise _no_runs(folder)
@@ -59,7 +61,7 @@ def _cells(folder: str | os.PathLike[str]) -> list[Cell]:
 
 def results_table(folder: str | os.PathLike[str]) -> pd.DataFrame:
     """Return one row for each current run and condition. On a grid, `subject` also names the point."""
-    return pd.DataFrame([table_row(*cell) for cell in _cells(folder)])
+    return pd.DataFrame([table_row(*cell) for cell in finished_cells(folder)])
 
 
 def to_cube(cells: Sequence[Cell]) -> xr.Dataset:
@@ -102,9 +104,8 @@ def write_summaries(results: Path) -> None:
         if rows := _plain_rows(cells) + participant_rows(results):
             table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
             # These go last, so that a script which counts columns still works.
-            columns = sorted(
-                table.columns, key=lambda name: name in ("learned", "shaping", "overlap", "parent", "notices")
-            )
+            last = ("learned", "shaping", "overlap", "parent", "notices", *ACQUISITION)
+            columns = sorted(table.columns, key=lambda name: name in last)
             write_table(table[columns], results / "results.csv")
         if cells:
             with atomic(results / "results.nc") as partial:
@@ -117,23 +118,6 @@ def say_outdated(n: int) -> None:
             f"{n} earlier result(s) had other specs or settings, and have left the tables. "
             "They stay on disk, and come back if you ask for them again."
         )
-
-
-def load_results(dir: str | os.PathLike[str]) -> xr.Dataset:
-    """Return the current results of a folder that `evaluate` wrote.
-
-    Returns
-    -------
-    xarray.Dataset
-        `n_correct`, `n_trials`, `n_nonresponses`, `accuracy` (0 to 1), `chance`, `trained` (0 or 1),
-        `learned` (0 or 1: whether the run learned its training condition), `overlap` (the share of the test
-        that was in training), `training_items`, `scale`, `settings`, `shaping` and `parent`, by `model`,
-        `suite`, `task`, `condition` and `seed`.
-        A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
-        Each setting of a grid adds a dimension, on which a model that it is not swept for is at NaN or "".
-        Each factor of a suite is a coordinate along `condition`.
-    """
-    return to_cube(_cells(dir))
 
 
 def load_responses(

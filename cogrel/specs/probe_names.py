@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-ProbeAfterTraining = Literal["weight-drift", "pixel-inversion", "attribution", "severe"]
+ProbeAfterTraining = Literal["weight-drift", "pixel-inversion", "attribution", "severe", "activations"]

@@ -112,6 +112,8 @@ class StudySpec(Spec):
     """Replaces the suites' test conditions."""
     test_folders: OneOrMore[str] = ()
     """Folders of images to add as conditions, each as DIR or NAME=DIR."""
+    from_runs: OneOrMore[str] = ()
+    """Run folders, or results folders, whose networks go on learning."""
     seeds: Annotated[int, Field(ge=1, le=10_000)] = 1
     """N means seeds 0 to N - 1."""
     scale: AnyCase[Literal["quick", "paper"]] = "quick"

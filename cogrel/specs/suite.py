@@ -16,7 +16,7 @@ _COLUMNS = {
     *("chance", "n_trials", "n_correct", "n_wrong", "n_nonresponses", "accuracy", "preference", "learned"),
     *("group", "age", "simulated", "passed_practice", "median_rt", "elogit", "obs", "share", "choice"),
     *("trial", "id", "label", "answer", "response", "probability", "correct", "case", "plain"),
-    "trained_at",
+    *("trained_at", "validation_accuracy", "criterion", "trials_to_criterion", "trials_trained"),
 }
 """The columns of results, whose names a factor cannot take."""
 

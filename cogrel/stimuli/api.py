@@ -52,10 +52,10 @@ def trials(
     condition
         The name of one of the suite's test conditions, in place of `family`. It gives each factor's level.
     """
-    return _stream(task, family, suite, seed, split, run_seed, condition).trials(range(n))
+    return named_stream(task, family, suite, seed, split, run_seed, condition).trials(range(n))
 
 
-def _stream(
+def named_stream(
     task: Reference,
     family: Reference | None,
     suite: Reference | None,
@@ -179,7 +179,7 @@ def generate(
     for value, valid in ((format, get_args(ImageFormat)), (presentation, get_args(Presentation))):
         if value not in valid:
             raise CogrelError(f"'{value}' is not known. {suggest(value, valid)}")
-    stream = _stream(task, family, suite, seed, split, run_seed, condition)
+    stream = named_stream(task, family, suite, seed, split, run_seed, condition)
     exporter = Exporter(folder=Path(out), format=format, presentation=presentation, masks=masks)
     export(stream, n, exporter, workers)
     return Path(out)

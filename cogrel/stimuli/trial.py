@@ -1,11 +1,15 @@
 """A trial: its images, its label and its objects."""
 
+import base64
+import html
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from shapely import Geometry, affinity
 
 from cogrel._presentation import Presentation
@@ -130,6 +134,16 @@ class Trial:
     def masks(self, image: int = 0) -> NDArray[np.bool_]:
         """Return the ink of each object of one scene, as (object, y, x)."""
         return np.stack([item.mask for item in self.scenes[image]])
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        tags = []
+        for image in self.images():
+            Image.fromarray(image).save(file := io.BytesIO(), "png")
+            source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+            tags.append(f'<img src="{source}" alt="A scene" style="border: 1px solid #888; margin: 2px">')
+        caption = html.escape(f"{self.id}: {self.answer}" + (f" ({self.case})" if self.case else ""))
+        return f'<figure style="margin: 0">{"".join(tags)}<figcaption>{caption}</figcaption></figure>'
 
     def _without_absent(self) -> "Trial":
         """Return the trial with the stand-ins of absent objects put aside."""

@@ -1,24 +1,36 @@
-"""Listing the built-in tasks, families, models and so on. Loads no torch."""
+"""Listing the built-in tasks, families, models and so on. Only layers need torch."""
 
 import inspect
+from typing import TYPE_CHECKING
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.models.catalogue import model_descriptions
 from cogrel.specs.library import KINDS, PLURALS, built_in, load
 
-_LISTS = ("tasks", "families", "suites", "models", "shapes", "relations", "studies")
+if TYPE_CHECKING:
+    from cogrel.models.factory import ModelLike
+
+_LISTS = ("tasks", "families", "suites", "models", "shapes", "relations", "studies", "layers")
 
 
-def describe(what: str) -> dict[str, str]:
+def describe(what: str, *, model: "ModelLike | None" = None) -> dict[str, str]:
     """Return the names of one kind, each with a line that describes it.
 
     Parameters
     ----------
     what
-        "tasks", "families", "suites", "models", "shapes", "relations" or "studies".
+        "tasks", "families", "suites", "models", "shapes", "relations", "studies" or "layers".
+    model
+        For "layers": anything that `evaluate` takes as a model.
     """
     if what not in _LISTS:
         raise CogrelError(f"There is no list of '{what}'. {suggest(what, _LISTS)}")
+    if (what == "layers") != (model is not None):
+        raise CogrelError("Only layers are listed for a model, as in `cogrel list layers --model resnet50`.")
+    if model is not None:
+        from cogrel.studies.networks import describe_layers
+
+        return describe_layers(model)
     if what == "models":
         return model_descriptions()
     if what in ("shapes", "relations"):

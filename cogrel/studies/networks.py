@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from torch import nn
 
 from cogrel._support.errors import CogrelError
+from cogrel.models.activations import OUTPUT, find_layers, numbered
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import ModelLike, built_in_architecture, find_architecture
+from cogrel.models.network import Network
 from cogrel.protocols.protocol import task_info
 from cogrel.protocols.request import flat_settings
 from cogrel.results import runs
@@ -50,6 +52,27 @@ def create_model(
     (changes,) = share_out(flat_settings({"model": options}), [architecture])
     settings = resolve(architecture, architecture.card.settings(info.name, "paper"), changes)
     return make_subject(architecture, settings.recipe, settings.options).new_network(info)
+
+
+def describe_layers(model: ModelLike) -> dict[str, str]:
+    """Describe the main layers of a model as it is built for MTS, with no download of weights."""
+    architecture = find_architecture(model)
+    options: dict[str, Any] = {"pretrained": False} if "pretrained" in architecture.options else {}
+    if architecture.can_be_backbone and "readout" not in architecture.options:
+        backbone: Any = create_model(model, readout="similarity", **options).model
+        network, layers = backbone.whole, backbone._layers
+    else:
+        whole = cast(Network, create_model(model, **options))
+        network, layers = whole.model, find_layers(whole, architecture.card.trunk, batched=False)
+    numbers, lines = {name: number for number, name in numbered(layers).items()}, {}
+    for layer in (layer for layer in layers.values() if layer.main):
+        number = f"{numbers.get(layer.name, ''):>2}  " if numbers else ""
+        kind = (
+            "the whole network" if layer.name == OUTPUT else type(network.get_submodule(layer.path)).__name__
+        )
+        pooling = "" if layer.pooling == "none" else f" ({layer.pooling})"
+        lines[layer.name] = f"{number}{kind}, {layer.size:,} features{pooling}"
+    return lines
 
 
 def load_model(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -29,6 +29,7 @@ from cogrel.stimuli.stream import TrialStream
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.reuse import Keyed, StoredRuns
 from cogrel.studies.settings import Settings, option_defaults, resolve, share_out
+from cogrel.studies.transfer import Start, starts
 from cogrel.subjects.interface import Assignment, Identity, Subject, make_subject
 
 _WEIGHTS = f"{OPTION}weights"
@@ -43,6 +44,7 @@ class Design:
     settings: Settings
     scale: Scale
     pretraining: PretrainingDesign | None = None
+    start: Start | None = None
     grid: GridPoint | None = None
     keyed: Keyed = Keyed("", {})  # noqa: RUF009 - never changed
 
@@ -101,6 +103,8 @@ class Run:
     results: Path
     asked_ns: int = 0
     """When it was asked for. Within a study, this also gives the order of runs."""
+    logged: bool = False
+    """Whether TensorBoard is to have a copy of its curve."""
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -162,39 +166,55 @@ class Run:
             awaits_pretraining=bool(design.pretraining and not design.pretraining.done(self.results)),
             device=device,
             capacity=capacity,
+            start=design.start and design.start.parent,
         )
 
 
-def plan(request: Request, results: Path, now: int = 0) -> list[Run]:
+def plan(request: Request, results: Path, now: int = 0, *, logged: bool = False) -> list[Run]:
     """List the runs that a request asks for. Every name and setting is checked here."""
     architectures = [item for entry in request.entries("models") for item in _architectures(entry)]
+    require_distinct("models", (item.name for item in architectures), "Name each once, or rename one.")
+    continued = starts(request, architectures, results)
+    architectures = [start.architecture for start in continued] or architectures
     if not architectures:
         raise CogrelError(
             "No model was named. Add one, such as --model small-cnn; `cogrel list models` has them all."
         )
-    require_distinct("models", (item.name for item in architectures), "Name each once, or rename one.")
     fixed, designer, designs = request.settings(), _Designer(request, results), []
     shares = share_out(fixed, architectures)
     points = [share_out(fixed | point, architectures) for point in request.grid()]
     for protocol in protocols(request):
         for k, architecture in enumerate(architectures):
             if request.has_task(architecture.name, protocol.task.name):
-                designs += designer.on_grid(architecture, protocol, shares[k], [point[k] for point in points])
+                model = _Model(architecture, continued[k] if continued else None)
+                designs += designer.on_grid(model, protocol, shares[k], [point[k] for point in points])
     if not designs:
         raise CogrelError("The study's `tasks_by_model` leaves no model a task. Name other models or tasks.")
     for design in designs:
         # Now, since the process that stores a run may not have the user's plug-ins by name.
         design.stimuli  # noqa: B018
-    pairs = [(design, seed) for design in designs for seed in range(_replicates(design, request.spec.seeds))]
-    return [
-        Run(design=design, seed=seed, results=results, asked_ns=now and now + number)
+    pairs = [(design, seed) for design in designs for seed in _seeds(design, request.spec.seeds)]
+    planned = [
+        Run(design=design, seed=seed, results=results, asked_ns=now and now + number, logged=logged)
         for number, (design, seed) in enumerate(pairs)
     ]
+    for run in planned:
+        if run.design.start and run.stored:
+            run.design.start.require_same_parent(runs.read_run(run.folder))
+    return planned
 
 
-def _replicates(design: Design, seeds: int) -> int:
+def _seeds(design: Design, n: int) -> Sequence[int]:
     """If the seed changes neither the subject nor its held-out items, more runs would repeat the first."""
-    return seeds if design.new_subject().varies_with_seed() or design.protocol.suite.spec.hold_out else 1
+    if design.start:
+        return design.start.seeds
+    differ = n > 1 and (design.protocol.suite.spec.hold_out or design.new_subject().varies_with_seed())
+    return range(n if differ else 1)
+
+
+class _Model(NamedTuple):
+    architecture: Architecture
+    start: Start | None
 
 
 class _Designer:
@@ -205,13 +225,13 @@ class _Designer:
 
     def on_grid(
         self,
-        architecture: Architecture,
+        model: _Model,
         protocol: Protocol,
         fixed: Mapping[str, Entry],
         points: Sequence[Mapping[str, Entry]],
     ) -> list[Design]:
         """Return a design for each point that differs in a setting which this model takes."""
-        plain = self._design(architecture, protocol, fixed)
+        plain = self._design(model, protocol, fixed)
         subject = plain.new_subject()
         swept = sorted(k for k, entry in points[0].items() if entry is not fixed.get(k) and subject.uses(k))
         if not swept:
@@ -219,21 +239,25 @@ class _Designer:
         designs = {}
         for changes in points:
             point = {**fixed, **{key: changes[key] for key in swept}}
-            design = self._design(architecture, protocol, point, swept)
+            design = self._design(model, protocol, point, swept)
             grid = GridPoint(swept={key: design.value(key) for key in swept}, key=digest([plain.key, swept]))
             designs[design.key] = dataclasses.replace(design, grid=grid)
         return list(designs.values())
 
     def _design(
         self,
-        architecture: Architecture,
+        model: _Model,
         protocol: Protocol,
         changes: Mapping[str, Entry],
         swept: Sequence[str] = (),
     ) -> Design:
-        suite, scale = protocol.suite, self._scale
+        (architecture, start), suite, scale = model, protocol.suite, self._scale
         sizes = {f"{split}_size": size for split, size in protocol.sizes}
         defaults = sizes | architecture.card.settings(protocol.task.name, scale, protocol.suite_name)
+        if start:
+            unstated, stated = start.settings(defaults)
+            defaults, changes = defaults | unstated, {**stated, **changes}
+            architecture = dataclasses.replace(architecture, name=start.name)
         if card := architecture.readout(resolve(architecture, defaults, changes).options).card:
             own = card.section("recipe", "") | (card.section("quick", "") if scale == "quick" else {})
             defaults.pop("shaping", None)
@@ -247,9 +271,17 @@ class _Designer:
         from_suite = suite_settings(suite, scale)
         defaults |= {key: entry.value for key, entry in from_suite.items()}
         settings = resolve(architecture, defaults, changes)
-        design = Design(architecture=architecture, protocol=protocol, settings=settings, scale=scale)
+        design = Design(
+            architecture=architecture, protocol=protocol, settings=settings, scale=scale, start=start
+        )
+        if start and not design.new_subject().uses("epochs"):
+            raise CogrelError(
+                f"With these settings {architecture.name} is not trained. Remove them, or --from."
+            )
         design = self._with_slot_weights(design, defaults, changes)
         identity = self._identify(design)
+        if start:
+            identity = identity._replace(parents=start.history())
         design = _prepared(design, {**from_suite, **changes}.get("shaping", Entry(None)).origin, identity)
         return self._keyed(design, identity, swept)
 
@@ -258,7 +290,9 @@ class _Designer:
         task = design.protocol.info
         key = digest([design.architecture.name, dataclasses.astuple(task), design.settings.options, again])
         if key not in self._identities:
-            self._identities[key] = design.new_subject().identify(task, load_weights=not design.pretraining)
+            self._identities[key] = design.new_subject().identify(
+                task, load_weights=not (design.pretraining or design.start)
+            )
         return self._identities[key]
 
     def _keyed(self, design: Design, identity: Identity, swept: Sequence[str]) -> Design:
@@ -273,7 +307,7 @@ class _Designer:
                 names=[architecture.name, protocol.suite.name, protocol.task.name, design.scale],
                 version=architecture.card.version,
                 model=model,
-                stimuli=[protocol.key, *protocol.shaping_keys],
+                stimuli=[protocol.key, *protocol.shaping_keys, *([design.start.key] if design.start else [])],
                 settings=dataclasses.replace(design.settings, recipe=recipe).content("test_size", "shaping"),
             )
 

@@ -196,8 +196,10 @@ class Embeddings:
         self._unsaved = {}
         self._refresh()
 
-    def of_trials(self, trials: TrialSet, name: str, title: str) -> Iterator[Tensor]:
-        """Yield (trial, image, feature) for a whole set, a few trials at a time.
+    def of_trials(
+        self, trials: TrialSet, name: str, title: str, layers: Sequence[Layer] = ()
+    ) -> Iterator[dict[str, Tensor]]:
+        """Yield each layer's (trial, image, feature) for a whole set, a few trials at a time.
 
         `name` tells it from other sets. Another process that wants it waits, and so repeats no work.
         """
@@ -207,7 +209,8 @@ class Embeddings:
             try:
                 for start in range(0, n, _BATCH):
                     images = torch.from_numpy(trials.images(np.arange(start, min(start + _BATCH, n))))
-                    yield self(images.flatten(0, 1).movedim(-1, 1)).unflatten(0, images.shape[:2])
+                    found = self.of(images.flatten(0, 1).movedim(-1, 1), layers or [self.layer])
+                    yield {key: values.unflatten(0, images.shape[:2]) for key, values in found.items()}
                     advance(len(images))
             finally:
                 self.save()

@@ -5,7 +5,7 @@ To add a kind, subclass `Subject`, and name the class as the `subject` of a mode
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -27,6 +27,8 @@ from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Protocol
 from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
 
+CurveLog = Callable[[pd.DataFrame], None]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
@@ -46,6 +48,10 @@ class Assignment:
     device: torch.device
     capacity: int | None = None
     """How many trials fit in memory at once, if that is known."""
+    start: RunRecord | None = None
+    """The finished run whose weights it goes on from."""
+    log: CurveLog = field(default=lambda curve: None)
+    """To be given the whole learning curve after each epoch."""
 
 
 @dataclass(frozen=True, kw_only=True)

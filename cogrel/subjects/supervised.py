@@ -1,15 +1,18 @@
 """A network that is trained on labelled trials, and then tested."""
 
 import dataclasses
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from torch.nn.parameter import is_lazy
 
 from cogrel._presentation import Presentation
 from cogrel._support.console import duration, progress, say
 from cogrel._support.errors import CogrelError
+from cogrel._support.lists import listed
 from cogrel._support.tables import write_table
 from cogrel.identity.fingerprints import OUTPUT
 from cogrel.identity.networks import output_parts
@@ -32,7 +35,7 @@ from cogrel.subjects.network_subject import NetworkSubject, describe_network
 from cogrel.subjects.stored_networks import CPU, changes_since, restore, save_weights
 from cogrel.training.batches import PixelFeed
 from cogrel.training.device import describe_device, seeded, to_device
-from cogrel.training.loop import Training
+from cogrel.training.loop import Epoch, Training
 from cogrel.training.step import Stepper
 from cogrel.training.testing import score
 
@@ -60,7 +63,9 @@ class SupervisedNetwork(NetworkSubject):
 
     def estimate_cost(self, assignments: Sequence[Assignment], measured: dict[str, Any]) -> list[Forecast]:
         first = assignments[0]
-        load_weights = not (first.awaits_pretraining or all(each.stored for each in assignments))
+        load_weights = not (first.awaits_pretraining or first.start or all(e.stored for e in assignments))
+        if first.start and (fresh := self._continued(first.start, first.protocol.info)[1]):
+            say(f"{first.title}: {listed(fresh)} must have another shape for this task, and so start afresh.")
         measurement = measure_network(self, first.protocol.info, first.device, measured, load_weights)
         for condition in first.protocol.conditions:
             self._check(condition, measurement.presentation, first.protocol.info)
@@ -90,11 +95,35 @@ class SupervisedNetwork(NetworkSubject):
                 f"has {n_objects}. Remove that {what.split()[0]}."
             )
 
+    def _continued(self, parent: RunRecord, task: TaskInfo) -> tuple[Network, list[str]]:
+        """Return a network with a run's weights, and the names of those that have another shape now."""
+        before = TaskInfo(**parent.task_info)
+        old = restore(self.architecture, before, parent.model.options, weights_file(parent.folder))
+        network = self.architecture.rebuild(task, self.options)
+        stored, own = old.model.state_dict(), network.model.state_dict()
+        fitting = {
+            name: stored[name]
+            for name, value in own.items()
+            if name in stored and (is_lazy(value) or value.shape == stored[name].shape)
+        }
+        misfits = sorted((own.keys() | stored.keys()) - fitting.keys())
+        # A head fits any layer of its width, and means nothing there.
+        readouts = {self.architecture.readout(options) for options in (self.options, parent.model.options)}
+        changed = json.loads(json.dumps(self.options)) != parent.model.options
+        if len({each.layer for each in readouts}) > 1 or (changed and misfits):
+            raise CogrelError(
+                f"{parent.folder}: its weights do not fit {self.architecture.name} with these settings. "
+                "Leave the model's options as they were."
+            )
+        network.model.load_state_dict(fitting, strict=False)
+        return network, misfits
+
     def learn(self, assignment: Assignment, out: Path, checkpoints: Path) -> TrainingRecord:
         seed, device = assignment.seed, assignment.device
         protocol = assignment.protocol.for_seed(seed)
         with seeded(device, seed, "weights"):
-            network = self.new_network(protocol.info)
+            start = assignment.start
+            network = self._continued(start, protocol.info)[0] if start else self.new_network(protocol.info)
         to_device(network, device)
         embeddings = attach_embeddings(network, self.architecture, self.options, device)
         stepper, shown = Stepper(network, self.recipe, device, assignment.capacity), network.presentation
@@ -117,6 +146,7 @@ class SupervisedNetwork(NetworkSubject):
                 checkpoint=checkpoints / f"checkpoint-{number}.pt",
             )
             for epoch in training.epochs():
+                assignment.log(pd.concat([*curves, _following(curves, training.curve)]))
                 say(
                     f"  epoch {epoch['epoch']}/{recipe.epochs}: loss {epoch['train_loss']:.3f}, "
                     f"training {epoch['train_accuracy']:.1%}, "
@@ -124,10 +154,7 @@ class SupervisedNetwork(NetworkSubject):
                 )
             if embeddings:
                 embeddings.save()
-            curve = pd.DataFrame(training.curve)
-            if curves:
-                for count in ("epoch", "trials_seen"):
-                    curve[count] += curves[-1][count].iloc[-1]
+            curve = _following(curves, training.curve)
             if in_stages:
                 curve.insert(0, "stage", title)
             if stage.name and not stage.shaping:
@@ -197,3 +224,11 @@ class SupervisedNetwork(NetworkSubject):
     def describe(self) -> Description:
         recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}
         return Description(self._model, recipe, unrecorded=["micro_batch"])
+
+
+def _following(earlier: Sequence[pd.DataFrame], epochs: Sequence[Epoch]) -> pd.DataFrame:
+    """Return a stage's curve, with counts that go on from those of the stages before it."""
+    curve = pd.DataFrame(epochs)
+    for count in ("epoch", "trials_seen") if earlier else ():
+        curve[count] += earlier[-1][count].iloc[-1]
+    return curve

@@ -5,7 +5,7 @@ import pytest
 from written_runs import hits, write_run
 
 import cogrel
-from cogrel.results.learning import kept_accuracies, reaches_criterion
+from cogrel.results.learning import reaches_criterion, read_acquisitions
 
 
 @pytest.mark.parametrize(("chance", "least"), [(0.5, 0.8), (0.25, 0.7)])
@@ -18,11 +18,18 @@ def test_the_weights_that_were_kept_decide_and_shaping_does_not(tmp_path, keep, 
     curve = {
         "stage": ["4-items", "sd", "sd", "sd"],
         "epoch": [1, 2, 3, 4],
+        "trials_seen": [10, 20, 30, 40],
         "validation_accuracy": [1.0, 0.9, 0.7, 0.6],
         "validation_loss": [0.0, 0.5, 0.4, 0.6],
     }
     pd.DataFrame(curve).to_csv(tmp_path / "curve.csv", index=False)
-    assert kept_accuracies(tmp_path, keep) == {"4-items": 1.0, "sd": accuracy, "": accuracy}
+    stages = read_acquisitions(tmp_path, keep, [None, None])
+    assert {name: s.accuracy for name, s in stages.items()} == {"4-items": 1.0, "sd": accuracy, "": accuracy}
+    assert stages["sd"].outcome(0.5)["trials_to_criterion"] == 10
+    # The trials of shaping count, though its accuracy does not.
+    assert read_acquisitions(tmp_path, keep, [None])[""].outcome(0.5)["trials_to_criterion"] == 20
+    strict = read_acquisitions(tmp_path, keep, [None, 0.9])[""].outcome(0.5)
+    assert pd.isna(strict["trials_to_criterion"]) and strict["trials_trained"] == 30
 
 
 def test_the_mark_is_in_the_terminal_the_csv_the_cube_and_the_report(matcher, shell):

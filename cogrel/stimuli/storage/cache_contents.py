@@ -1,17 +1,29 @@
-"""Showing and pruning the cached sets of trials."""
+"""Showing and pruning the cached sets of trials, and the embeddings of their images."""
 
+import shutil
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from safetensors import SafetensorError, safe_open
 
 from cogrel._support.console import size
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import PARTIAL
 from cogrel._support.locks import locked
-from cogrel.stimuli.storage.cache import ABOUT, JOURNAL, LOCK, TRIALS, cache_folder, open_set, sets_folder
+from cogrel.stimuli.storage.cache import (
+    ABOUT,
+    JOURNAL,
+    LOCK,
+    TRIALS,
+    VECTORS,
+    cache_folder,
+    embeddings_folder,
+    open_set,
+    sets_folder,
+)
 
 _COLUMNS = ["content", "n_trials", "whole", "bytes", "last_used", "file"]
 _DAY = 86_400
@@ -19,7 +31,7 @@ _ABANDONED_AFTER_SECONDS = 600
 
 
 def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFrame:
-    """List the cached sets of trials, or delete them. A set is drawn again when it is next needed.
+    """List the cached trials and embeddings, or delete them. They are made again when they are next needed.
 
     Parameters
     ----------
@@ -32,6 +44,7 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
     -------
     pandas.DataFrame
         Each set's `content`, `n_trials`, `bytes`, `last_used` and `file`, and whether it is `whole`.
+        For a backbone's embeddings, `n_trials` counts images.
     """
     if older_than is not None and not older_than >= 0:
         raise CogrelError(f"`older_than` is {older_than}. Give a number of days, 0 or more.")
@@ -44,6 +57,11 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
             unused = older_than is None or now - row["last_used"] >= older_than * _DAY
             if unused and (not prune or _delete(path)):
                 rows.append(row)
+    for folder in sorted(embeddings_folder().glob("[!.]*")):
+        with suppress(FileNotFoundError):
+            row = _describe_embeddings(folder)
+            if older_than is None or now - row["last_used"] >= older_than * _DAY:
+                rows += [row] if not prune or _delete_embeddings(folder) else []
     if prune:
         for path in sets_folder().glob(f"{PARTIAL}*"):
             with suppress(FileNotFoundError):
@@ -64,6 +82,30 @@ def _describe(path: Path) -> dict[str, Any]:
         "last_used": max(file.st_mtime for file in files),
         "file": str(path),
     }
+
+
+def _describe_embeddings(folder: Path) -> dict[str, Any]:
+    files, n_images = [path.stat() for path in folder.iterdir()], 0
+    for path in folder.glob(f"[!.]*{VECTORS}"):
+        with suppress(SafetensorError), safe_open(path, "np") as file:
+            n_images += file.get_slice(file.keys()[0]).get_shape()[0]
+    about = folder / f"about{ABOUT}"
+    return {
+        "content": about.read_text("utf-8", "replace") if about.exists() else folder.name,
+        "n_trials": n_images,
+        "whole": True,
+        "bytes": sum(file.st_size for file in files),
+        "last_used": max(file.st_mtime for file in [folder.stat(), *files]),
+        "file": str(folder),
+    }
+
+
+def _delete_embeddings(folder: Path) -> bool:
+    with ExitStack() as stack:
+        idle = all(stack.enter_context(locked(path, wait=False)) for path in folder.glob(f"*{LOCK}"))
+    if idle:
+        shutil.rmtree(folder)
+    return idle
 
 
 def _delete(path: Path) -> bool:

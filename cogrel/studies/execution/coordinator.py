@@ -30,6 +30,7 @@ from cogrel.studies.execution.job_records import (
 from cogrel.studies.execution.job_records import FOLDER as JOBS_FOLDER
 from cogrel.studies.execution.jobs import Job, explain, no_room, register
 from cogrel.studies.execution.remaining_work import RemainingWork, label_of
+from cogrel.studies.execution.tensorboard_log import check_log, log_folder, tensorboard_log
 from cogrel.studies.plan import Run, plan
 from cogrel.training.device import choose_device, fast_arithmetic
 
@@ -45,15 +46,17 @@ def run_study(
     dry_run: bool = False,
     executor: str = "local",
     workers: int | None = None,
+    log: str | None = None,
 ) -> list[Run]:
     """Do whatever the results folder still lacks, and return every run that was asked for."""
     on_slurm = _check_executor(executor, workers)
+    check_log(log)
     if on_slurm and not dry_run:
         slurm.require_slurm(results)
     # A login node need not have the device that its jobs will.
     devices = [str(choose_device("auto"))] if on_slurm else local.worker_devices(device, workers)
     runs.claim_results(results)
-    planned = plan(request, results, time.time_ns())
+    planned = plan(request, results, time.time_ns(), logged=bool(log))
     _describe_folders(planned)
     with fast_arithmetic():
         work = RemainingWork(planned, choose_device(devices[0]))
@@ -96,6 +99,9 @@ def _perform_all(
     try:
         for run in planned:
             run.mark_requested()
+            if run.logged and run.done() and not log_folder(run.folder).exists():
+                with tensorboard_log(run.folder):
+                    pass
         already_queued = register(jobs, [label_of(run) for run in planned], results)
         if cluster and jobs:
             slurm.run_on_slurm(jobs, already_queued, cluster, device)

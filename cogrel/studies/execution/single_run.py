@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from cogrel.results.records import Counts, RunRecord, StoredSpecs, TestRecord, T
 from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.results.runs import RESPONSES, UNFINISHED
 from cogrel.stimuli.stream import GENERATOR_VERSION
+from cogrel.studies.execution.tensorboard_log import tensorboard_log
 from cogrel.studies.plan import Run
 from cogrel.subjects.interface import Responses, Subject
 
@@ -30,7 +31,9 @@ def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
     draft = unfinished / "run"
     shutil.rmtree(draft, ignore_errors=True)
     remove_partials(run.folder / "tests")
-    with closing(run.design.new_subject()) as subject:
+    logging = tensorboard_log(run.folder) if run.logged else nullcontext(assignment.log)
+    with closing(run.design.new_subject()) as subject, logging as log:
+        assignment = dataclasses.replace(assignment, log=log)
         if not run.stored and (training := subject.learn(assignment, draft, unfinished)):
             _store_run(run, subject, training, draft)
         shutil.rmtree(unfinished, ignore_errors=True)

@@ -139,8 +139,8 @@ class Similarity(NetworkSubject):
     def _distances(self, trials: PackedTrials, rule: Rule, shown: Shown, title: str) -> Floats:
         assert self._embeddings
         parts, (first, second) = [], rule.pairs.T
-        for vectors in self._embeddings.of_trials(trials, shown.name, f"Embedding {title}"):
-            cosine = self._readout.distance == "cosine"
+        for found in self._embeddings.of_trials(trials, shown.name, f"Embedding {title}"):
+            vectors, cosine = found[self._embeddings.layer.name], self._readout.distance == "cosine"
             points = functional.normalize(vectors.double(), dim=2) if cosine else vectors.double()
             # Not by matrix products, which leave equal vectors a little apart.
             apart = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
