@@ -1,7 +1,7 @@
 """Where in a network a relation appears: each layer's activations, and what can be decoded from them."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,9 @@ def measure(probed: ProbedRun, *, trials: int = 50, layers: Sequence[int | str] 
     return data.assign_attrs(_described(data, trials))
 
 
-def _chosen(network: Network, found: dict[str, Layer], wanted: Sequence[int | str], name: str) -> list[Layer]:
+def _chosen(
+    network: Network, found: Mapping[str, Layer], wanted: Sequence[int | str], name: str
+) -> list[Layer]:
     names = {choose_layer(network, found, each, name).name for each in wanted}
     return [layer for layer in found.values() if (layer.name in names if names else layer.main)]
 

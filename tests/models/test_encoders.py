@@ -2,8 +2,8 @@
 
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
-import httpx
 import numpy as np
 import pytest
 import timm
@@ -153,7 +153,7 @@ def test_a_checkpoints_own_code_is_never_run(write):
 
 
 def refusal(kind):
-    return kind("no", response=httpx.Response(403, request=httpx.Request("GET", "http://localhost")))
+    return kind("no", response=Mock())
 
 
 @pytest.mark.parametrize(
