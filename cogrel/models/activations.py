@@ -49,6 +49,7 @@ def find_layers(network: Network, trunk: str = "", *, batched: bool = True) -> d
     With `batched`, only those that have a row for each input. The others can be read one trial at a time.
     """
     root = network.model.get_submodule(trunk)
+    height, width = network.preprocess.steps.size or (network.task.height, network.task.width)
     has_token = any(_CLASS_TOKEN.search(name) for name, _ in root.named_parameters())
     main, calls, found, patches = set(_steps(root, _count(root))), Counter[str](), dict[str, Layer](), 0
 
@@ -59,7 +60,7 @@ def find_layers(network: Network, trunk: str = "", *, batched: bool = True) -> d
         if isinstance(module, nn.Conv2d):
             patches = values.shape[-2] * values.shape[-1]
         calls[name] += 1
-        pooling = _pooling(module, values, has_token and values.shape[1] > patches)
+        pooling = _pooling(module, values, has_token and values.shape[1] > patches, height == width)
         size, path = _pooled(values, pooling).numel(), f"{trunk}.{name}".lstrip(".")
         found.pop(name, None)
         found[name] = Layer(name, path, pooling, size, calls[name], name in main)
@@ -79,7 +80,9 @@ def _count(module: nn.Module) -> int:
 def _steps(module: nn.Module, total: int, prefix: str = "") -> Iterator[str]:
     for name, child in module.named_children():
         is_list = isinstance(child, nn.Sequential | nn.ModuleList | nn.ModuleDict)
-        if is_list or (any(True for _ in child.children()) and _count(child) > _WRAPPER_SHARE * total):
+        parts = list(child.children())
+        holds_a_list = [type(part) for part in parts] == [nn.ModuleList]
+        if is_list or holds_a_list or (parts and _count(child) > _WRAPPER_SHARE * total):
             yield from _steps(child, total, f"{prefix}{name}.")
         elif not isinstance(child, _PASS_THROUGH):
             yield prefix + name
@@ -92,7 +95,7 @@ def _first_tensor(output: Any) -> Tensor | None:
     return output if usable else None
 
 
-def _pooling(module: nn.Module, values: Tensor, has_token: bool) -> Pooling:
+def _pooling(module: nn.Module, values: Tensor, has_token: bool, square: bool) -> Pooling:
     if values.ndim == 2:
         return "none"
     # Nothing in a tensor says which axis has the channels, but the layer's own widths do.
@@ -101,7 +104,9 @@ def _pooling(module: nn.Module, values: Tensor, has_token: bool) -> Pooling:
     widths += [part.normalized_shape[-1] for part in parts if isinstance(part, nn.LayerNorm)]
     first, last = values.shape[1] in widths, values.shape[-1] in widths
     if values.ndim > 3:
-        return "mean, channels last" if last and not first else "mean over space"
+        if first == last:
+            last = square and values.shape[1] == values.shape[2] != values.shape[-1]
+        return "mean, channels last" if last else "mean over space"
     if first and not last:
         return "mean over space"
     return "class token" if has_token else "mean of tokens"

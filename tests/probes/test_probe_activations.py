@@ -60,7 +60,7 @@ def test_the_answer_appears_where_it_is_computed(write, shell, brief_audit):
     assert stored.pattern_descriptors["condition"][-1].startswith("unregelmäßig")
     cells = (data["trial_condition"] + data["trial_answer"]).to_numpy().astype(str)
     patterns = rsatoolbox.data.Dataset(
-        data["activation"].sel(layer="ink").to_numpy(), obs_descriptors={"cell": cells}
+        data["activation"].sel(layer="ink").to_numpy().astype(float), obs_descriptors={"cell": cells}
     )
     expected = rsatoolbox.rdm.calc_rdm(patterns, "correlation", "cell")
     np.testing.assert_allclose(stored.dissimilarities[0], expected.dissimilarities[0], atol=1e-6)

@@ -57,10 +57,26 @@ def test_a_threshold_is_fitted_on_the_training_family_alone(write):
     assert threshold == pytest.approx(training[training > 1e-9].min() / 2, rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    "task",
-    ["mts", "sd", "sosd", "rmts", ODDITY, "art/rmts", "art/dist3", "art/id", "svrt/5", "arrays/rmts-4"],
-)
+SOME_SAME = {
+    "objects": {"items": {"count": 4}},
+    "size": "panel",
+    "answers": {"none": [{"different": "items"}], "some": [{"same": "items.1-2"}]},
+}
+OF_COPIES = [
+    "mts",
+    "sd",
+    "sosd",
+    "rmts",
+    "art/rmts",
+    "art/dist3",
+    "art/id",
+    "svrt/5",
+    "svrt/7",
+    "arrays/rmts-4",
+]
+
+
+@pytest.mark.parametrize("task", [*OF_COPIES, ODDITY, SOME_SAME])
 def test_a_subject_that_knows_which_objects_are_copies_is_always_right(task):
     rule, trials = Rule(load(TaskSpec, task)), list(cogrel.trials(task, n=24))
     copies = np.array([[item.identity for item in trial.objects] for trial in trials])
@@ -70,8 +86,7 @@ def test_a_subject_that_knows_which_objects_are_copies_is_always_right(task):
 
 @given(st.permutations(range(4)), st.integers(0, 100))
 def test_the_order_of_scattered_objects_tells_it_nothing(order, seed):
-    answers = {"none": [{"different": "items"}], "some": [{"same": "items.1-2"}]}
-    rule = Rule(load(TaskSpec, {"objects": {"items": {"count": 4}}, "answers": answers}))
+    rule = Rule(load(TaskSpec, SOME_SAME))
     points = np.random.default_rng(seed).normal(size=(4, 3))
     first, second = (cdist(each, each)[*rule.pairs.T][None] for each in (points, points[order]))
     np.testing.assert_allclose(rule.evidence(first, 1), rule.evidence(second, 1), atol=1e-12)

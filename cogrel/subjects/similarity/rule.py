@@ -25,8 +25,11 @@ Floats = NDArray[np.float64]
 _Pair = tuple[int, int]
 _Statement = tuple[str, _Pair, int]
 """A dimension, two objects, and 1 if they are the same in it or -1 if they differ."""
+_Stated = frozenset[_Statement]
 _Pattern = frozenset[tuple[_Pair, int]]
 _MOST_PATTERNS, _CANDIDATES = 5000, 400
+_ALMOST = 0.999
+"""Of two answers that both fit, the one that leaves less open is given."""
 _OPPOSITE = {"same": "different", "different": "same"}
 
 
@@ -49,11 +52,15 @@ class Rule:
         self.pairs = np.array(pairs)
         self._labels = np.array([label for label, _ in patterns])
         self._weights = np.array([[each.get(pair, 0) for pair in pairs] for _, each in patterns], np.float64)
-        self.needs_threshold = len(set(self._weights.sum(axis=1))) > 1
+        # Or the answer that says most would win. What an answer leaves open counts as agreeing with it.
+        said = np.abs(self._weights)
+        self._open = (said.max(axis=0) - said) * (len(set(said.sum(axis=1))) > 1)
+        self.needs_threshold = len(set(self._weights.sum(axis=1))) > 1 or bool(self._open.any())
 
     def evidence(self, distances: Floats, threshold: float) -> Floats:
         """Map (trial, pair) to (trial, answer)."""
         each = threshold * self._weights.sum(axis=1) - distances @ self._weights.T
+        each += _ALMOST * np.abs(threshold - distances) @ self._open.T
         return np.stack([each[:, self._labels == k].max(axis=1) for k in np.unique(self._labels)], axis=1)
 
     def fit(self, distances: Floats, labels: NDArray[np.int64]) -> float:
@@ -98,16 +105,14 @@ def _patterns(task: Document[TaskSpec], layout: Layout) -> list[set[_Pattern]]:
         for k, index in enumerate(layout.choices[0] if layout.choices else ()):
             shown[index] = len(layout.given) + label * len(layout.choices[0]) + k
         plans = Answer(name, task, layout).plans
-        stated.append(([_statements(plan.checks, len(layout.places), shown) for plan in plans], shown))
+        own = {_statements(plan.checks, len(layout.places), shown) for plan in plans}
+        stated.append(_in_any_order(task, own, _swaps(task, layout, shown)))
     # What holds under every answer is no evidence for any.
-    everywhere = set.intersection(*(each for own, _ in stated for each in own))
-    return [
-        _in_any_order(task, {_summed(each - everywhere) for each in own}, _swaps(task, layout, shown))
-        for own, shown in stated
-    ]
+    everywhere = frozenset.intersection(*(each for own in stated for each in own))
+    return [{_summed(each - everywhere) for each in own} for own in stated]
 
 
-def _statements(checks: Iterable[Check], n: int, shown: Mapping[int, int]) -> set[_Statement]:
+def _statements(checks: Iterable[Check], n: int, shown: Mapping[int, int]) -> _Stated:
     """Return all that follows about pairs: a copy of a copy is a copy, and differs from what that does."""
     said: dict[str, dict[str, list[Sequence[int]]]] = defaultdict(lambda: defaultdict(list))
     for check in checks:
@@ -123,7 +128,7 @@ def _statements(checks: Iterable[Check], n: int, shown: Mapping[int, int]) -> se
         for a, b in combinations(shown, 2):
             if head[a] == head[b] or (head[a], head[b]) in unlike:
                 found.add((dimension, _pair(shown[a], shown[b]), 1 if head[a] == head[b] else -1))
-    return found
+    return frozenset(found)
 
 
 def _pair(a: int, b: int) -> _Pair:
@@ -147,14 +152,16 @@ def _swaps(task: Document[TaskSpec], layout: Layout, shown: Mapping[int, int]) -
     return [pair for slots in alike.values() for pair in pairwise(slots)]
 
 
-def _in_any_order(task: Document[TaskSpec], patterns: set[_Pattern], swaps: Sequence[_Pair]) -> set[_Pattern]:
+def _in_any_order(task: Document[TaskSpec], patterns: set[_Stated], swaps: Sequence[_Pair]) -> set[_Stated]:
     """Add every order of those objects, or their names would tell the subject which ones to compare."""
     waiting = list(patterns)
     while waiting:
         pattern = waiting.pop()
         for a, b in swaps:
             moved = {a: b, b: a}
-            other = frozenset((_pair(moved.get(x, x), moved.get(y, y)), w) for (x, y), w in pattern)
+            other = frozenset(
+                (d, _pair(moved.get(x, x), moved.get(y, y)), sign) for d, (x, y), sign in pattern
+            )
             if other not in patterns:
                 patterns.add(other)
                 waiting.append(other)
