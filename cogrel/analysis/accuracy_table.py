@@ -20,7 +20,8 @@ def accuracy_text(results: pd.DataFrame) -> str:
         subjects = summary["subject"].unique().tolist()
         for start in range(0, len(subjects), _MODELS_SIDE_BY_SIDE):
             parts.append(plain_table(_table(summary, subjects[start : start + _MODELS_SIDE_BY_SIDE])))
-        parts.append("\n".join(["* trained on", *caveats(summary)]))
+        key = ["* trained on"] if summary["trained"].any() else []
+        parts.append("\n".join([*key, *caveats(summary)]))
     return "".join(f"{part}\n\n" for part in parts)
 
 

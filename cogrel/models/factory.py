@@ -65,10 +65,19 @@ class Architecture:
     def can_be_backbone(self) -> bool:
         return self.built_in_name is None or bool(self.card.head) or self.card.gives_features
 
+    @property
+    def readout_options(self) -> set[str]:
+        """The options that go to its readout, and not to its constructor."""
+        return READOUT_TYPES.keys() - self.options.keys() if self.can_be_backbone else set()
+
+    def built_with(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the options that go to its constructor."""
+        others = self.readout_options
+        return {name: value for name, value in options.items() if name not in others}
+
     def readout(self, options: Mapping[str, Any]) -> Readout:
         """Return those of the options that say how it is read out as a backbone."""
-        own = self.options
-        return Readout(**{k: value for k, value in options.items() if k in READOUT_TYPES and k not in own})
+        return Readout(**{name: options[name] for name in self.readout_options & options.keys()})
 
     def pinned(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return its options, with the revision of any weights that could change under their name."""
@@ -82,7 +91,8 @@ class Architecture:
 
     def named_paths(self, options: Mapping[str, Any]) -> list[Path]:
         """Return the files and folders that its name or options give, as in `timm:local-dir:FOLDER`."""
-        texts = [value for value in (*self.bound.values(), *options.values()) if isinstance(value, str)]
+        values = (*self.bound.values(), *self.built_with(options).values())
+        texts = [value for value in values if isinstance(value, str)]
         paths = [Path(text.removeprefix("local-dir:")).expanduser() for text in texts if text]
         return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - any text is safe here
 
@@ -126,8 +136,7 @@ class Architecture:
     def _construct(self, task: TaskInfo, options: Mapping[str, Any]) -> Network:
         accepted = inspect.signature(self.constructor).parameters
         facts = {"task": task, **dict.fromkeys(_ANSWER_COUNTS, task.n_answers)}
-        arguments = {key: value for key, value in facts.items() if key in accepted}
-        arguments |= {k: value for k, value in options.items() if k in accepted or k not in READOUT_TYPES}
+        arguments = {key: value for key, value in facts.items() if key in accepted} | self.built_with(options)
         readout = self.readout(options)
         readout.check(self.name)
         model = self.constructor(**self.bound, **arguments)

@@ -138,12 +138,16 @@ def _texts(values: Any) -> NDArray[np.object_]:
 def _decoded(found: _Activations, table: pd.DataFrame) -> xr.Dataset:
     targets = [name for name in table if name not in ("id", "condition") and table[name].nunique() > 1]
     scores = np.full((len(targets), len(HELD_OUT), len(found), 3), np.nan)
+    numbers = table.groupby("condition").cumcount().to_numpy()
     with progress("Decoding", len(targets) * len(found)) as advance:
         for target, own in zip(targets, scores, strict=True):
             # A factor need not have a level in every condition.
             rows = table[target].notna().to_numpy()
             labels = pd.factorize(table.loc[rows, target])[0]
-            folds = trial_folds(labels), family_folds(labels, table.loc[rows, "family"].tolist())
+            folds = (
+                trial_folds(labels, numbers[rows]),
+                family_folds(labels, table.loc[rows, "family"].tolist()),
+            )
             for depth, values in enumerate(found.values()):
                 own[:, depth] = [decode(values[rows], labels, each) for each in folds]
                 advance(1)

@@ -9,7 +9,6 @@ from cogrel._support.files import digest
 from cogrel._support.lists import as_list
 from cogrel.models.catalogue import model_descriptions
 from cogrel.models.factory import ModelLike, find_architecture
-from cogrel.models.readout import READOUT_TYPES
 from cogrel.probes.centring import VERSIONS
 from cogrel.probes.probed_run import ProbedRun
 from cogrel.results import runs
@@ -68,7 +67,7 @@ def one_for_each_backbone(waiting: Sequence[ProbedRun]) -> list[ProbedRun]:
     for probed in waiting:
         run, key = probed.run, probed.run.folder.name
         if probed.is_frozen and probed.architecture.fetches_weights(run.model.options):
-            options = {k: v for k, v in run.model.options.items() if k not in READOUT_TYPES}
+            options = probed.architecture.built_with(run.model.options)
             held_out = run.seed if run.specs.suite.get("hold_out") else None
             key = digest([run.plain_name, run.suite, run.task, options, held_out])
         kept.setdefault(key, probed)

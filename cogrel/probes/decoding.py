@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import RidgeClassifierCV
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -17,18 +17,23 @@ FOLDS = 5
 _PENALTIES = np.logspace(-3, 2, 6)
 
 
-def trial_folds(labels: NDArray[np.int64]) -> Folds:
+def trial_folds(labels: NDArray[np.int64], numbers: NDArray[np.int64]) -> Folds:
+    """Hold out trials by their numbers, since two conditions may draw one scene in two ways."""
     if np.bincount(labels).min() < FOLDS:
         return []
-    splits = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels)
-    return [np.isin(np.arange(len(labels)), held_out) for _, held_out in splits]
+    splits = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels, numbers)
+    return _usable([np.isin(np.arange(len(labels)), held_out) for _, held_out in splits], labels)
 
 
 def family_folds(labels: NDArray[np.int64], families: Sequence[str]) -> Folds:
     """Hold out whole families. There are no folds if a label would go with them."""
     groups = np.unique(families, return_inverse=True)[1] % FOLDS
-    folds = [groups == group for group in np.unique(groups)]
-    return folds if all(set(labels[~fold]) == set(labels) for fold in folds) else []
+    return _usable([groups == group for group in np.unique(groups)], labels)
+
+
+def _usable(folds: Folds, labels: NDArray[np.int64]) -> Folds:
+    whole = all(set(labels[~fold]) == set(labels) for fold in folds)
+    return [fold for fold in folds if fold.any()] if whole else []
 
 
 def decode(features: NDArray[np.float32], labels: NDArray[np.int64], folds: Folds) -> tuple[float, ...]:

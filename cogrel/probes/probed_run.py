@@ -16,7 +16,6 @@ from cogrel.models.catalogue import OPTION
 from cogrel.models.contract import TaskInfo
 from cogrel.models.factory import Architecture, ModelLike, find_architecture
 from cogrel.models.network import Network
-from cogrel.models.readout import READOUT_TYPES
 from cogrel.models.recipe import Recipe
 from cogrel.results import runs
 from cogrel.results.learning import CURVE
@@ -96,7 +95,7 @@ class ProbedRun:
     def backbone_labels(self) -> dict[str, Any]:
         """Return the labels of its frozen backbone, which no readout or training changes."""
         own = {key.removeprefix(OPTION): value for key, value in self.run.changed.items() if OPTION in key}
-        built = {OPTION + key: value for key, value in own.items() if key not in READOUT_TYPES}
+        built = {OPTION + key: value for key, value in self.architecture.built_with(own).items()}
         swept = self.run.grid.swept.keys() & built.keys() if self.run.grid else ()
         return {
             "model": self.run.subject if swept else self.run.plain_name,

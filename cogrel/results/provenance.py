@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from cogrel import __version__
 
-_FOR_MODELS = ("torch", "torchvision", "timm", "open_clip_torch", "numpy", "scipy")
+_FOR_MODELS = ("torch", "torchvision", "timm", "open_clip_torch", "transformers", "numpy", "scipy")
 _FOR_STIMULI = ("shapely", "cairocffi", "pillow")
 
 

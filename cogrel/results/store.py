@@ -102,7 +102,9 @@ def write_summaries(results: Path) -> None:
     with locked(lock_file(results, "summaries")):
         cells = current_cells(results, brief=True)
         if rows := _plain_rows(cells) + participant_rows(results):
-            table = pd.DataFrame(rows).astype({"n_correct": "Int64", "training_items": "Int64"})
+            table = pd.DataFrame(rows)
+            counts = ("n_correct", "training_items", "trials_to_criterion", "trials_trained")
+            table = table.astype({name: "Int64" for name in counts if name in table})
             # These go last, so that a script which counts columns still works.
             last = ("learned", "shaping", "overlap", "parent", "notices", *ACQUISITION)
             columns = sorted(table.columns, key=lambda name: name in last)

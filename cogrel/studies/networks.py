@@ -58,7 +58,7 @@ def describe_layers(model: ModelLike) -> dict[str, str]:
     """Describe the main layers of a model as it is built for MTS, with no download of weights."""
     architecture = find_architecture(model)
     options: dict[str, Any] = {"pretrained": False} if "pretrained" in architecture.options else {}
-    if architecture.can_be_backbone and "readout" not in architecture.options:
+    if "readout" in architecture.readout_options:
         backbone: Any = create_model(model, readout="similarity", **options).model
         network, layers = backbone.whole, backbone._layers
     else:
@@ -93,7 +93,9 @@ def load_model(
     """
     stored = runs.read_run(Path(run))
     if not stored.has_weights:
-        raise CogrelError(f"{run}: is a run of {stored.subject}, which was asked and has no stored weights.")
+        raise CogrelError(
+            f"{run}: is a run of {stored.subject}, which was not trained and has no stored weights."
+        )
     if model is not None:
         architecture = find_architecture(model)
     elif stored.model.built_in:

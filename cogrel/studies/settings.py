@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,13 +30,15 @@ class Settings:
     """For an option that names a file which the study itself makes: the key of what makes it."""
     unkeyed: Sequence[str] = ()
     """Options that cannot change a result."""
+    words: Collection[str] = ()
+    """Options that never name a file, though one may be called `output` or `frozen`."""
 
     def content(self, *ignored: str) -> dict[str, Any]:
         """Return what goes into a run's key. Defaults are left out, so that a new setting changes no key."""
         defaults = dataclasses.asdict(Recipe())
         recipe = dataclasses.asdict(self.recipe)
         options = {
-            key: self.keys.get(key) or _file_content(value)
+            key: value if key in self.words else self.keys.get(key) or _file_content(value)
             for key, value in self.options.items()
             if key not in self.unkeyed
         }
@@ -54,10 +56,7 @@ def setting_types(architecture: Architecture) -> dict[str, Any]:
     for name, parameter in architecture.options.items():
         annotated = parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str)
         types[OPTION + name] = parameter.annotation if annotated else Any
-    if architecture.can_be_backbone:
-        for name, kind in READOUT_TYPES.items():
-            types.setdefault(OPTION + name, kind)
-    return types
+    return types | {OPTION + name: READOUT_TYPES[name] for name in sorted(architecture.readout_options)}
 
 
 def share_out(changes: Mapping[str, Entry], architectures: Sequence[Architecture]) -> list[dict[str, Entry]]:
@@ -91,8 +90,8 @@ def resolve(
 ) -> Settings:
     """Lay changes over a model's defaults, and check the type of each."""
     types = setting_types(architecture)
-    base = {key: _checked(key, Entry(value), types, architecture.name) for key, value in defaults.items()}
-    new = {key: _checked(key, entry, types, architecture.name) for key, entry in changes.items()}
+    base = {key: _checked(key, Entry(value), types, architecture) for key, value in defaults.items()}
+    new = {key: _checked(key, entry, types, architecture) for key, entry in changes.items()}
     unset = dataclasses.asdict(Recipe()) | option_defaults(architecture)
     changed = {key: value for key, value in new.items() if value != (unset | base).get(key)}
     if changed.get("train_size") and "validation_size" not in new:
@@ -101,22 +100,27 @@ def resolve(
     training, options = split_settings(base | changed)
     unkeyed = getattr(architecture.constructor, "unkeyed_options", ())
     return Settings(
-        recipe=Recipe(**training), options=architecture.pinned(options), changed=changed, unkeyed=unkeyed
+        recipe=Recipe(**training),
+        options=architecture.pinned(options),
+        changed=changed,
+        unkeyed=unkeyed,
+        words=architecture.readout_options,
     )
 
 
 def option_defaults(architecture: Architecture) -> dict[str, Any]:
     """Return the value of each `model.NAME` that nothing sets."""
     own = {name: parameter.default for name, parameter in architecture.options.items()}
-    readout = READOUT_DEFAULTS if architecture.can_be_backbone else {}
+    readout = {name: READOUT_DEFAULTS[name] for name in architecture.readout_options}
     return {OPTION + name: value for name, value in {**readout, **own}.items()}
 
 
-def _checked(key: str, entry: Entry, types: Mapping[str, Any], model: str) -> Any:
+def _checked(key: str, entry: Entry, types: Mapping[str, Any], architecture: Architecture) -> Any:
     if key not in types:
-        raise entry.error(f"'{key}' is not a setting of {model}. {suggest(key, types)}")
+        raise entry.error(f"'{key}' is not a setting of {architecture.name}. {suggest(key, types)}")
     value = typed_setting(key, entry, types[key])
-    if isinstance(value, str) and key.startswith(OPTION) and os.path.isfile(entry.path(value)):  # noqa: PTH113
+    of_constructor = key.startswith(OPTION) and key.removeprefix(OPTION) not in architecture.readout_options
+    if isinstance(value, str) and of_constructor and os.path.isfile(entry.path(value)):  # noqa: PTH113
         value = str(entry.path(value))
     try:
         json.dumps(value)

@@ -30,7 +30,6 @@ from cogrel.models.activations import OUTPUT, Layer, read_layers
 from cogrel.models.backbone import AtLayer, FrozenLinearHead, weights_digest
 from cogrel.models.factory import Architecture
 from cogrel.models.network import Network
-from cogrel.models.readout import READOUT_TYPES
 from cogrel.models.recipe import Recipe
 from cogrel.stimuli.storage.cache import ABOUT, LOCK, VECTORS, embeddings_folder
 from cogrel.training.batches import TrialSet
@@ -70,7 +69,7 @@ class Embeddings:
         self._read: dict[tuple[Path, str], Tensor] = {}
         self._unsaved: dict[bytes, dict[str, Tensor]] = {}
         self._saved_at = time.monotonic()
-        built = {k: v for k, v in options.items() if k not in READOUT_TYPES or k in architecture.options}
+        built = architecture.built_with(options)
         code = (
             code_digest(self._network, architecture.package)
             if architecture.own
@@ -78,7 +77,8 @@ class Embeddings:
         )
         steps = dataclasses.asdict(self._network.preprocess.steps)
         key = digest([weights_digest(whole), code, steps, built, task.height, task.width])
-        if architecture.own is not None or not (known := _checked.get(key)) or not known.is_dir():
+        known = _checked.get(key) if architecture.own is None else None
+        if not (known and known.parent == embeddings_folder() and known.is_dir()):
             _checked[key] = self._find_folder(key)
         self.folder = _checked[key]
         """None if its vectors are not worth keeping, or are not the same every time."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from torch.nn.parameter import is_lazy
 
 from cogrel._presentation import Presentation
@@ -126,6 +127,8 @@ class SupervisedNetwork(NetworkSubject):
             network = self._continued(start, protocol.info)[0] if start else self.new_network(protocol.info)
         to_device(network, device)
         embeddings = attach_embeddings(network, self.architecture, self.options, device)
+        if embeddings and self.recipe.compile:
+            network.look_up = torch.compiler.disable(embeddings.__call__)
         stepper, shown = Stepper(network, self.recipe, device, assignment.capacity), network.presentation
         curves: list[pd.DataFrame] = []
         for number, stage in enumerate(protocol.stages):

@@ -90,11 +90,17 @@ def test_a_backbone_is_probed_once_beside_a_trained_network(shell, no_figures):
 def test_noise_is_not_decoded_and_a_familys_own_code_does_not_transfer():
     rng, labels, families = np.random.default_rng(0), np.arange(200) % 2, np.arange(200) // 40
     features = rng.normal(size=(200, 300)).astype(np.float32)
-    _, low, high = decode(features, labels, trial_folds(labels))
+    _, low, high = decode(features, labels, trial_folds(labels, np.arange(200)))
     assert low < 0.5 < high
     for family in range(5):
         features[families == family, 40 * family : 40 * family + 40] += 2 * labels[:40, None] - 1
-    assert decode(features, labels, trial_folds(labels))[0] > 0.95
+    assert decode(features, labels, trial_folds(labels, np.arange(200)))[0] > 0.95
     assert decode(features, labels, family_folds(labels, families.astype(str)))[0] == pytest.approx(
         0.5, abs=0.12
     )
+
+
+def test_a_scene_that_two_conditions_share_is_held_out_from_both():
+    scenes, numbers = np.random.default_rng(0).normal(size=(100, 300)), np.arange(200) % 100
+    labels = numbers % 2
+    assert decode(scenes[numbers].astype(np.float32), labels, trial_folds(labels, numbers))[0] < 0.65

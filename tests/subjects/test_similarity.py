@@ -110,3 +110,10 @@ def test_a_task_with_no_such_rule_is_refused_before_any_work(shell, task):
         in shell(f"evaluate --model pixels --task {task} --out o", 2).stderr
     )
     assert not Path("o").exists()
+
+
+def test_a_file_or_folder_with_a_layers_name_makes_no_new_run(write, shell):
+    command = "evaluate --model pixels --task mts --test-family lines --test-size 2 --set validation_size=2"
+    shell(f"{command} --out similarity")
+    write("output", "")
+    assert "1 done, 0 to do" in shell(f"{command} --out similarity").stderr

@@ -2,6 +2,8 @@
 
 import math
 
+import pandas as pd
+
 from cogrel._support.errors import suggest
 from cogrel._support.lists import listed
 from cogrel.analysis.comparative import published
@@ -56,7 +58,8 @@ def _did_not_learn(score: Score) -> bool:
 def warnings_of(comparison: Comparison) -> list[str]:
     notes = [published.TRANSCRIBED, published.NOT_LIKE_FOR_LIKE, *scale_notes(comparison)]
     notes = [*comparison.people.notes(), *notes]
-    notes += [line for score in comparison.models for line in result_notices(score.rows)]
+    if comparison.models:
+        notes += result_notices(pd.concat([score.rows for score in comparison.models], ignore_index=True))
     if flat := [
         f"{r['group']} on {r['task']}" for r in comparison.rows["noise_ceiling"] if not r["ceiling_low"] > 0
     ]:
