@@ -7,7 +7,7 @@ settings:
   model.size: 112
   train_size: 700
   validation_size: 100
-  test_size: 16
+  test_size: 32
 grid:
   hf:microsoft/resnet-50/model.layer: [1, 2, 3, output]
   hf:facebook/dinov2-small/model.layer: [3, 6, 9, output]
