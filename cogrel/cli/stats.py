@@ -12,8 +12,16 @@ from cogrel.cli.options import PATH, printer, table_options
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")
 @click.argument("source", metavar="DIR|TABLE", type=PATH)
 @click.option("--formula", metavar="F", help="A model in lme4's syntax.")
+@click.option("--against", metavar="F", help="A second model, for a likelihood-ratio test and AIC.")
+@click.option("--reference", metavar="COLUMN=LEVEL", multiple=True, help="A factor's reference level.")
+@click.option(
+    "--distribution",
+    metavar="NAME",
+    help="gaussian, binomial or poisson.  [default: binomial for 0/1 or cbind(), else gaussian]",
+)
+@click.option("--chance", metavar="P", help="Test against this chance level, such as 0.25, 1/3 or 25%.")
 @click.option("--reml/--ml", default=None, help="How to fit a linear mixed model.  [default: REML]")
-@click.option("--by", metavar="COLUMN", multiple=True, help="Fit the formula separately for each value.")
+@click.option("--by", metavar="COLUMN", multiple=True, help="Fit or test separately for each value.")
 @click.option(
     "--where",
     metavar="COLUMN=VALUE",
@@ -23,9 +31,10 @@ from cogrel.cli.options import PATH, printer, table_options
 @table_options(
     csv_default="pairs or fixed",
     tables="accuracy, gaps, pairs, difficulty, task_pairs or runs; "
-    "with a formula, fixed, random, means, contrasts, observed or fits",
+    "with a formula, fixed, random, means, contrasts, observed, fits or comparison; "
+    "with --chance, chance, chance_model or subjects",
 )
-def command(source: Path, where: tuple[str, ...], **options: Any) -> None:
+def command(source: Path, where: tuple[str, ...], reference: tuple[str, ...], **options: Any) -> None:
     """Analyse a results folder or a table (CSV, tab-separated or .xlsx).
 
     Without a formula, give each model's generalisation gap, each pair of models on the held-out
@@ -39,6 +48,8 @@ def command(source: Path, where: tuple[str, ...], **options: Any) -> None:
       cogrel stats results --where trained=false \\
           --formula "elogit ~ model + (1|family) + (1|model:family) + (1|run)"
       cogrel stats children.xlsx --formula "correct ~ age + (1|subject) + (1|item)"
+      cogrel stats birds.csv --formula "correct ~ side + (1|bird)" --against "correct ~ 1 + (1|bird)"
+      cogrel stats apes.csv --chance 1/3 --by species
     """
     from cogrel.analysis.stats import stats
 
@@ -49,4 +60,15 @@ def command(source: Path, where: tuple[str, ...], **options: Any) -> None:
         if not equals:
             raise CogrelError(f"--where {condition} has no value. Write COLUMN=VALUE, as in trained=false.")
         wanted.setdefault(column.strip(), []).append(value)
-    show(stats(source, where=wanted, **options))
+    show(stats(source, where=wanted, reference=_reference_levels(reference), **options))
+
+
+def _reference_levels(written: tuple[str, ...]) -> dict[str, str]:
+    levels: dict[str, str] = {}
+    for choice in written:
+        column, _, level = (part.strip() for part in choice.partition("="))
+        if not (column and level):
+            raise CogrelError(f"--reference {choice} needs a column and a level, as in group=control.")
+        if levels.setdefault(column, level) != level:
+            raise CogrelError(f"--reference gives '{column}' two levels. Choose one.")
+    return levels

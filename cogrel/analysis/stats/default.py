@@ -14,6 +14,7 @@ from cogrel.analysis.stats import methods, replicates
 from cogrel.analysis.stats.cells import read_cells
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.inference import Estimate, holm
+from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.pooling import built_in_pools
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
@@ -73,7 +74,9 @@ class _Findings:
         self.remarks[text].append(" ".join(filter(None, [suite, *place])))
 
 
-def analyse(table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], notes: list[str]) -> Statistics:
+def analyse(
+    table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], options: Options, notes: list[str]
+) -> Statistics:
     """Answer the usual questions within each suite."""
     cells = read_cells(table, notes)
     found = _Findings()

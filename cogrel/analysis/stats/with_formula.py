@@ -24,6 +24,7 @@ from cogrel.analysis.stats.formula import Formula
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 from cogrel.analysis.stats.marginal import contrasts, marginal_means
 from cogrel.analysis.stats.model import FittedModel, fit_model
+from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.source import is_results
 from cogrel.analysis.stats.variables import Variables, read_variables
@@ -38,10 +39,10 @@ _FAILURES = {
 }
 
 
-def analyse(
-    table: pd.DataFrame, formula: Formula, *, reml: bool | None, by: Sequence[str], notes: list[str]
-) -> Statistics:
+def analyse(table: pd.DataFrame, options: Options, notes: list[str]) -> Statistics:
     """Fit the formula to each part of the table. A part that cannot be fitted is reported, not hidden."""
+    formula, reml, by = options.formula, options.reml, options.by
+    assert formula is not None
     data = read_variables(table, formula, notes)
     binomial = data.trials is not None
     if binomial and reml:
