@@ -54,5 +54,6 @@ bench: $(READY)
 	$(BIN)/python benchmarks/reopening.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/stats.py
+	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/audit.py
 	$(BIN)/python benchmarks/controls.py

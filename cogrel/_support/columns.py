@@ -5,7 +5,8 @@ Every function takes the text table from `read_table`, or a frame whose columns 
 
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,19 @@ def find_column(table: pd.DataFrame, name: str) -> str | None:
     """Return the column called `name`, whatever its letter case, spaces, hyphens and underscores."""
     if name in table.columns:
         return name
-    found = [column for column in table.columns if _name_key(str(column)) == _name_key(name)]
+    found = [column for column in table.columns if name_key(str(column)) == name_key(name)]
     if len(found) > 1:
         raise CogrelError(
             f"{where(table)}: '{name}' could be the column '{found[0]}' or '{found[1]}'. Rename one of them."
         )
     return found[0] if found else None
+
+
+def columns_like(columns: Sequence[str], pattern: str) -> list[str]:
+    """Return the columns of that name, or else those that match a pattern such as `t*`."""
+    wanted = name_key(pattern)
+    same = [column for column in columns if name_key(column) == wanted]
+    return same or [column for column in columns if fnmatchcase(column.casefold(), pattern.casefold())]
 
 
 def require_column(table: pd.DataFrame, name: str) -> str:
@@ -215,7 +223,11 @@ def _is_numeric(values: pd.Series) -> bool:
 
 
 def _text(values: pd.Series) -> pd.Series:
-    return values.astype(object).where(values.notna(), "").map(cell_text).astype(object)
+    cells = values.astype(object).where(values.notna(), "")
+    # In a long table of text, few cells differ and hardly any need stripping.
+    if all(isinstance(cell, str) and cell == cell_text(cell) for cell in cells.unique()):
+        return cells
+    return cells.map(cell_text).astype(object)
 
 
 def cell_text(value: object) -> str:
@@ -229,7 +241,8 @@ def _present(cells: pd.Series) -> list[str]:
     return [cell for cell in cells.unique() if cell.lower() not in _NO_VALUE]
 
 
-def _name_key(name: str) -> str:
+def name_key(name: str) -> str:
+    """Return what is left of a column's name without its letter case and spacing."""
     return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 

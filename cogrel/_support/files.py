@@ -14,6 +14,7 @@ from typing import Any
 from cogrel._support.errors import CogrelError
 
 PARTIAL = ".partial-"
+WESTERN = "cp1252"
 
 
 class StorageError(CogrelError):
@@ -22,6 +23,11 @@ class StorageError(CogrelError):
 
 def read_text(path: Path, *, max_bytes: int) -> str:
     """Decode UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+    return decoded(path, max_bytes=max_bytes)[0]
+
+
+def decoded(path: Path, *, max_bytes: int, encoding: str | None = None) -> tuple[str, str]:
+    """Return a file's text, and the encoding in which it was read."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -30,13 +36,17 @@ def read_text(path: Path, *, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise CogrelError(f"{path}: is over the limit of {max_bytes:,} bytes. Is it the right file?")
     # json's rule tells UTF-8 from UTF-16 by the byte-order mark, or else by where the first zero byte is.
-    for encoding in (json.detect_encoding(data), "cp1252"):
+    for name in [encoding] if encoding else [json.detect_encoding(data), WESTERN]:
         try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
+            text = data.decode(name)
+        except UnicodeError:
             continue
+        except LookupError:
+            raise CogrelError(f"There is no encoding '{name}'. Try cp1251, gbk or shift_jis.") from None
         if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), name
+    if encoding:
+        raise CogrelError(f"{path}: is not text in {encoding}. Name another encoding, or save it in UTF-8.")
     raise CogrelError(f"{path}: is not a text file. Save it as plain text in UTF-8.")
 
 

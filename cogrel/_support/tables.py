@@ -3,11 +3,10 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,8 @@ import pandas as pd
 
 from cogrel._support.columns import cell_text, is_number, where
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import atomic, read_text
+from cogrel._support.files import atomic, decoded
+from cogrel._support.workbooks import is_workbook, worksheets
 
 MAX_BYTES = 200_000_000
 # Commas come last because they also occur inside numbers and names, so they lose a tie.
@@ -27,24 +27,69 @@ _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.I)
 Row = tuple[int, list[str]]
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Read a delimited text file or an .xlsx workbook as stripped text, with "" for an empty cell.
+@dataclass(frozen=True)
+class Sheet:
+    """The cells of a text file, or of one sheet of a workbook, from its header down."""
 
-    The index is each row's line (or sheet row) in the file, counted from 1. Titles above the header,
-    empty rows and unnamed empty columns are left out.
+    path: Path
+    rows: list[Row]
+    name: str = ""
+    separator: str = ""
+    encoding: str = ""
+    fault: str = ""
+    """Why it cannot be used, which matters only if it is chosen."""
+
+    @property
+    def header(self) -> list[str]:
+        return self.rows[0][1] if self.rows else []
+
+    def table(self) -> pd.DataFrame:
+        """Return stripped text, with "" for an empty cell, indexed by each row's line from 1."""
+        if self.fault:
+            raise CogrelError(self.fault)
+        if not self.rows:
+            raise CogrelError(f"{self.path}: is empty. It needs a header row and then the data.")
+        unit = f"sheet {self.name}, row" if self.name else "line"
+        table = _frame(self.rows, f"{self.path}, {unit}")
+        table.attrs = {"source": str(self.path), "unit": unit, "separator": self.separator}
+        _refuse_summary_row(table)
+        return table
+
+
+def read_sheets(path: Path, *, encoding: str | None = None) -> list[Sheet]:
+    """Read a delimited text file, or each visible sheet of an .xlsx workbook.
+
+    Titles above the header, empty rows and unnamed empty columns are left out.
     """
-    if _is_workbook(path):
-        rows, attrs = _sheet_rows(path), {"unit": "row"}
-    else:
-        rows, separator = _text_rows(path)
-        attrs = {"unit": "line", "separator": separator}
-    rows = [row for row in rows if any(cell.strip("-") for cell in row[1])]
-    if not rows:
-        raise CogrelError(f"{path}: is empty. It needs a header row and then the data.")
-    table = _frame(rows[_header_position(rows) :], f"{path}, {attrs['unit']}")
-    table.attrs = {"source": str(path), **attrs}
-    _refuse_summary_row(table)
-    return table
+    if is_workbook(path):
+        return [
+            Sheet(
+                path, _from_header(enumerate(([*map(_unescape, row)] for row in rows), 1)), name, fault=fault
+            )
+            for name, rows, fault in worksheets(path)
+        ]
+    text, encoding = decoded(path, max_bytes=MAX_BYTES, encoding=encoding)
+    if text.lstrip().startswith("*** Header Start ***"):
+        raise CogrelError(
+            f"{path}: is an E-Prime log, and not a table. Export a table from E-DataAid, as Excel text."
+        )
+    rows, separator = _text_rows(text, path)
+    return [Sheet(path, _name_row_numbers(_from_header(rows), separator), "", separator, encoding)]
+
+
+def with_tables(sheets: list[Sheet]) -> list[Sheet]:
+    """Leave out the sheets that are empty or hold only a few remarks, unless all are so."""
+    tables = [sheet for sheet in sheets if sum(_filled(cells) > 1 for _, cells in sheet.rows) > 1]
+    return tables or [sheet for sheet in sheets if sheet.rows] or sheets[:1]
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Read the one table of a file."""
+    sheets = with_tables(read_sheets(path))
+    if len(sheets) > 1:
+        names = ", ".join(sheet.name for sheet in sheets)
+        raise CogrelError(f"{path}: has tables on several sheets ({names}). Save one as its own file.")
+    return sheets[0].table()
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -74,58 +119,9 @@ def _unescape(value: object) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def _is_workbook(path: Path) -> bool:
-    start = b""
-    # `read_text` explains a file that cannot be opened.
-    with suppress(OSError), path.open("rb") as file:
-        start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise CogrelError(f"{path}: is an old or password-protected workbook. Save it as .xlsx or CSV.")
-    return start == b"PK\x03\x04"
-
-
-def _sheet_rows(path: Path) -> list[Row]:
-    import openpyxl
-
-    try:
-        # openpyxl warns about styles and extensions, which hold no data.
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            values = openpyxl.load_workbook(file, data_only=True)
-            formulas = openpyxl.load_workbook(file)
-    except Exception as error:  # A damaged archive fails in zipfile, the XML parser or openpyxl itself.
-        raise CogrelError(
-            f"{path}: is not a readable .xlsx workbook ({error}). Save it again as .xlsx or CSV."
-        ) from None
-    sheets = {
-        sheet.title: [[_unescape(value) for value in row] for row in sheet.iter_rows(values_only=True)]
-        for sheet in values.worksheets
-        if sheet.sheet_state == "visible"
-    }
-    names = [name for name, rows in sheets.items() if sum(_filled(row) > 1 for row in rows) > 1]
-    names = names or [name for name, rows in sheets.items() if any(map(any, rows))]
-    if len(names) > 1:
-        raise CogrelError(
-            f"{path}: has tables on several sheets ({', '.join(names)}). Save one as its own file."
-        )
-    if not names:
-        return []
-    sheet, rows = values[names[0]], sheets[names[0]]
-    for row in formulas[sheet.title].iter_rows():
-        for cell in row:
-            saved = sheet[cell.coordinate]
-            if cell.data_type == "f" and saved.value is None and saved.data_type == "n":
-                raise CogrelError(
-                    f"{path}, cell {cell.coordinate}: has a formula with no saved value. "
-                    "Open the workbook in a spreadsheet program and save it again."
-                )
-    for merged in sheet.merged_cells.ranges:
-        for below in rows[merged.min_row : merged.max_row]:
-            below[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-    return list(enumerate(rows, start=1))
-
-
-def _text_rows(path: Path) -> tuple[list[Row], str]:
-    text = read_text(path, max_bytes=MAX_BYTES)
+def _text_rows(text: str, path: Path) -> tuple[list[Row], str]:
+    # Gorilla ends its exports so.
+    text = re.sub(r'\n"?END OF FILE"?[,;\t"]*\s*$', "\n", text)
     if declared := re.match(r'"?sep=(.)"?[ ,;\t]*(?=\n|$)', text, re.I):
         text, separator = text[declared.end() :], declared[1]
     else:
@@ -165,19 +161,43 @@ def _filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
+def _from_header(rows: Iterable[Row]) -> list[Row]:
+    filled = [row for row in rows if any(cell.strip("-") for cell in row[1])]
+    return filled[_header_position(filled) :] if filled else []
+
+
+def _name_row_numbers(rows: list[Row], separator: str) -> list[Row]:
+    """Give a place in the header to the row numbers of R's write.table. With commas they might be data."""
+    body = [cells for _, cells in rows[1:]]
+    if separator == "," or len(body) < 2 or not any(cells[-1] for cells in body):
+        return rows
+    line, header = rows[0]
+    numbered = all(len(cells) == len(header) + 1 and cells[0].isdecimal() for cells in body)
+    if numbered and all(int(above[0]) < int(below[0]) for above, below in pairwise(body)):
+        return [(line, ["", *header]), *rows[1:]]
+    return rows
+
+
 def _header_position(rows: list[Row]) -> int:
     """Find the header: the first row with as many filled cells as most rows. Titles have fewer."""
     counts = Counter(_filled(cells) for _, cells in rows)
     usual = max(counts, key=lambda count: (counts[count], count))
-    for position, (line, cells) in enumerate(rows):
+    for position, (_, cells) in enumerate(rows):
         comment = cells[0].startswith("# ") and len(cells) != len(rows[-1][1])
         if _filled(cells) < max(usual, min(2, max(counts))) or comment:
             continue
-        # Numbers mean data, so the header is the short row above: R and pandas leave one name out.
-        if position and rows[position - 1][0] == line - 1 and any(map(is_number, cells)):
-            return position - 1
-        return position
+        # Numbers mean data, so the header is a short row above: R and pandas leave one name out.
+        top = position
+        while top and _is_data_below(rows[top], rows[top - 1]):
+            top -= 1
+        return top
     return 0
+
+
+def _is_data_below(row: Row, above: Row) -> bool:
+    # A header may have numbers too, as for the trials of a wide table, but a title above it is short.
+    is_title = _filled(above[1]) == 1 and _filled(row[1]) > 2 and not is_number(above[1][0])
+    return above[0] == row[0] - 1 and any(map(is_number, row[1])) and not is_title
 
 
 def _frame(rows: list[Row], place: str) -> pd.DataFrame:

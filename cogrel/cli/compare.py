@@ -6,21 +6,21 @@ from typing import Any
 import click
 
 from cogrel._support.errors import CogrelError
-from cogrel.cli.options import PATH, printer, repeatable, table_options
+from cogrel.cli.options import PATH, named_values, printer, reading_options, table_options
 
 
 @click.command("compare", short_help="Set models beside animals, children and your own data.")
-@click.argument("folder", metavar="[DIR]", required=False, type=PATH)
-@click.option("--data", metavar="TABLE", multiple=True, type=PATH, help="Your data, by trial or by subject.")
-@repeatable(
-    "--column",
-    "mappings",
-    "ROLE=NAME",
-    help="Your name for subject, correct, accuracy, relational, n_trials, task, condition, chance or "
-    "trial_id.",
+@click.argument("folders", metavar="[DIR]", nargs=-1, type=PATH)
+@click.option(
+    "--data", metavar="TABLE", multiple=True, type=PATH, help="Your data: a file, a folder or a pattern."
+)
+@reading_options(
+    column_help="Your column for subject, correct, accuracy, relational, n_trials, task, condition, chance "
+    "or trial_id. Scores may be in several, as in correct=t1,t2."
 )
 @click.option("--by", metavar="COLUMN", multiple=True, help="Split groups further. age=3-4,5-6 makes bands.")
 @click.option("--task", metavar="T", help="The task of data that have no column for it.")
+@click.option("--chance", metavar="P", help="The chance level of your data, such as 0.25 or 1/3.")
 @click.option("--criterion", default=0.8, show_default=True, help="The accuracy that counts as passing.")
 @click.option("--margin", default=0.1, show_default=True, help="The largest difference that is equivalent.")
 @click.option("--out", metavar="DIR", type=PATH, help="Where to save the figures.  [default: DIR/figures]")
@@ -29,7 +29,7 @@ from cogrel.cli.options import PATH, printer, repeatable, table_options
     tables="ladder, models, groups, ages, conditions, participants, agreement, noise_ceiling, differences, "
     "pass_rates, set_size, full_transfer, learning, consistency, replication, sources or evidence",
 )
-def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **options: Any) -> None:
+def command(folders: tuple[Path, ...], columns: tuple[str, ...], out: Path | None, **options: Any) -> None:
     """Place the models of a results folder on the ladder of species and ages.
 
     Also give the set-size function, trials to criterion, error consistency, and tests against any data
@@ -47,14 +47,14 @@ def command(folder: Path | None, mappings: tuple[str, ...], out: Path | None, **
     from cogrel.analysis.figure_folder import FIGURES
 
     show = printer(options)
-    columns: dict[str, str] = {}
-    for mapping in mappings:
-        role, _, name = (part.strip() for part in mapping.partition("="))
-        if not name:
-            raise CogrelError(f"--column {mapping} has no name. Write ROLE=NAME, as in subject=bird.")
-        if columns.setdefault(role.lower(), name) != name:
-            raise CogrelError(f"--column gives '{role}' two names. Give one, and rename the other column.")
+    if len(folders) > 1 or (folders and folders[0].is_file()):
+        raise CogrelError(
+            f"{folders[-1]}: is not the one results folder. Give each table after its own --data, or put a "
+            "pattern in quotes, as in --data 'data/*.csv'."
+        )
+    folder = folders[0] if folders else None
+    roles = {role.lower(): name for role, name in named_values("--column", columns, "subject=bird").items()}
     out = out or (folder / FIGURES if folder else None)
-    show(compare(folder, columns=columns, out=out, **options))
+    show(compare(folder, columns=roles, out=out, **options))
     if out:
         click.echo(f"Figures are in {out}.", err=True)

@@ -85,6 +85,34 @@ def settings_from(arguments: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def reading_options(*, column_help: str) -> Callable[[Any], Any]:
+    return stacked(
+        repeatable("--column", "columns", "NAME=YOURS", help=column_help),
+        repeatable(
+            "--where",
+            "where",
+            "CONDITION",
+            help="Use only these rows, as in phase=test or 'rt>=200'; also !=, <, <= and >. Repeat = for a "
+            "column to allow several values.",
+        ),
+        repeatable("--sheet", "sheet", "NAME", help="The workbook's sheet to read. '*' reads all as one."),
+        click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1251."),
+        repeatable("--correct-value", "correct_value", "CODE", help="The code for a right answer."),
+    )
+
+
+def named_values(option: str, written: Sequence[str], example: str) -> dict[str, str]:
+    """Split each NAME=VALUE, and refuse a name that is given two values."""
+    found: dict[str, str] = {}
+    for text in written:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value):
+            raise CogrelError(f"{option} {text} needs a name and a value, as in {option} {example}.")
+        if found.setdefault(name, value) != value:
+            raise CogrelError(f"{option} gives '{name}' two values. Give one.")
+    return found
+
+
 def table_options(*, csv_default: str, tables: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Add the options that `printer` reads."""
     return stacked(

@@ -5,12 +5,11 @@ from typing import Any
 
 import click
 
-from cogrel._support.errors import CogrelError
-from cogrel.cli.options import PATH, printer, table_options
+from cogrel.cli.options import PATH, named_values, printer, reading_options, table_options
 
 
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")
-@click.argument("source", metavar="DIR|TABLE", type=PATH)
+@click.argument("source", metavar="DIR|TABLE...", nargs=-1, required=True, type=PATH)
 @click.option("--formula", metavar="F", help="A model in lme4's syntax.")
 @click.option("--against", metavar="F", help="A second model, for a likelihood-ratio test and AIC.")
 @click.option("--reference", metavar="COLUMN=LEVEL", multiple=True, help="A factor's reference level.")
@@ -22,20 +21,17 @@ from cogrel.cli.options import PATH, printer, table_options
 @click.option("--chance", metavar="P", help="Test against this chance level, such as 0.25, 1/3 or 25%.")
 @click.option("--reml/--ml", default=None, help="How to fit a linear mixed model.  [default: REML]")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Fit or test separately for each value.")
-@click.option(
-    "--where",
-    metavar="COLUMN=VALUE",
-    multiple=True,
-    help="Use only these rows. Repeat a column to allow several values.",
-)
+@reading_options(column_help="A new name for a column. Several, as in correct=t1,t2, each become a row.")
 @table_options(
     csv_default="pairs or fixed",
     tables="accuracy, gaps, pairs, difficulty, task_pairs or runs; "
     "with a formula, fixed, random, means, contrasts, observed, fits or comparison; "
     "with --chance, chance, chance_model or subjects",
 )
-def command(source: Path, where: tuple[str, ...], reference: tuple[str, ...], **options: Any) -> None:
-    """Analyse a results folder or a table (CSV, tab-separated or .xlsx).
+def command(
+    source: tuple[Path, ...], columns: tuple[str, ...], reference: tuple[str, ...], **options: Any
+) -> None:
+    """Analyse a results folder, or a table: CSV, tab-separated or .xlsx, or a folder of such files.
 
     Without a formula, give each model's generalisation gap, each pair of models on the held-out
     conditions, and the order of task difficulty. With one, fit a mixed model: binomial for a 0/1 or
@@ -54,21 +50,11 @@ def command(source: Path, where: tuple[str, ...], reference: tuple[str, ...], **
     from cogrel.analysis.stats import stats
 
     show = printer(options)
-    wanted: dict[str, list[str]] = {}
-    for condition in where:
-        column, equals, value = condition.partition("=")
-        if not equals:
-            raise CogrelError(f"--where {condition} has no value. Write COLUMN=VALUE, as in trained=false.")
-        wanted.setdefault(column.strip(), []).append(value)
-    show(stats(source, where=wanted, reference=_reference_levels(reference), **options))
-
-
-def _reference_levels(written: tuple[str, ...]) -> dict[str, str]:
-    levels: dict[str, str] = {}
-    for choice in written:
-        column, _, level = (part.strip() for part in choice.partition("="))
-        if not (column and level):
-            raise CogrelError(f"--reference {choice} needs a column and a level, as in group=control.")
-        if levels.setdefault(column, level) != level:
-            raise CogrelError(f"--reference gives '{column}' two levels. Choose one.")
-    return levels
+    show(
+        stats(
+            source,
+            columns=named_values("--column", columns, "correct=t1,t2"),
+            reference=named_values("--reference", reference, "group=control"),
+            **options,
+        )
+    )

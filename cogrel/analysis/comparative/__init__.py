@@ -6,14 +6,17 @@ from pathlib import Path
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.lists import as_list
+from cogrel.analysis.chance import proportion
 from cogrel.analysis.comparative.comparison import Comparison
-from cogrel.analysis.comparative.lab_data import read_groups
+from cogrel.analysis.comparative.lab_data import Request, read_groups
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
 from cogrel.analysis.comparative.scores import prepare
 from cogrel.analysis.comparative.tables import findings
+from cogrel.analysis.reading.filters import Where, select
+from cogrel.analysis.reading.table import Reading, Source
 from cogrel.analysis.stats import Statistics
-from cogrel.analysis.stats.source import Source, model_results
+from cogrel.analysis.stats.source import model_results
 
 __all__ = ["compare"]
 
@@ -28,6 +31,11 @@ def compare(
     criterion: float = 0.8,
     margin: float = 0.1,
     out: str | os.PathLike[str] | None = None,
+    where: Where | None = None,
+    chance: str | float | None = None,
+    sheet: str | int | Sequence[str | int] = (),
+    encoding: str | None = None,
+    correct_value: object = (),
 ) -> Statistics:
     """Set models beside the published findings on animals and children, and beside your own data.
 
@@ -37,10 +45,12 @@ def compare(
         A folder that `evaluate` or `import_experiment` wrote. Without one, only the published findings and
         `data` are described.
     data
-        Tables or DataFrames, with one row for each trial or each subject.
+        Tables or DataFrames, with one row for each trial or each subject. A folder, or a pattern such as
+        "data/*.csv", is one table.
     columns
         Your names for "subject", "correct", "accuracy", "relational", "n_trials", "task", "condition",
         "chance" or "trial_id", as in `{"subject": "bird"}`.
+        A score in several columns is written "t1,t2" or "t*".
     by
         More columns that divide subjects into groups. "age=3-4,5-6" sorts numbers into bands.
         "age" also divides the participants in `dir`.
@@ -52,6 +62,12 @@ def compare(
         The largest difference in accuracy that counts as equivalent. Choose it before seeing the data.
     out
         A folder to save the figures in, as PNG and PDF. By default nothing is written.
+    where
+        Which rows of `data` to use, as for `stats`. Without `data`, which of the models' results.
+    chance
+        The chance level of `data`, such as 0.25 or "1/3". By default that of its task, which a note states.
+    sheet, encoding, correct_value
+        How to read `data`, as for `stats`.
 
     Returns
     -------
@@ -79,9 +95,31 @@ def compare(
     people = Participants(folder, by_age[0].partition("=")[2].strip() if by_age else None)
     if people.stored and not sources:
         splits = [entry for entry in splits if entry not in by_age]
-    if not sources and (columns or splits or task):
-        raise CogrelError("--column, --by and --task describe a table. Give --data, or leave them out.")
+    request = Request(
+        columns=columns or {},
+        by=splits,
+        task=task or "",
+        chance=None if chance is None else proportion(chance),
+        reading=Reading(where=where, sheet=sheet, encoding=encoding, correct_value=correct_value),
+    )
+    if not sources and (
+        columns or splits or task or chance or sheet or encoding or request.reading.right_answers
+    ):
+        raise CogrelError(
+            "--column, --by and --task describe a table, as do --chance, --sheet, --encoding and "
+            "--correct-value. Give --data, or leave them out."
+        )
+    notes: list[str] = []
     table = None if folder is None else model_results(folder)
+    if where and not sources:
+        if table is None:
+            raise CogrelError("--where chooses rows of --data, or else of models' results. Give one of them.")
+        table = table.assign(model=table["subject"])
+        table.attrs = {"source": str(folder)}
+        table = select(table, request.reading.conditions(table), notes)
+        notes += ["--where chose among the models' results, and left the participants as they are."] * bool(
+            people.stored
+        )
     results = None if table is None else prepare(table)
     chances = {name: 0.5 for names in (*RUNGS.values(), [OBJECT_MATCH]) for name in names}
     if results is not None:
@@ -92,8 +130,7 @@ def compare(
         raise CogrelError(
             f"Neither the results nor the ladder have a task '{task}'. {suggest(task, chances)}"
         )
-    notes: list[str] = []
-    groups = read_groups(sources, columns or {}, splits, task or "", chances, notes)
+    groups = read_groups(sources, request, chances, notes)
     comparison = Comparison(
         folder=folder, results=results, groups=groups, people=people, criterion=criterion, margin=margin
     )

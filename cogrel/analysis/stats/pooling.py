@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cogrel.analysis.stats.source import Source
+from cogrel.analysis.reading.table import Source
 from cogrel.results.participants import all_participants
 from cogrel.results.records import Tested
 from cogrel.results.runs import all_runs

@@ -1,9 +1,10 @@
-"""Loading what is to be analysed, and choosing its rows."""
+"""Loading what `stats` is to analyse: cogrel's results, or a lab's tables."""
 
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,6 @@ import pandas as pd
 from cogrel._support.columns import (
     as_booleans,
     as_counts,
-    as_labels,
-    as_numbers,
-    column_kind,
     find_column,
     first_column,
     optional_labels,
@@ -21,49 +19,105 @@ from cogrel._support.columns import (
     require_column,
     where,
 )
-from cogrel._support.errors import CogrelError, suggest
-from cogrel._support.tables import read_table
+from cogrel._support.errors import CogrelError
+from cogrel.analysis.reading.recoding import gather, mark_correct, named_columns
+from cogrel.analysis.reading.roles import ROLES, SCORE_NAMES
+from cogrel.analysis.reading.structure import is_site, shared_identifiers, unscored_kinds
+from cogrel.analysis.reading.table import Reading, Source, rows_read, trial_rows
 from cogrel.results.participants import all_participants, participant_rows
 from cogrel.results.rows import notice_lines
+from cogrel.results.runs import MARKER
 from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RESULTS = ("subject", "suite", "task", "condition", "run", "n_trials", "n_correct")
+_NAME = re.compile(r"`([^`]+)`|([^\W\d][\w.]*)(?![\w.]|\s*\()")
 
 
-def load(source: Source) -> pd.DataFrame:
-    """Return a copy of the table. cogrel's own results gain the columns model, n_wrong, elogit and obs."""
-    if isinstance(source, pd.DataFrame):
-        table = source.rename(columns=lambda name: str(name).strip())
-        if not table.index.is_unique or table.index.nlevels > 1:
-            table = table.reset_index(drop=True)
-        if not table.columns.is_unique:
-            raise CogrelError("The table has two columns with one name. Rename or remove one.")
-    elif Path(source).is_dir():
-        models, people = model_results(Path(source)), participant_rows(Path(source))
-        table = pd.DataFrame([*([] if models is None else models.to_dict("records")), *people])
-        table.attrs = {"source": str(source)}
+def is_results_folder(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and (Path(source) / MARKER).is_file()
+
+
+def load(
+    sources: Sequence[Source], reading: Reading, columns: Mapping[str, str], formula: str, notes: list[str]
+) -> pd.DataFrame:
+    """Return the rows to analyse. `formula` is only searched for the columns that it names."""
+    if not sources:
+        raise CogrelError("There is nothing to analyse. Give a results folder or a table.")
+    scores = _names(formula.partition("~")[0]) or SCORE_NAMES
+    if len(sources) > 1 and any(map(is_results_folder, sources)):
+        raise CogrelError("A results folder is analysed alone. Join several with `cogrel merge`.")
+    if is_results_folder(sources[0]):
+        table = _folder(Path(sources[0]))
     else:
-        table = read_table(Path(source))
+        given = [part.strip() for name in scores for part in columns.get(name, "").split(",") if part]
+        table = reading.table(sources, given or scores, notes)
+    read, named = rows_read(table), _names(formula)
+    table = trial_rows(with_derived(table), reading.conditions(table), named, notes)
+    for name, text in columns.items():
+        found = named_columns(table, text)
+        table = (
+            gather(table, found, name, notes) if len(found) > 1 else table.assign(**{name: table[found[0]]})
+        )
+    score = first_column(table, *scores)
+    if reading.right_answers:
+        table = mark_correct(table, score or require_column(table, scores[0]), reading.right_answers, notes)
+    if not is_results(table):
+        groupings = [_names(text) for text in re.findall(r"\|([^|()]+)", formula)]
+        subject = first_column(table, *ROLES["subject"], *(names[-1] for names in groupings if names))
+        whose = (
+            f", with {table[subject].replace('', None).nunique():,} values of '{subject}'" if subject else ""
+        )
+        notes.insert(0, f"{read}, and chose {len(table):,}{whose}.")
+        modelled = {find_column(table, name) for name in named}
+        unmodelled = [name for name in table if name not in {*modelled, score, subject}]
+        notes += _shared_identifiers(table, subject, groupings) if subject else []
+        if score:
+            with suppress(CogrelError):
+                notes += unscored_kinds(table, unmodelled, as_booleans(table, score))
+    return table
+
+
+def _names(formula: str) -> list[str]:
+    return [quoted or plain for quoted, plain in _NAME.findall(formula)]
+
+
+def _folder(folder: Path) -> pd.DataFrame:
+    models, people = model_results(folder), participant_rows(folder)
+    table = pd.DataFrame([*([] if models is None else models.to_dict("records")), *people])
+    table.attrs = {"source": str(folder)}
     if table.empty:
         raise CogrelError(f"{where(table)}: has no rows of data to analyse.")
-    if is_results(table):
-        correct = as_counts(table, require_column(table, "n_correct"))
-        wrong = as_counts(table, require_column(table, "n_trials")) - correct
-        refuse_rows(table, wrong < 0, "has more correct trials than trials. Correct it.")
-        derived = {
-            "model": table[require_column(table, "subject")]
-            .astype(object)
-            .mask(is_participant(table), group_names(table)),
-            "n_wrong": wrong,
-            "elogit": np.log((correct + 0.5) / (wrong + 0.5)),
-            "obs": np.arange(len(table)),
-        }
-        for name, values in derived.items():
-            if find_column(table, name) is None:
-                table[name] = values
     return table
+
+
+def with_derived(table: pd.DataFrame) -> pd.DataFrame:
+    """cogrel's own results gain the columns model, n_wrong, elogit and obs."""
+    if not is_results(table):
+        return table
+    correct = as_counts(table, require_column(table, "n_correct"))
+    wrong = as_counts(table, require_column(table, "n_trials")) - correct
+    refuse_rows(table, wrong < 0, "has more correct trials than trials. Correct it.")
+    derived = {
+        "model": table[require_column(table, "subject")]
+        .astype(object)
+        .mask(is_participant(table), group_names(table)),
+        "n_wrong": wrong,
+        "elogit": np.log((correct + 0.5) / (wrong + 0.5)),
+        "obs": np.arange(len(table)),
+    }
+    return table.assign(**{name: values for name, values in derived.items() if not find_column(table, name)})
+
+
+def _shared_identifiers(table: pd.DataFrame, subject: str, groupings: list[list[str]]) -> list[str]:
+    columns = [[find_column(table, name) for name in names] for names in groupings]
+    nested = {name for names in columns if subject in names for name in names}
+    sites = [name for name in table if is_site(name) and name not in {subject, *nested}]
+    return [
+        f"{count:,} value(s) of '{subject}' repeat across '{site}', and are taken as the same. If they are "
+        f"different subjects, a formula needs (1|{site}:{subject}) and not (1|{subject})."
+        for site, count in shared_identifiers(table, sites, table[subject]).items()
+    ]
 
 
 def model_results(folder: Path) -> pd.DataFrame | None:
@@ -123,36 +177,3 @@ def result_notices(table: pd.DataFrame) -> list[str]:
 def is_results(table: pd.DataFrame) -> bool:
     """Say whether a table has the shape of results.csv."""
     return all(find_column(table, name) for name in _RESULTS)
-
-
-def select(table: pd.DataFrame, wanted: Mapping[str, object], notes: list[str]) -> pd.DataFrame:
-    """Keep the rows in which each named column has the given value, or one of a list of values."""
-    keep = pd.Series(True, index=table.index)
-    for name, choice in wanted.items():
-        column = require_column(table, name)
-        try:
-            kind = column_kind(table, column)
-        except CogrelError:
-            kind = "labels"
-        read = {"numbers": as_numbers, "booleans": as_booleans, "labels": _folded}[kind]
-        values = read(table, column)
-        choices = list(choice) if isinstance(choice, list | tuple | set | range) else [choice]
-        matches = pd.Series(False, index=table.index)
-        for value in choices:
-            try:
-                found = values == read(pd.DataFrame({column: [str(value)]}), column).iloc[0]
-            except CogrelError:
-                found = matches & False
-            if not found.any():
-                known = table[column].dropna().astype(str).unique()[:30]
-                raise CogrelError(f"{where(table)}: no row has {name} = '{value}'. {suggest(value, known)}")
-            matches |= found
-        keep &= matches
-        notes.append(f"Kept only rows with {name} = {' or '.join(map(str, choices))}: {keep.sum()} remain.")
-    if not keep.any():
-        raise CogrelError(f"{where(table)}: no row meets all of the conditions given. Leave one out.")
-    return table[keep]
-
-
-def _folded(table: pd.DataFrame, column: str) -> pd.Series:
-    return as_labels(table, column).map(str.casefold, na_action="ignore")

@@ -152,7 +152,7 @@ def test_groups_bands_and_dropped_rows(shell, write):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        ("bird,correct\na,1", "", "--column subject=NAME"),
+        ("bird,correct\na,1\nb,0", "", "--column subject=NAME"),
         ("subject,score\na,1", "", "no column of scores"),
         ("subject,correct,accuracy\na,1,1", "", "could be the score"),
         ("subject,correct\na,1\na,-1", "", "line 3: 'correct' is neither 0 nor 1"),

@@ -1,0 +1,1 @@
+"""Reading a lab's files as one table, and saying what was done to them."""
