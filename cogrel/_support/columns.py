@@ -213,8 +213,8 @@ def _plain(cell: str) -> str:
 
 
 def _truth(cell: str) -> float | None:
-    if re.fullmatch(r"[01]([.,]0+)?", cell):
-        return float(cell[0])
+    if found := re.fullmatch(r"([01])([.,]0+)?([eE]\+?0+)?", _plain(cell)):
+        return float(found[1])
     return _TRUTH.get(cell.lower())
 
 

@@ -172,10 +172,15 @@ def _name_row_numbers(rows: list[Row], separator: str) -> list[Row]:
     if separator == "," or len(body) < 2 or not any(cells[-1] for cells in body):
         return rows
     line, header = rows[0]
-    numbered = all(len(cells) == len(header) + 1 and cells[0].isdecimal() for cells in body)
-    if numbered and all(int(above[0]) < int(below[0]) for above, below in pairwise(body)):
+    if all(len(cells) == len(header) + 1 for cells in body) and _counts_rows(body, 0):
         return [(line, ["", *header]), *rows[1:]]
     return rows
+
+
+def _counts_rows(body: list[list[str]], position: int) -> bool:
+    if not all(position < len(cells) and cells[position].isdecimal() for cells in body):
+        return False
+    return all(float(above[position]) < float(below[position]) for above, below in pairwise(body))
 
 
 def _header_position(rows: list[Row]) -> int:
@@ -197,7 +202,8 @@ def _header_position(rows: list[Row]) -> int:
 def _is_data_below(row: Row, above: Row) -> bool:
     # A header may have numbers too, as for the trials of a wide table, but a title above it is short.
     is_title = _filled(above[1]) == 1 and _filled(row[1]) > 2 and not is_number(above[1][0])
-    return above[0] == row[0] - 1 and any(map(is_number, row[1])) and not is_title
+    is_alike = len(above[1]) == len(row[1]) and _filled(above[1]) >= max(2, _filled(row[1]) - 1)
+    return (above[0] == row[0] - 1 or is_alike) and any(map(is_number, row[1])) and not is_title
 
 
 def _frame(rows: list[Row], place: str) -> pd.DataFrame:
@@ -209,6 +215,8 @@ def _frame(rows: list[Row], place: str) -> pd.DataFrame:
                 f"{place} {header_line}: {times} columns are called '{name}'. Rename or remove one."
             )
     unnamed = [position for position in range(named[0], len(header)) if not header[position]]
+    if unnamed and len(body) > 2:
+        unnamed = [position for position in unnamed if not _counts_rows([row for _, row in body], position)]
     records = {}
     for line, cells in body:
         # Files that were joined end to end repeat their header.

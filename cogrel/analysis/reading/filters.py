@@ -107,7 +107,8 @@ def matches(
             found = meets & False
         if not found.any() and value not in optional:
             known = [text for text in table[column].dropna().astype(str).unique()[:30] if text]
-            raise CogrelError(f"{where(table)}: no row has {column} = '{value}'. {suggest(value, known)}")
+            hint = suggest(value, known) if known else "That column is empty."
+            raise CogrelError(f"{where(table)}: no row has {column} = '{value}'. {hint}")
         meets |= found
     return meets, values.isna()
 

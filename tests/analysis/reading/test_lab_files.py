@@ -181,7 +181,8 @@ def test_where_chooses_among_models_when_there_are_no_data(tmp_path):
 
 
 def test_windows_cyrillic_is_shown_until_it_is_named(shell):
-    Path("lab.csv").write_bytes("subject,group,correct\nПетя,дети,1\nАня,дети,0\n".encode("cp1251"))
+    rows = [("subject", "group", "correct"), ("Петя", "дети", "1"), ("Юля", "дети", "0")]
+    Path("lab.csv").write_bytes("\n".join(map(",".join, rows)).encode("cp1251"))
     assert "which gives 'Ïåòÿ'" in groups(shell, "lab.csv")[1]
     table, notes = groups(shell, "lab.csv --encoding windows-1251")
     assert table["group"].item() == "дети"
@@ -257,6 +258,8 @@ def test_a_wide_table_may_have_a_column_for_each_condition(write):
     [
         '"subject"\t"correct"\n"1"\t"a"\t1\n"2"\t"a"\t0\n"5"\t"b"\t1\n',
         ",subject,correct,x\n0,a,1,\n1,a,0,\n2,b,1,4\n",
+        ",subject,correct,x\n\n0,a,1,\n,,,\n1,a,0,3\n2,b,1E+00,4\n",
+        "subject,correct,\na,1,0\na,0,1\nb,1,2\n",
         "subject,correct\na,1\na,0\nb,1\nEND OF FILE\n",
     ],
 )
