@@ -33,8 +33,12 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
             for axes in panels[len(targets) :]:
                 axes.set_axis_off()
             panels[0].set(ylabel="Decoded (%)", ylim=(-2, 102))
-            keys = [Line2D([], [], color=COLOURS[k], marker=MARKERS[k], markersize=3) for k in range(2)]
-            panels[0].legend(keys, [f"new {kind}" for kind in HELD_OUT], frameon=False, loc="lower left")
+            keys = [
+                Line2D([], [], color=COLOURS[k], marker=MARKERS[k], markersize=3, label=f"new {kind}")
+                for k, kind in enumerate(HELD_OUT)
+                if seeds[0]["accuracy"].sel(held_out=kind).notnull().any()
+            ]
+            panels[0].legend(handles=keys, frameon=False, loc="lower left")
 
 
 def _panel(axes: Axes, runs: Sequence[xr.Dataset]) -> None:
@@ -44,6 +48,8 @@ def _panel(axes: Axes, runs: Sequence[xr.Dataset]) -> None:
             axes.plot(depth, 100 * own["accuracy"], color=COLOURS[k], marker=MARKERS[k], markersize=3)
             shade = 0.18 / len(runs)
             axes.fill_between(depth, 100 * own["low"], 100 * own["high"], color=COLOURS[k], alpha=shade, lw=0)
+            if len(depth) == 1:
+                axes.vlines(depth, 100 * own["low"], 100 * own["high"], color=COLOURS[k], alpha=0.5)
     axes.axhline(100 * float(runs[0]["chance"]), color="0.35", linestyle="--", linewidth=1, zorder=1)
     layers = runs[0]["layer"].to_numpy()
     ticks = np.arange(len(layers))[:: -int(np.ceil(len(layers) / _MOST_TICKS))]
