@@ -68,9 +68,10 @@ def _write(folder: Path, audit: Scope) -> Path:
         "Published figures": [] if results is None else sections.published(compared, drawn),
         "Statistics": sections.statistics(folder),
         "Probes": [] if results is None else sections.probes(folder, cells),
-        "Animals and children": sections.species(compared, drawn),
+        "Profiles": sections.profiles(comparison.resemblance, compared, drawn),
+        "Animals and children": sections.species(comparison.resemblance, compared, drawn),
         "Provenance": provenance.section(cells, people.stored),
-        "Citations": sections.citations(current_runs(cells), people, compared),
+        "Citations": sections.citations(current_runs(cells), people, compared, comparison.resemblance),
     }
     warnings = simulated_note(own.subject for own in people.stored if own.simulated)
     warnings += [] if results is None else caveats(summarise(results))

@@ -10,6 +10,8 @@ from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.accuracy_figure import write_accuracy_figure
 from cogrel.analysis.comparative.participants import Participants
+from cogrel.analysis.comparative.profiles.remarks import credits, notes_of
+from cogrel.analysis.comparative.profiles.resemblance import Resemblance
 from cogrel.analysis.comparative.remarks import NO_CEILING, NO_SHARED_TRIALS
 from cogrel.analysis.factor_figure import varied_factors, write_factor_figure
 from cogrel.analysis.figure_folder import claimed, file_name
@@ -183,9 +185,21 @@ def probes(folder: Path, cells: Sequence[Cell]) -> list[Block]:
     return blocks or [Text("No probe has been run on these results. See `cogrel probe --help`.")]
 
 
-def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+def profiles(found: Resemblance, compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+    if not found.pairs:
+        return []
     return [
-        *map(warning, compared.notes),
+        *map(warning, notes_of(found)),
+        *_drawn(drawn, "resemblance", "Profiles over conditions or tasks, and their correlations."),
+        *grids(compared, "resemblance", "nearer"),
+        Text("The methods are under Animals and children."),
+    ]
+
+
+def species(found: Resemblance, compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
+    shown = notes_of(found) if found.pairs else []
+    return [
+        *(warning(note) for note in compared.notes if note not in shown),
         *_drawn(drawn, "ladder", "Who passes which task: species, ages and models."),
         *grids(compared, "models"),
         *grids(compared, "ladder", "differences", "pass_rates", folded=True),
@@ -198,7 +212,9 @@ def species(compared: Statistics, drawn: Mapping[str, Path]) -> list[Block]:
     ]
 
 
-def citations(runs: Sequence[RunRecord], people: Participants, compared: Statistics) -> list[Block]:
+def citations(
+    runs: Sequence[RunRecord], people: Participants, compared: Statistics, found: Resemblance
+) -> list[Block]:
     quoted = " ".join(compared.tables["replication"]["source"]) if "replication" in compared.tables else ""
     used = {name for run in runs for name in (run.task, run.plain_name)} | {p.task for p in people.stored}
     blocks = [
@@ -206,6 +222,7 @@ def citations(runs: Sequence[RunRecord], people: Participants, compared: Statist
         for patterns, what, paper in _CREDITS
         if paper.split()[0] in quoted or any(fnmatch.filter(used, pattern) for pattern in patterns)
     ]
+    blocks += map(Text, credits(found))
     return [*blocks, *grids(compared, "sources", folded=False), *grids(compared, "evidence", folded=True)]
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 from cogrel.analysis.comparative import contrasts, ladder, learning, published, same_trials
 from cogrel.analysis.comparative.consistency import consistency
 from cogrel.analysis.comparative.participants import Participants
+from cogrel.analysis.comparative.profiles import benchmarks, from_scores
+from cogrel.analysis.comparative.profiles.resemblance import Resemblance
 from cogrel.analysis.comparative.replication import replication
 from cogrel.analysis.comparative.scores import Score, model_scores
 from cogrel.analysis.stats.output import Row
@@ -35,6 +37,17 @@ class Comparison:
         return [*self.people.scores, *self.groups]
 
     @cached_property
+    def renamed_groups(self) -> list[Score]:
+        """The lab's groups, with the names by which their conditions meet the models'."""
+        return benchmarks.under_our_names(self.groups)
+
+    @cached_property
+    def resemblance(self) -> Resemblance:
+        models = [] if self.results is None else from_scores.of_models(self.results)
+        own = [*from_scores.of_groups(self.people.scores), *from_scores.of_groups(self.renamed_groups)]
+        return Resemblance(models, own)
+
+    @cached_property
     def matches(self) -> list[same_trials.Match]:
         return (
             same_trials.matches(self.folder, self.models, self.people)
@@ -52,7 +65,7 @@ class Comparison:
 
     @cached_property
     def rows(self) -> dict[str, list[Row]]:
-        models, groups, findings, criterion = self.models, self.groups, self.evidence, self.criterion
+        models, groups, findings, criterion = self.models, self.renamed_groups, self.evidence, self.criterion
         stages = learning.set_size(models, criterion, self.margin)
         paired = [match.scores() for match in self.matches]
         agreement, with_people = same_trials.agreement_rows(self.matches)
@@ -65,6 +78,10 @@ class Comparison:
             "participants": self.people.individual_rows(),
             "agreement": agreement,
             "noise_ceiling": same_trials.ceiling_rows(self.people),
+            "resemblance": self.resemblance.rows,
+            "nearer": self.resemblance.nearer_rows,
+            "profiles": self.resemblance.profile_rows(),
+            "benchmarks": benchmarks.benchmark_rows(),
             "differences": contrasts.differences(models, groups, findings, self.margin, paired),
             "pass_rates": contrasts.pass_rates(models, groups, findings, criterion, paired),
             "set_size": stages,

@@ -7,6 +7,8 @@ import pandas as pd
 from cogrel.analysis.comparative import charts
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.participant_chart import draw_participants
+from cogrel.analysis.comparative.profiles.chart import draw_profiles
+from cogrel.analysis.comparative.profiles.remarks import credits
 from cogrel.analysis.comparative.remarks import pass_rule, scale_notes, transfer_rule
 from cogrel.analysis.figure_folder import claimed
 
@@ -24,6 +26,10 @@ def draw(comparison: Comparison, folder: Path) -> dict[str, Path]:
         with claimed(folder, "participants") as paths["participants"]:
             warnings = [*comparison.people.notes(), *(notes if comparison.matches else [])]
             draw_participants(paths["participants"], comparison.people, comparison.matches, warnings)
+    if "resemblance" in frames:
+        with claimed(folder, "profiles") as paths["resemblance"]:
+            about = [*credits(comparison.resemblance), *comparison.people.notes(), *notes]
+            draw_profiles(paths["resemblance"], comparison.resemblance, about)
     if "set_size" in frames:
         with claimed(folder, "set-size") as paths["set_size"]:
             curves, about = (frames["set_size"], frames["full_transfer"]), [transfer_rule(comparison), *notes]

@@ -8,6 +8,7 @@ from cogrel._support.errors import suggest
 from cogrel._support.lists import listed
 from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.comparison import Comparison
+from cogrel.analysis.comparative.profiles import remarks as on_profiles
 from cogrel.analysis.comparative.scores import CHANGED, HELD_OUT, TRAINED, Score
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.source import result_notices
@@ -91,7 +92,10 @@ def warnings_of(comparison: Comparison) -> list[str]:
         notes.append(f"No trial ids are shared with a model, so there is no kappa: {listed(lone)}.")
     if any(0 < len(group.values) < FEW_LEVELS for group in comparison.all_groups):
         notes.append(f"Some groups have under {FEW_LEVELS} subjects, and say little about new subjects.")
-    return notes
+    both = zip(comparison.groups, comparison.renamed_groups, strict=True)
+    if renamed := [f"{old.items} as {new.items}" for old, new in both if old.items != new.items]:
+        notes.append(f"To compare them, the authors' names were read as cogrel's: {listed(renamed, 12)}.")
+    return notes + on_profiles.notes_of(comparison.resemblance)
 
 
 def methods_of(comparison: Comparison) -> str:
@@ -140,5 +144,6 @@ def methods_of(comparison: Comparison) -> str:
             "Error consistency is Cohen's kappa on correctness, pooled over pairs of observers, with "
             "chance agreement taken within conditions and a jackknife interval over trials and observers."
         )
+    parts += on_profiles.methods_of(comparison.resemblance)
     parts.append("Verdicts on animals and people are readings of the authors' own, under their criteria.")
     return " ".join(parts)

@@ -11,6 +11,7 @@ from cogrel.analysis.stats.output import Row, Statistics, Table
 
 _COUNTS = {"training_items", "largest_tried", "runs_passing", "n_passing", "conditions", "trials", "fewest"}
 _COUNTS |= {"most", "trained_for", "practice_trials", "correct", "no_response", "median_rt_ms"}
+_ON_REQUEST = ("evidence", "conditions", "profiles", "benchmarks")
 _WIDE = ("note", "read_at", "se", "kind", "outcome")
 
 
@@ -65,6 +66,13 @@ def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
         "correlation r of trials' accuracies within conditions, with its 95% interval and ceiling",
         "noise_ceiling": "Noise ceiling: the r expected of a perfect model, and kappa among "
         "participants, with 95% intervals",
+        "resemblance": "Whom each subject resembles: the correlation r of its profile with a group's, and "
+        "the ceiling that the group's reliability sets, with uncorrected 95% intervals. Ours and theirs are "
+        "mean scores",
+        "nearer": "Whether a subject is nearer group a or b, on the conditions that all three have; the "
+        "difference is r a minus r b, once the groups' reliabilities are made equal",
+        "profiles": "The profiles that were compared",
+        "benchmarks": "Animals and people on designs that cogrel draws, computed from the authors' open data",
         "replication": "Published accuracies, from the authors' own code and stimuli and as transcribed "
         "by a language model, beside ours with 95% intervals",
         "sources": "Sources of the findings on animals and people, as transcribed by a language model",
@@ -72,9 +80,7 @@ def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
     }
     keys = ["scale", "suite", "task", "measure", "chance"]
     tables = {
-        name: Table(
-            caption, comparison.rows.get(name, []), keys=keys, shown=name not in ("evidence", "conditions")
-        )
+        name: Table(caption, comparison.rows.get(name, []), keys=keys, shown=name not in _ON_REQUEST)
         for name, caption in captions.items()
     }
     summary = {"criterion": comparison.criterion, "margin": comparison.margin}
