@@ -64,7 +64,7 @@ def test_shipped_ceilings_follow_from_the_shipped_spreads(shipped):
     baboons, adults = intruder(shipped, "baboons"), intruder(shipped, "adults")
     data = pd.DataFrame({"subject": 1, "condition": adults.index, "accuracy": np.linspace(0.9, 0.4, 11)})
     found = cogrel.compare(data=data).tables["resemblance"].set_index("group")
-    # A subject's variance (the paper's SD is .067) is what the shapes share; the rest is noise in the profile.
+    # A subject's variance (the paper's SD is .067) is what the shapes share; the rest is noise.
     residual = ((baboons["sd"] ** 2).mean() - 0.0667**2) * 11 / 10
     alpha = 1 - residual / 11 / baboons["mean"].var()
     assert found.loc["published baboons", "ceiling"] == pytest.approx(alpha**0.5, abs=0.001)

@@ -231,7 +231,9 @@ def test_a_profile_over_tasks_meets_the_shipped_adults_and_a_labs_own(tmp_path):
 def test_imported_participants_are_a_group_like_any_other(tmp_path):
     families = ["original", "regular", "lines", "open", "filled"]
     cogrel.export_experiment("sd", out=tmp_path / "e", n=4, practice=0, test_families=families, format="png")
-    cogrel.import_experiment(tmp_path / "e", cogrel.simulate_experiment(tmp_path / "e", n=5), out=tmp_path / "r")
+    cogrel.import_experiment(
+        tmp_path / "e", cogrel.simulate_experiment(tmp_path / "e", n=5), out=tmp_path / "r"
+    )
     found = cogrel.compare(run(tmp_path / "r", "net", CROWS, families))
     theirs = found.tables["conditions"].set_index("condition")["mean"][families]
     row = found.tables["resemblance"].iloc[0]

@@ -34,9 +34,10 @@ def draw_profiles(path: Path, found: Resemblance, notes: Sequence[str]) -> None:
     heights = [_PROFILES_HEIGHT + 0.9 + 0.17 * len(_subjects(block)) for block in shown]
     text, room = footnote([_KEY, *notes], _WIDTH)
     with figure(path, _WIDTH, sum(heights) + room) as canvas:
-        parts = canvas.subfigures(len(shown), 1, squeeze=False, height_ratios=heights)[:, 0]
-        for part, block, height in zip(parts, shown, heights, strict=True):
-            _draw_block(part, block, height)
+        ratios = [own for height in heights for own in (_PROFILES_HEIGHT, height - _PROFILES_HEIGHT)]
+        parts = canvas.subfigures(len(ratios), 1, squeeze=False, height_ratios=ratios).reshape(-1, 2)
+        for (top, bottom), block in zip(parts, shown, strict=True):
+            _draw_block(top, bottom, block)
         sign(canvas, text)
 
 
@@ -53,8 +54,7 @@ def _first_of(block: Block) -> Block:
     return [(pair, row) for pair, row in block if pair.subject in subjects and pair.group in groups]
 
 
-def _draw_block(part: SubFigure, block: Block, height: float) -> None:
-    top, bottom = part.subfigures(2, 1, height_ratios=[_PROFILES_HEIGHT, height - _PROFILES_HEIGHT])
+def _draw_block(top: SubFigure, bottom: SubFigure, block: Block) -> None:
     subjects, groups = _subjects(block), _groups(block)
     styles = {
         group: {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k], "markersize": 4}
@@ -87,7 +87,7 @@ def _draw_scores(axes: Axes, block: Block, styles: dict[Profile, dict]) -> None:
         cells = profile.cells.reindex(list(names))
         has, label = cells["mean"].notna().to_numpy(), short(profile.who, 36)
         if profile in styles:
-            style = styles[profile] | {"zorder": 3}
+            style: dict = styles[profile] | {"zorder": 3}
         elif len(subjects) <= _MOST_NAMED:
             style = {"color": "0.25", "linewidth": 0.8, "marker": "x+12"[k - len(styles)], "markersize": 5}
         else:
