@@ -51,7 +51,7 @@ def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     named = (optional_labels(table, column).unique() for column in ("suite", "condition_task", "family"))
     if is_results(table) and any(split_name(name)[1] for names in named for name in names):
         notes.append("The default analysis does not test the effects of factors. Name them in a --formula.")
-    accuracy, trials, by_trial = _scores(table)
+    accuracy, trials, by_trial = read_scores(table)
     needed = {"model": as_labels(table, model), "accuracy": accuracy}
     sources = {"suite": [], "task": [], "run": ["seed"], "condition": ["family"]}
     for name, fallbacks in sources.items():
@@ -94,10 +94,15 @@ def read_cells(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return cells
 
 
-def _scores(table: pd.DataFrame) -> tuple[pd.Series, pd.Series, bool]:
+def score_columns(table: pd.DataFrame) -> dict[str, str]:
+    """Return those of the columns for correct, total, wrong and accuracy that the table has."""
+    names = {"correct": _CORRECT, "total": _TRIALS, "wrong": _WRONG, "accuracy": ("accuracy",)}
+    return {role: column for role, own in names.items() if (column := first_column(table, *own))}
+
+
+def read_scores(table: pd.DataFrame) -> tuple[pd.Series, pd.Series, bool]:
     """Return each row's accuracy and number of trials, and whether rows are single trials."""
-    correct, total, wrong = (first_column(table, *names) for names in (_CORRECT, _TRIALS, _WRONG))
-    stated = find_column(table, "accuracy")
+    correct, total, wrong, stated = map(score_columns(table).get, ("correct", "total", "wrong", "accuracy"))
     if correct and (total or wrong) and column_kind(table, correct) != "booleans":
         right = as_counts(table, correct)
         totals = [as_counts(table, total)] if total else []

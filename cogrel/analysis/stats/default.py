@@ -9,15 +9,20 @@ from itertools import combinations
 
 import pandas as pd
 
+from cogrel._support.columns import find_column
+from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed, natural_order
-from cogrel.analysis.stats import methods, replicates
+from cogrel.analysis.chance import against_chance
+from cogrel.analysis.stats import methods, own_means, replicates
 from cogrel.analysis.stats.cells import read_cells
+from cogrel.analysis.stats.dependence import replicate_column
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.pooling import built_in_pools
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
+from cogrel.analysis.stats.source import is_results
 from cogrel.results.learning import reaches_criterion
 from cogrel.specs.suite import PooledTasks
 
@@ -29,6 +34,7 @@ _CAPTIONS = {
     "difficulty": "Tasks from easiest to hardest; easier than means Holm-corrected p < 0.05",
     "task_pairs": "Task a minus task b in held-out score, with uncorrected 95% intervals",
     "runs": "Accuracy of each run",
+    "chance": "Held-out accuracy against chance, uncorrected, with Cohen's d over runs",
 }
 _WHY = {
     replicates.ONE_RUN: "One seed cannot show how much runs vary, so there is no interval or test, and "
@@ -50,7 +56,8 @@ _WHY = {
 class _Findings:
     """Collects rows, and gathers each remark once with all the places to which it applies."""
 
-    def __init__(self) -> None:
+    def __init__(self, chance: float | None) -> None:
+        self.chance = chance
         self.rows: dict[str, list[Row]] = defaultdict(list)
         self.remarks: dict[str, list[str]] = defaultdict(list)
         self.suite: Row = {}
@@ -78,8 +85,15 @@ def analyse(
     table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], options: Options, notes: list[str]
 ) -> Statistics:
     """Answer the usual questions within each suite."""
+    if options.chance is not None and not _is_about_runs(table):
+        return own_means.analyse(table, options, notes)
+    if options.by:
+        raise CogrelError("Runs are tested by model and task. To split them otherwise, give --formula too.")
     cells = read_cells(table, notes)
-    found = _Findings()
+    found = _Findings(options.chance)
+    if options.chance is not None:
+        notes += own_means.other_chance_levels(table, options.chance)
+        cells["chance"] = cells["chance"].fillna(options.chance)
     found.several_suites = cells["suite"].nunique() > 1
     pool_names = []
     for suite, part in _split(cells, "suite").items():
@@ -105,8 +119,17 @@ def analyse(
     tables = {
         name: Table(caption, found.rows[name], keys=keys, shown=name not in ("task_pairs", "runs"))
         for name, caption in _CAPTIONS.items()
+        if name != "chance" or options.chance is not None
     }
-    return Statistics(tables, notes, methods.for_default(found.rows, pool_names), summary={})
+    summary = {} if options.chance is None else {"chance_level": options.chance}
+    return Statistics(tables, notes, methods.for_default(found.rows, pool_names), summary=summary)
+
+
+def _is_about_runs(table: pd.DataFrame) -> bool:
+    if find_column(table, "model") is None:
+        return False
+    replicates = replicate_column(table)
+    return is_results(table) or replicates is None or replicates[0] == "run"
 
 
 def _split(cells: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
@@ -140,6 +163,11 @@ def _describe(found: _Findings, task: str, model: str, cells: pd.DataFrame) -> p
     failed = 0 if found.pooling or cells["people"].any() else _not_learned(cells)
     row |= {"worst": scores.min(), "best": scores.max(), "not_learned": failed}
     found.add("accuracy", row, estimate, task, model)
+    if found.chance is not None:
+        excess = replace(estimate, value=estimate.value - found.chance)
+        row = about | estimate.columns("accuracy", 0, 1) | {"chance": found.chance}
+        row |= {"t": excess.value / excess.se if excess.se > 0 else math.nan, "p": excess.p}
+        found.add("chance", row | {"d": against_chance(scores, found.chance)["d"]}, estimate, task, model)
     if 0 < count < FEW_LEVELS and cells["people"].any():
         found.remark(f"Too few participants (under {FEW_LEVELS}) to say much about new ones", task, model)
     elif 1 < count < FEW_LEVELS:

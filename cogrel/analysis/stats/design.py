@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cogrel._support.errors import CogrelError
-from cogrel.analysis.stats.formula import Effects, Formula, Variable
-from cogrel.analysis.stats.variables import Variables
+from cogrel.analysis.stats.formula import Effects, Expression, Formula
+from cogrel.analysis.stats.formula.variables import Variables
 
 INTERCEPT = "(Intercept)"
 _MAX_COLUMNS = 500
@@ -34,28 +34,42 @@ class RandomBlock:
 
 @dataclass(frozen=True)
 class DesignMatrices:
-    """All that a fitter needs. With `trials`, `y` counts successes."""
+    """All that a fitter needs. With `trials`, `y` counts successes. `offset` is added to each prediction."""
 
     y: np.ndarray
     trials: np.ndarray | None
     x: np.ndarray
     blocks: list[RandomBlock]
+    distribution: str = "gaussian"
+    offset: np.ndarray | float = 0.0
+
+    @property
+    def counts_many(self) -> bool:
+        """Whether a row counts many trials or events, and so can show a variance of its own."""
+        return self.distribution == "poisson" or (self.trials is not None and self.trials.max() > 1)
+
+    @property
+    def variance_parameters(self) -> int:
+        return sum(b.width * (b.width + 1) // 2 for b in self.blocks) + (self.distribution == "gaussian")
 
     def subset(self, rows: np.ndarray, columns: list[int]) -> "DesignMatrices":
         blocks = [
             replace(b, codes=pd.factorize(b.codes[rows])[0], matrix=b.matrix[rows]) for b in self.blocks
         ]
         trials = None if self.trials is None else self.trials[rows]
-        return DesignMatrices(self.y[rows], trials, self.x[rows][:, columns], blocks)
+        offset = np.broadcast_to(self.offset, len(self.y))[rows]
+        return DesignMatrices(
+            self.y[rows], trials, self.x[rows][:, columns], blocks, self.distribution, offset
+        )
 
 
 class Coding:
     """Turns values of the variables into columns, for the data and for marginal means alike."""
 
-    def __init__(self, effects: Effects, predictors: Mapping[Variable, pd.Series]) -> None:
+    def __init__(self, effects: Effects, predictors: Mapping[Expression, pd.Series]) -> None:
         self.effects = effects
-        self.levels: dict[Variable, list[str]] = {}
-        self.values: dict[Variable, np.ndarray] = {}
+        self.levels: dict[Expression, list[str]] = {}
+        self.values: dict[Expression, np.ndarray] = {}
         for variable in effects.variables:
             values = predictors[variable]
             if not isinstance(values.dtype, pd.CategoricalDtype):
@@ -85,7 +99,7 @@ class Coding:
 
     def _reference_levels(self) -> list[list[int]]:
         """R's rule: a factor loses its first level if an earlier term covers the rest of its term."""
-        earlier: list[set[Variable]] = []
+        earlier: list[set[Expression]] = []
         has_constant = self.effects.intercept
         skipped = []
         for term in self.effects.terms:
@@ -108,7 +122,7 @@ class Coding:
             }
         )
 
-    def marginal(self, chosen: Mapping[Variable, str]) -> np.ndarray:
+    def marginal(self, chosen: Mapping[Expression, str]) -> np.ndarray:
         """Return the row for these levels, with other factors weighted equally and numbers at their mean."""
         weights = {variable: np.array([[x.mean()]]) for variable, x in self.values.items()}
         for variable, levels in self.levels.items():
@@ -116,7 +130,7 @@ class Coding:
             weights[variable] = share / share.sum()
         return self._columns(weights)[0]
 
-    def _columns(self, weights: Mapping[Variable, np.ndarray]) -> np.ndarray:
+    def _columns(self, weights: Mapping[Expression, np.ndarray]) -> np.ndarray:
         ones = np.ones((max(map(len, weights.values()), default=1), 1))
         columns = [ones] if self.effects.intercept else []
         for term, skips in zip(self.effects.terms, self.skipped, strict=True):
@@ -140,7 +154,8 @@ def build_design(formula: Formula, data: Variables) -> tuple[DesignMatrices, Cod
         blocks.append(RandomBlock(":".join(term.group), codes, coding.names, matrix(coding)))
     fixed = Coding(formula.fixed, data.predictors)
     trials = None if data.trials is None else data.trials.to_numpy(float)
-    return DesignMatrices(data.response.to_numpy(float), trials, matrix(fixed), blocks), fixed
+    y, offset = data.response.to_numpy(float), data.offset.to_numpy(float)
+    return DesignMatrices(y, trials, matrix(fixed), blocks, data.distribution, offset), fixed
 
 
 def level_codes(*columns: np.ndarray) -> np.ndarray:
@@ -160,6 +175,11 @@ def column_sizes(matrix: np.ndarray) -> np.ndarray:
 def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Say whether each level of `inner` lies within one level of `outer`."""
     return bool(level_codes(inner, outer).max() == level_codes(inner).max())
+
+
+def spans(x: np.ndarray, others: np.ndarray) -> bool:
+    """Say whether every one of `others` is a combination of the columns of `x`."""
+    return all(position < x.shape[1] for position in independent_columns(np.column_stack([x, others])))
 
 
 def independent_columns(x: np.ndarray) -> list[int]:

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from cogrel._support.columns import optional_labels
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.stats.design import (
@@ -31,7 +30,7 @@ def require_identifiable(design: DesignMatrices) -> None:
             cause = "it has only one level"
         elif len(independent_columns(block.matrix)) < block.width:
             cause = "some of its slopes are constant or copies of each other"
-        elif block.levels * block.width >= rows and (design.trials is None or design.trials.max() == 1):
+        elif block.levels * block.width >= rows and not design.counts_many:
             cause = "it has as many effects as there are rows, so it cannot be told from the residual"
         elif block.levels <= coefficients and _within_fixed_effects(design.x, block):
             cause = (
@@ -74,25 +73,42 @@ def singular_groups(design: DesignMatrices, fit: Fit) -> list[str]:
     return groups
 
 
-def overdispersion(design: DesignMatrices, fitted: np.ndarray) -> list[str]:
-    """Warn if counts scatter more than the binomial allows."""
-    assert design.trials is not None
-    spare = len(design.y) - design.x.shape[1]
-    if design.trials.max() == 1 or any(block.levels == len(design.y) for block in design.blocks):
-        return []
+def dispersion(design: DesignMatrices, fit: Fit, notes: list[str]) -> dict[str, float]:
+    """Return Pearson's chi-squared for each residual degree of freedom, and warn if it is too large."""
+    if (
+        fit.expected is None
+        or not design.counts_many
+        or any(b.levels == len(design.y) for b in design.blocks)
+    ):
+        return {}
+    spare = len(design.y) - design.x.shape[1] - design.variance_parameters
     if spare < 1:
-        return ["With one row for each coefficient, the intervals allow only for the sampling of trials."]
-    p = fitted.clip(1e-12, 1 - 1e-12)
-    ratio = np.sum((design.y - design.trials * p) ** 2 / (design.trials * p * (1 - p))) / spare
-    if ratio < 1 + 2 * np.sqrt(2 / spare):
+        sampled = "events" if design.trials is None else "trials"
+        notes.append(f"With one row for each parameter, intervals allow only for the sampling of {sampled}.")
+        return {}
+    variance = fit.expected * (1 if design.trials is None else 1 - fit.expected / design.trials)
+    ratio = float(np.sum((design.y - fit.expected) ** 2 / variance.clip(1e-12)) / spare)
+    if ratio >= 1 + max(2 * np.sqrt(2 / spare), 0.1):
+        notes.append(
+            f"Overdispersion: the counts vary {ratio:.1f} times as much as the model allows, so its "
+            "intervals are too narrow. Add (1|obs), which gives each row an effect of its own."
+        )
+    return {"dispersion": ratio}
+
+
+def count_warnings(column: str, values: pd.Series) -> list[str]:
+    """Warn of a linear model of small counts, but not of ratings from 1 up, or of times in milliseconds."""
+    whole = (values % 1 == 0).all() and values.nunique() > 2 and values.median() <= 30
+    if not whole or not (values.min() == 0 or (0 < values.min() <= 10 < values.max() and values.skew() > 0)):
         return []
     return [
-        f"Overdispersion: the counts vary {ratio:.1f} times as much as the model allows, so its intervals "
-        "are too narrow. Add (1|obs), where obs is a column that numbers the rows."
+        f"'{column}' looks like counts, whose variance grows with their mean, but a linear model was fitted. "
+        f"For counts of events, give --distribution poisson; for a number out of n, write cbind({column}, "
+        f"n - {column}). --distribution gaussian keeps the linear model without this note."
     ]
 
 
-def design_warnings(design: DesignMatrices, coding: Coding, table: pd.DataFrame) -> list[str]:
+def design_warnings(design: DesignMatrices, coding: Coding) -> list[str]:
     """Warn of the ways in which a formula yields intervals that are too narrow for these rows."""
     notes = []
     counts = {block.group: block.levels for block in design.blocks}
@@ -101,13 +117,14 @@ def design_warnings(design: DesignMatrices, coding: Coding, table: pd.DataFrame)
             f"Too few levels to estimate a variance well ({listed(few)}), so intervals may be too narrow. "
             f"Use at least {FEW_LEVELS}."
         )
-    if design.trials is not None and counts and min(counts.values()) < _FEW_LEVELS_FOR_Z:
+    if design.distribution != "gaussian" and counts and min(counts.values()) < _FEW_LEVELS_FOR_Z:
+        transformed = "empirical logit" if design.distribution == "binomial" else "square root"
         notes.append(
-            f"Binomial intervals use z, which is too narrow when a grouping has as few as "
-            f"{min(counts.values())} levels. Check a borderline result with a linear model of the "
-            "empirical logit or of each subject's mean."
+            f"{design.distribution.capitalize()} intervals use z, which is too narrow when a grouping has as "
+            f"few as {min(counts.values())} levels. Check a borderline result with a linear model of the "
+            f"{transformed} or of each subject's mean."
         )
-    return notes + _missing_slopes(design, coding) + _missing_replicates(design, table)
+    return notes + _missing_slopes(design, coding)
 
 
 def _missing_slopes(design: DesignMatrices, coding: Coding) -> list[str]:
@@ -118,7 +135,9 @@ def _missing_slopes(design: DesignMatrices, coding: Coding) -> list[str]:
         slopes = {f"{variable}{level}" for level in coding.levels.get(variable, [""])}
         for block in design.blocks:
             cells = level_codes(block.codes, values)
-            if not block.levels < cells.max() + 1 < len(cells) and not _counts_vary(design, block, cells):
+            # Rows that count many trials are themselves repeated measures.
+            repeated = cells.max() + 1 < len(cells) or design.counts_many
+            if block.levels == cells.max() + 1 or not repeated:
                 continue
             covered = any(
                 (other.group == block.group and slopes & set(other.names))
@@ -132,59 +151,3 @@ def _missing_slopes(design: DesignMatrices, coding: Coding) -> list[str]:
                     f"(1|{variable.column}:{block.group})."
                 )
     return list(dict.fromkeys(notes))
-
-
-def _counts_vary(design: DesignMatrices, block: RandomBlock, cells: np.ndarray) -> bool:
-    """Say whether single rows are themselves repeated measures, because they count many trials."""
-    return design.trials is not None and design.trials.max() > 1 and block.levels < cells.max() + 1
-
-
-def replicate_column(table: pd.DataFrame) -> tuple[str, pd.Series] | None:
-    """Find what was sampled, runs or subjects, with an id for each row."""
-    for name in ("run", "subject", "participant"):
-        labels = optional_labels(table, name)
-        # In a lab's table a run may be a block of one subject's trials.
-        if (labels != "").all() and (name != "run" or _is_about_models(table)):
-            return name, labels
-    seeds = optional_labels(table, "seed")
-    if _is_about_models(table) and (seeds != "").all():
-        return "run", optional_labels(table, "model") + " " + seeds
-    return None
-
-
-def _is_about_models(table: pd.DataFrame) -> bool:
-    return bool((optional_labels(table, "model") != "").all())
-
-
-def _missing_replicates(design: DesignMatrices, table: pd.DataFrame) -> list[str]:
-    found = replicate_column(table)
-    if found is None:
-        return []
-    name, labels = found
-    notes = []
-    models = optional_labels(table, "model")
-    units = level_codes(labels.to_numpy(), models.to_numpy())
-    if name == "run":
-        runs = pd.Series(units).groupby(models.to_numpy()).nunique()
-        if (runs == 1).any():
-            notes.append(
-                f"Only one seed for {listed(runs.index[runs == 1])}: these intervals describe the networks "
-                "that were trained, and say nothing about whether another seed would agree."
-            )
-        if (few := runs.between(2, FEW_LEVELS - 1)).any():
-            notes.append(f"Too few seeds (under {FEW_LEVELS}) for {listed(runs.index[few])}. Add more.")
-        if (runs == 1).all():
-            return notes
-    # Subjects' ids may repeat between experiments, so a finer grouping can stand for them, unlike for runs.
-    modelled = any(
-        is_nested(block.codes, units)
-        and (block.levels == units.max() + 1 or (name != "run" and block.levels < len(units)))
-        for block in design.blocks
-    )
-    if not modelled and units.max() + 1 < len(units):
-        fix = "(1|run), or (1|model:seed): one model's seed 1 is unrelated to another's"
-        notes.append(
-            f"Rows from one {name} are treated as independent, which can make intervals far too narrow. "
-            f"Add {fix if name == 'run' else f'(1|{name})'}."
-        )
-    return notes

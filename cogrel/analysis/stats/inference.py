@@ -40,7 +40,7 @@ class Estimate:
 class Fit:
     """A fitted model of full rank. `covariances` has one matrix for each random-effects term.
 
-    `failure` is empty, `NOT_CONVERGED` or `UNRELIABLE`.
+    `failure` is empty, `NOT_CONVERGED` or `UNRELIABLE`. `expected` is each row's fitted count, if it has one.
     """
 
     beta: np.ndarray
@@ -53,6 +53,7 @@ class Fit:
     method: str
     software: str
     notes: list[str] = field(default_factory=list)
+    expected: np.ndarray | None = None
 
     def estimate(self, weights: np.ndarray) -> Estimate:
         """Estimate a weighted sum of the coefficients. A fit that failed gives no interval."""

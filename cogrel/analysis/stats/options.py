@@ -23,6 +23,11 @@ class Options:
     reml: bool | None
     by: Sequence[str]
 
+    @property
+    def formulas(self) -> list[Formula]:
+        """The formula, and then its rival if there is one."""
+        return [formula for formula in (self.formula, self.against) if formula]
+
 
 def read_options(
     *,

@@ -15,13 +15,24 @@ from cogrel.results.records import shown_suite
 
 Row = dict[str, Any]
 FORMATS = ("text", "json", "csv", "latex")
-_COUNTS = ("runs", "not_learned", "families", "rank", "levels", "rows", "n")
+_COUNTS = (
+    "runs",
+    "not_learned",
+    "families",
+    "rank",
+    "levels",
+    "rows",
+    "n",
+    "parameters",
+    "correct",
+    "trials",
+)
 _HEADINGS = {
     "p_holm": "p (Holm)",
     "se": "SE",
     "sd": "SD",
-    "probability_low": "low",
-    "probability_high": "high",
+    "aic": "AIC",
+    **{f"{name}_{end}": end for name in ("probability", "rate") for end in ("low", "high")},
 }
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},

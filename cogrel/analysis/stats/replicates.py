@@ -10,8 +10,8 @@ import pandas as pd
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats import diagnostics
 from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices, RandomBlock, level_codes
+from cogrel.analysis.stats.fitting.linear import fit_linear
 from cogrel.analysis.stats.inference import Estimate
-from cogrel.analysis.stats.linear import fit_linear
 
 BOTH = "runs and families"
 PROBLEMS = "runs and problems"

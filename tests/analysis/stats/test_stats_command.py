@@ -46,7 +46,10 @@ def workbook(table, path):
 @pytest.mark.parametrize("name", CASES)
 def test_a_table_as_people_save_it_gives_the_same_result(tmp_path, name, save):
     save(pd.read_csv(LME4 / f"{name}.csv"), tmp_path / "saved")
-    assert run(tmp_path / "saved", *CASES[name]).output == run(LME4 / f"{name}.csv", *CASES[name]).output
+    saved, plain = run(tmp_path / "saved", *CASES[name]), run(LME4 / f"{name}.csv", *CASES[name])
+    assert saved.stdout == plain.stdout
+    # Notes spell a column's name as the file does.
+    assert saved.stderr.casefold() == plain.stderr.casefold()
 
 
 def test_json_goes_to_stdout_and_notes_to_stderr():

@@ -18,7 +18,14 @@ FITS = {
 @pytest.mark.parametrize("name", FITS)
 def test_agrees_with_lme4(name):
     path, expected = FITS[name]
-    result = stats(path, formula=expected["formula"], reml=expected["method"].startswith("REML"))
+    result = stats(
+        path,
+        formula=expected["formula"],
+        reml=expected["method"].startswith("REML"),
+        distribution="poisson" if expected.get("family") == "poisson" else None,
+        against=expected.get("against"),
+        reference=expected.get("reference"),
+    )
     found = json.loads(result.render("json"))
     assert found["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=0.001)
     assert [row["term"] for row in found["fixed"]] == list(expected["fixed"])
@@ -35,7 +42,21 @@ def test_agrees_with_lme4(name):
         assert components[wanted["group"], term][measure] == pytest.approx(wanted[measure], abs=0.001)
     assert any("Singular" in note for note in result.notes) == expected["singular"]
     assert ("singular" in result.methods) == expected["singular"]
-    assert ("SciPy" in result.methods) == ("lmer" in name and "glmer" not in name)
+    assert ("SciPy" if expected["random"] else "statsmodels") in result.methods
+    for key, wanted in expected.get("comparison", {}).items():
+        assert found["comparison"][key] == pytest.approx(wanted, abs=0.001)
+    if "dispersion" in expected:
+        assert found["fits"][0]["dispersion"] == pytest.approx(expected["dispersion"], rel=0.001)
+
+
+@pytest.mark.parametrize(
+    ("rest", "estimate", "se"),
+    [("(block|subject)", 0.5195, 0.3385), ("block + (block||subject)", 0.5082, 0.3350)],
+)
+def test_is_near_glmer_at_its_default_tolerance(rest, estimate, se):
+    row = stats(FOLDER / "slopes.csv", formula=f"correct ~ side + {rest}").tables["fixed"].iloc[1]
+    assert row["estimate"] == pytest.approx(estimate, rel=0.01)
+    assert row["se"] == pytest.approx(se, rel=0.03)
 
 
 def test_closed_form_on_the_reference_grid():

@@ -12,7 +12,8 @@ from scipy import stats as scipy_stats
 from simulated_results import study, together
 
 from cogrel._support.errors import CogrelError
-from cogrel.analysis.stats import linear, stats
+from cogrel.analysis.stats import stats
+from cogrel.analysis.stats.fitting import linear
 
 LME4 = Path(__file__).parent / "lme4"
 FULL = "elogit ~ model + (1|family) + (1|model:family) + (1|run)"
@@ -209,7 +210,7 @@ def test_overconfident_formulas_are_named(grid, formula, warning):
 
 
 def test_the_recommended_formula_draws_no_warning(grid):
-    assert stats(grid, formula=FULL).notes == ()
+    assert [note.split()[0] for note in stats(grid, formula=FULL).notes] == ["Read"]
 
 
 def test_one_seed(grid):
@@ -230,8 +231,11 @@ def test_one_seed(grid):
         ("family ~ model", "yes/no is needed"),
         ("cbind(elogit, wrong) ~ model", "a count"),
         ("cbind(correct, wrong - correct) ~ model", "greater than"),
-        ("cbind(correct, wrong) ~ seed + (seed||family)", r"Write \(1 \+ x\|family\)"),
-        ("cbind(correct, wrong) ~ 1 + (seed|family)", "not a fixed effect"),
+        ("cbind(correct, 100 - correct) ~ model", "'correct' is greater than '100'"),
+        ("elogit ~ I(correct/(seed - 1))", r"correct/\(seed - 1\) is undefined"),
+        ("elogit ~ I(model == 'm9')", "in no row does 'model' equal"),
+        ("elogit ~ I(model + 1)", "a number is needed"),
+        ("elogit ~ I(seed + 'n')", "backticks"),
     ],
 )
 def test_unusable_models_are_explained(grid, formula, message):

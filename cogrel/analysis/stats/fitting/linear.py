@@ -10,8 +10,8 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess1
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats.design import DesignMatrices, column_sizes
 from cogrel.analysis.stats.diagnostics import require_variation
+from cogrel.analysis.stats.fitting.satterthwaite import Likelihood, Satterthwaite
 from cogrel.analysis.stats.inference import NOT_CONVERGED, Fit
-from cogrel.analysis.stats.satterthwaite import Likelihood, Satterthwaite
 
 SOFTWARE = f"SciPy {version('scipy')}"
 

@@ -4,32 +4,46 @@ from collections.abc import Iterator
 from itertools import combinations, product
 from math import prod
 
+import numpy as np
 from scipy.special import expit
 
 from cogrel.analysis.stats.design import Coding
-from cogrel.analysis.stats.formula import Term
+from cogrel.analysis.stats.fitting.model import FittedModel
+from cogrel.analysis.stats.formula import Expression, Term
 from cogrel.analysis.stats.inference import holm
-from cogrel.analysis.stats.model import FittedModel
 from cogrel.analysis.stats.output import Row
 
+Cell = dict[Expression, str]
+_INVERSE_LINKS = {"binomial": ("probability", expit), "poisson": ("rate", np.exp)}
 _MAX_CELLS = 100
 _MAX_COMPARED = 30
 
 
-def marginal_means(model: FittedModel, coding: Coding, *, binomial: bool, notes: list[str]) -> list[Row]:
-    """Return a mean for each level of each factor, and for each cell of each interaction between factors."""
+def marginal_means(model: FittedModel, coding: Coding, distribution: str, notes: list[str]) -> list[Row]:
+    """Return a mean for each listed cell, and also as a probability or rate if the model is of one."""
     rows = []
+    for cell in listed_cells(coding, notes):
+        columns = model.estimate(coding.marginal(cell)).columns("estimate")
+        if distribution in _INVERSE_LINKS:
+            name, inverse = _INVERSE_LINKS[distribution]
+            names = {name: "estimate", f"{name}_low": "low", f"{name}_high": "high"}
+            with np.errstate(over="ignore"):
+                columns |= {name: float(inverse(columns[linear])) for name, linear in names.items()}
+        rows.append(cell_labels(cell) | columns)
+    return rows
+
+
+def listed_cells(coding: Coding, notes: list[str]) -> Iterator[Cell]:
+    """Yield each level of each factor, and each cell of each interaction between factors."""
     for term in _factor_terms(coding):
         if _cell_count(coding, term) > _MAX_CELLS:
             notes.append(f"'{_name(term)}' has over {_MAX_CELLS} levels, so its means are not listed.")
-            continue
-        for cell in _cells(coding, term):
-            columns = model.estimate(coding.marginal(dict(zip(term, cell, strict=True)))).columns("estimate")
-            if binomial:
-                names = {"probability": "estimate", "probability_low": "low", "probability_high": "high"}
-                columns |= {name: float(expit(columns[logit])) for name, logit in names.items()}
-            rows.append({"factor": _name(term) or "(all)", "level": ", ".join(cell), **columns})
-    return rows
+        else:
+            yield from (dict(zip(term, levels, strict=True)) for levels in _cells(coding, term))
+
+
+def cell_labels(cell: Cell) -> Row:
+    return {"factor": _name(tuple(cell)) or "(all)", "level": ", ".join(cell.values())}
 
 
 def contrasts(model: FittedModel, coding: Coding, notes: list[str]) -> list[Row]:

@@ -1,33 +1,15 @@
-"""lme4's formula syntax, parsed into data. No part of a formula is ever evaluated as code."""
+"""A formula's response, fixed effects and random effects, expanded as in R."""
 
 import re
 from dataclasses import dataclass
-from typing import NoReturn
 
-from cogrel._support.errors import CogrelError, suggest
+from cogrel.analysis.stats.formula.expressions import FACTORS, Expression, ExpressionParser
 
-FUNCTIONS = ("factor", "as.factor", "log", "log2", "log10", "sqrt", "scale", "I")
 EXAMPLE = "correct ~ condition + (1|subject)"
-_NAME = r"`[^`]+`|[^\W\d][\w.]*"
-_TOKEN = re.compile(rf"{_NAME}|\d+(?:\.\d+)?|\|\||\S")
 _MAX_TERMS = 200
 _MAX_BRACKETS = 100
 
-
-@dataclass(frozen=True)
-class Variable:
-    """A column, perhaps inside one of `FUNCTIONS`. `power` belongs to I(x^2)."""
-
-    column: str
-    function: str = ""
-    power: int = 1
-
-    def __str__(self) -> str:
-        inner = f"{self.column}^{self.power}" if self.function == "I" else self.column
-        return f"{self.function}({inner})" if self.function else inner
-
-
-Term = tuple[Variable, ...]
+Term = tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
@@ -38,7 +20,7 @@ class Effects:
     terms: tuple[Term, ...]
 
     @property
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[Expression]:
         return list(dict.fromkeys(variable for term in self.terms for variable in term))
 
 
@@ -52,14 +34,27 @@ class RandomTerm:
 
 @dataclass(frozen=True)
 class Formula:
-    """A model. For counts, the failures are the column `second`, less the response if `second_is_total`."""
+    """A model. With `failures`, it is of cbind(response, failures)."""
 
     text: str
-    response: Variable
-    second: str | None
-    second_is_total: bool
+    response: Expression
+    failures: Expression | None
     fixed: Effects
     random: tuple[RandomTerm, ...]
+    offsets: tuple[Expression, ...]
+
+    @property
+    def predictors(self) -> list[Expression]:
+        parts = [self.fixed, *(term.effects for term in self.random)]
+        return list(dict.fromkeys(variable for part in parts for variable in part.variables))
+
+    @property
+    def variables(self) -> list[Expression]:
+        return [self.response, *([self.failures] if self.failures else []), *self.predictors, *self.offsets]
+
+    @property
+    def group_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.random for name in term.group))
 
 
 def parse_formula(text: str) -> Formula:
@@ -67,12 +62,12 @@ def parse_formula(text: str) -> Formula:
     return _Parser(" ".join(text.split())).formula()
 
 
-class _Parser:
+class _Parser(ExpressionParser):
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.tokens: list[str] = _TOKEN.findall(text.replace("\N{MINUS SIGN}", "-"))
-        self.position = 0
-        self.seen: list[Variable] = []
+        super().__init__(text)
+        self.seen: list[Expression] = []
+        self.constants = 0
+        """How many times a 0 or 1 has stood as a term."""
 
     def formula(self) -> Formula:
         if self.tokens.count("~") != 1 or self.peek() == "~":
@@ -81,24 +76,40 @@ class _Parser:
             self.fail("its brackets do not match. Close each one that is opened.")
         if self.tokens.count("(") > _MAX_BRACKETS:
             self.fail(f"it has over {_MAX_BRACKETS} brackets. Simplify it.")
-        second, total = None, False
-        if self.take("cbind"):
-            self.expect("(")
-            response = Variable(self.name())
-            self.expect(",")
-            second = self.name()
-            if total := self.take("-"):
-                self.expect(response.column, f"`{response.column}`")
-            self.expect(")")
-        else:
-            response = self.variable()
+        response, failures = self.response()
         self.expect("~")
+        if self.peek() == "1" and self.peek(1) == "|":
+            # Only here is a bar without brackets clear: to lme4, x + 1|g has no fixed effect of x.
+            self.tokens[self.position :] = ["(", *self.tokens[self.position :], ")"]
+            if {"+", "-"} & set(self.tokens[self.position :]):
+                self.position += 2
+                self.unexpected("a bracket")
         random: list[RandomTerm] = []
-        fixed = self.effects(random)
+        written = self.effects(random)
         self.expect("")
+        offsets = tuple(term[0] for term in written.terms if len(term) == 1 and term[0].kind == "offset")
+        terms = tuple(term for term in written.terms if len(term) > 1 or term[0] not in offsets)
+        fixed = Effects(written.intercept, terms)
         if not fixed.intercept and not fixed.terms:
             self.fail("it has no fixed effect. Write 1 for an intercept alone.")
-        return Formula(self.text, response, second, total, fixed, tuple(dict.fromkeys(random)))
+        formula = Formula(self.text, response, failures, fixed, tuple(dict.fromkeys(random)), offsets)
+        if any(variable.kind == "offset" for variable in (response, *formula.predictors)):
+            self.fail("offset() must be a term of its own, as in errors ~ phase + offset(log(trials)).")
+        return formula
+
+    def response(self) -> tuple[Expression, Expression | None]:
+        if not self.take("cbind"):
+            # Left of the ~, R reads signs as arithmetic with no need of I().
+            response, failures = self.arithmetic() if self.peek() not in FACTORS else self.variable(), None
+        else:
+            self.expect("(")
+            response = self.arithmetic()
+            self.expect(",")
+            failures = self.arithmetic()
+            self.expect(")")
+        if not response.columns or not (failures or response).columns:
+            self.fail(f"its response names no column. Write it as in '{EXAMPLE}'.")
+        return response, failures
 
     def effects(self, random: list[RandomTerm] | None = None) -> Effects:
         """Parse a sum. Random terms may stand only at the top level, which passes a list for them."""
@@ -108,6 +119,7 @@ class _Parser:
         while True:
             if self.peek() in ("0", "1"):
                 intercept = (self.advance() == "1") == adding
+                self.constants += 1
             elif random is not None and adding and self.at_random_term():
                 random += self.random_terms()
             elif adding:
@@ -166,33 +178,17 @@ class _Parser:
         if not self.take("("):
             self.seen.append(self.variable())
             if self.peek() == "^":
-                self.fail(f"^ crosses terms. For a power, write I({self.seen[-1].column}^2).")
+                self.fail(f"^ crosses terms. For a power, write I({self.seen[-1]}^2).")
             return [(self.seen[-1],)]
-        start = self.position
+        constants = self.constants
         base = terms = list(self.effects().terms)
-        if {"0", "1"} & set(self.tokens[start : self.position]) and self.peek() == ")":
+        if self.constants > constants and self.peek() == ")":
             self.fail("0 and 1 belong outside brackets, or before a bar, as in (1|subject).")
         self.expect(")")
         if self.take("^"):
             for _ in range(self.integer() - 1):
                 terms = self.cross(terms, base)
         return terms
-
-    def variable(self) -> Variable:
-        name = self.name()
-        if not self.take("("):
-            return Variable(name)
-        if name not in FUNCTIONS:
-            self.fail(
-                f"{name}() is not available. {suggest(name, FUNCTIONS)} "
-                "Anything else can be added to the table as a column."
-            )
-        column, power = self.name(), 1
-        if name == "I":
-            self.expect("^")
-            power = self.integer()
-        self.expect(")")
-        return Variable(column, name, power)
 
     def cross(self, left: list[Term], right: list[Term]) -> list[Term]:
         return self.unique([a + b for a in left for b in right])
@@ -203,42 +199,7 @@ class _Parser:
             self.fail(f"it expands to over {_MAX_TERMS} terms. Use fewer interactions.")
         return found
 
-    def name(self) -> str:
-        if not re.fullmatch(_NAME, self.peek()):
-            self.unexpected("a column name")
-        return self.advance().strip("`")
-
     def integer(self) -> int:
         if not re.fullmatch("[1-9]", self.peek()):
             self.unexpected("a whole number from 1 to 9")
         return int(self.advance())
-
-    def peek(self) -> str:
-        return self.tokens[self.position] if self.position < len(self.tokens) else ""
-
-    def advance(self) -> str:
-        token = self.peek()
-        self.position += 1
-        return token
-
-    def take(self, token: str) -> bool:
-        found = self.peek() == token
-        self.position += found
-        return found
-
-    def expect(self, *tokens: str) -> None:
-        if not any(self.take(token) for token in tokens):
-            self.unexpected(f"'{tokens[0]}'" if tokens[0] else "+ or the end")
-
-    def unexpected(self, wanted: str) -> NoReturn:
-        token = self.peek()
-        if token in ("|", "||"):
-            self.fail("a random-effects term needs its own brackets and a + before it, as in + (1|subject).")
-        found = f"'{token}'" if token else "nothing"
-        self.fail(
-            f"after '{' '.join(self.tokens[max(0, self.position - 3) : self.position])}' comes {found}, "
-            f"where {wanted} is needed. Put `backticks` around a name with spaces or symbols."
-        )
-
-    def fail(self, why: str) -> NoReturn:
-        raise CogrelError(f"The formula '{self.text[:200]}' cannot be used: {why}")

@@ -1,15 +1,18 @@
 """Fitting any design: setting aside what the data cannot determine, and handing the rest to a fitter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import linalg, optimize, sparse
 
-from cogrel.analysis.stats import diagnostics, glmm_backend
-from cogrel.analysis.stats.design import DesignMatrices, column_sizes, independent_columns
+from cogrel.analysis.stats import diagnostics
+from cogrel.analysis.stats.design import DesignMatrices, column_sizes, independent_columns, level_codes
+from cogrel.analysis.stats.fitting.generalised import fit_generalised
+from cogrel.analysis.stats.fitting.linear import fit_linear
 from cogrel.analysis.stats.inference import Estimate, Fit
-from cogrel.analysis.stats.linear import fit_linear
+
+_SAMPLE = 500
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,10 @@ class FittedModel:
         return self.fit.estimate(kept)
 
 
-def fit_model(design: DesignMatrices, *, reml: bool) -> FittedModel:
-    """Fit a linear or binomial design."""
+def fit_model(design: DesignMatrices, *, reml: bool, quadrature: bool = False) -> FittedModel:
+    """Fit any design. `quadrature` asks for it even where the Laplace approximation would do."""
+    if design.distribution == "gaussian":
+        design = replace(design, y=design.y - design.offset, offset=0.0)
     independent = independent_columns(design.x)
     separated = _separated_rows(design, independent)
     x = design.x[~separated]
@@ -52,8 +57,8 @@ def fit_model(design: DesignMatrices, *, reml: bool) -> FittedModel:
         return FittedModel(None, independent, columns, np.zeros((0, x.shape[1])), separated)
     reduced = design.subset(~separated, columns)
     diagnostics.require_identifiable(reduced)
-    if design.trials is not None:
-        fit = glmm_backend.fit_binomial(reduced)
+    if design.distribution != "gaussian":
+        fit = fit_generalised(reduced, quadrature=quadrature)
     elif design.blocks:
         fit = fit_linear(reduced, reml=reml)
     else:
@@ -88,28 +93,40 @@ def _separated_rows(design: DesignMatrices, columns: list[int]) -> np.ndarray:
 
     In that limit they add nothing to the likelihood, so the other rows can be fitted without them.
     """
-    none = np.zeros(len(design.y), dtype=bool)
-    if design.trials is None or not columns:
-        return none
+    if design.distribution == "gaussian" or not columns:
+        return np.zeros(len(design.y), dtype=bool)
     x = design.x[:, columns]
-    patterns, pattern = np.unique(x / np.abs(x).max(axis=0), axis=0, return_inverse=True)
-    pattern = pattern.ravel()
-    right, wrong = np.bincount(pattern, design.y) > 0, np.bincount(pattern, design.trials - design.y) > 0
-    pure = right != wrong
-    count = int(pure.sum())
+    pattern = level_codes(*x.T)
+    patterns = x[np.unique(pattern, return_index=True)[1]] / np.abs(x).max(axis=0)
+    # A Poisson count has no ceiling, so only its zeros can be predicted perfectly.
+    failures = np.ones(len(design.y)) if design.trials is None else design.trials - design.y
+    right, wrong = np.bincount(pattern, design.y) > 0, np.bincount(pattern, failures) > 0
+    sides = right.astype(int) - wrong
+    # A sample usually pins down most coefficients, which saves a long search among all the rows.
+    sample = np.random.default_rng(0).permutation(len(sides))[:_SAMPLE]
+    pinned = patterns[sample][~_can_be_pushed(patterns[sample], sides[sample])]
+    free = patterns @ linalg.null_space(pinned, 1e-12) if len(pinned) else patterns
+    open_rows = np.abs(free).sum(axis=1) > 1e-9
+    pushed = np.zeros(len(sides), dtype=bool)
+    pushed[open_rows] = _can_be_pushed(free[open_rows], sides[open_rows])
+    return pushed[pattern]
+
+
+def _can_be_pushed(patterns: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Find the patterns that coefficients can move to their side, 1 or -1, while moving none of side 0."""
+    pure = sides != 0
+    count, width = int(pure.sum()), patterns.shape[1]
     if count == 0:
-        return none
-    signed = patterns[pure] * np.where(right[pure], 1, -1)[:, None]
+        return pure
+    signed = patterns[pure] * sides[pure, None]
     # Maximise the margins of one-sided patterns, each up to 1, while mixed patterns stay where they are.
     solution = optimize.linprog(
-        np.append(np.zeros(len(columns)), -np.ones(count)),
+        np.append(np.zeros(width), -np.ones(count)),
         A_ub=sparse.hstack([sparse.csr_array(-signed), sparse.eye_array(count)]),
         b_ub=np.zeros(count),
         A_eq=sparse.hstack([sparse.csr_array(patterns[~pure]), sparse.csr_array((len(pure) - count, count))]),
         b_eq=np.zeros(len(pure) - count),
-        bounds=[(None, None)] * len(columns) + [(0, 1)] * count,
+        bounds=[(None, None)] * width + [(0, 1)] * count,
     )
-    if not solution.success:
-        return none
-    pure[pure] = solution.x[len(columns) :] > 0.5
-    return pure[pattern]
+    pure[pure] = solution.x[width:] > 0.5 if solution.success else False
+    return pure

@@ -1,0 +1,1 @@
+"""Fitting design matrices: linear, logistic and Poisson models, with or without random effects."""
