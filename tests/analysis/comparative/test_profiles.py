@@ -206,6 +206,13 @@ def test_a_chance_level_that_varies_makes_no_resemblance(tmp_path):
     assert noted(found, "names of their conditions alone")
 
 
+def test_a_group_with_another_chance_level_has_the_same_r(one):
+    even, other = (cogrel.compare(one, data=table(RATINGS.T, chance=c), task="sd") for c in (0.5, 0.1))
+    columns = ["r", "low", "high", "ceiling"]
+    assert of_models(other)[columns].to_numpy() == pytest.approx(of_models(even)[columns].to_numpy())
+    assert noted(other, "not their means") and not noted(even, "not their means")
+
+
 def test_another_task_or_measure_is_not_compared(one):
     for data in (
         group(CROWS, "crows", task="mts"),

@@ -10,7 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
 from cogrel.analysis.comparative.profiles.profile import MODEL, OWN, Profile
-from cogrel.analysis.comparative.profiles.resemblance import FLAT, NOISY_SUBJECT, Resemblance, Shared
+from cogrel.analysis.comparative.profiles.resemblance import (
+    FLAT,
+    NOISY_GROUP,
+    NOISY_SUBJECT,
+    Resemblance,
+    Shared,
+)
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 from cogrel.analysis.stats.output import Row
 
@@ -68,7 +74,8 @@ def _draw_block(top: SubFigure, bottom: SubFigure, block: Block) -> None:
             _draw_r(axes, y, row, styles[group])
         counts = sorted({row["conditions"] for row in rows.values()})
         span = f"{counts[0]}" if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
-        axes.set_title(short(group.who, 30 if len(groups) < 4 else 21), fontsize=8)
+        noisy = "\n(may be only noise)" if any(NOISY_GROUP in row["caution"] for row in rows.values()) else ""
+        axes.set_title(short(group.who, 30 if len(groups) < 4 else 21) + noisy, fontsize=8)
         axes.set(xlabel=f"r over {span} {group.over}", xlim=(-1.05, 1.05), xticks=[-1, 0, 1])
         axes.axvline(0, color="0.35", linewidth=0.8, zorder=1)
     panels[0].set_yticks(range(len(subjects)), [short(each.who, 48) for each in subjects], fontsize=7)

@@ -28,6 +28,7 @@ _CAUTIONS = {
     NOISY_GROUP: "Not shown to agree on which conditions are hard, so a low r with them says nothing",
     NO_CEILING: "No ceiling, which needs several subjects in a condition, or one subject's numbers of trials",
 }
+_ABOUT = {NOISY_SUBJECT: ["subject"], NOISY_GROUP: ["group"], NO_CEILING: ["group"]}
 
 
 def credits(found: Resemblance) -> list[str]:
@@ -37,15 +38,9 @@ def credits(found: Resemblance) -> list[str]:
 def notes_of(found: Resemblance) -> list[str]:
     notes = [*credits(found), *_on_certainty(found)]
     for caution, text in _CAUTIONS.items():
-        names = [
-            {NOISY_SUBJECT: row["subject"], NOISY_GROUP: row["group"], NO_CEILING: row["group"]}.get(
-                caution, f"{row['subject']} with {row['group']}"
-            )
-            + _on(row["task"])
-            for row in found.rows
-            if caution in row["caution"]
-        ]
-        if names:
+        about = _ABOUT.get(caution, ["subject", "group"])
+        rows = [row for row in found.rows if caution in row["caution"]]
+        if names := [" with ".join(row[side] for side in about) + _on(row["task"]) for row in rows]:
             notes.append(f"{text}: {listed(names, 4)}.")
     return notes + _on_matching(found)
 
@@ -86,6 +81,9 @@ def _on_matching(found: Resemblance) -> list[str]:
         "the same task": [pair for pair in found.pairs if _by_names_alone(pair)],
         "Chance differs between conditions, so scores were corrected for guessing before r was taken": [
             pair for pair in found.pairs if any(np.ptp(each) > 1e-9 for each in pair.stretches)
+        ],
+        "Chance differs between the two, so compare their patterns and not their means": [
+            pair for pair in found.pairs if not np.allclose(*pair.stretches, rtol=0.01)
         ],
     }.items():
         if pairs:

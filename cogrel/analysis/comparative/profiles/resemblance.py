@@ -163,6 +163,8 @@ def _nearer_row(trio: Shared) -> Row:
         return row | {"basis": f"none: {FLAT}"}
     x, a, b = trio.values
     row |= {"r_a": pearson(x, a), "r_b": pearson(x, b), "r_ab": pearson(a, b)}
+    if any(math.isnan(correlation(x, each).p) for each in (a, b)):
+        return row | {"basis": f"none: {EXACT}"}
     ceilings = []
     for group, stretch in zip((first, second), trio.stretches[1:], strict=True):
         ceiling = group.ceiling(stretch)
