@@ -1,4 +1,4 @@
-"""Time the default analysis of 7 models x 4 tasks x 14 families x 10 seeds: python benchmarks/stats.py."""
+"""Time the default analysis and a logistic mixed model: python benchmarks/stats.py."""
 
 import tempfile
 import time
@@ -11,6 +11,7 @@ from scipy.special import expit
 from cogrel.analysis.stats import stats
 
 SHAPE = {"model": 7, "task": 4, "family": 14, "seed": 10}
+FORMULA = "correct ~ cue + (cue||subject) + (1|item)"
 TRIALS = 11_200
 SPREADS = {("model",): 1.0, ("family",): 1.0, ("model", "family"): 0.6, ("model", "task", "seed"): 0.3}
 
@@ -24,15 +25,29 @@ def simulate(rng: np.random.Generator) -> pd.DataFrame:
     return table.assign(trained=table["family"] == 0, n=TRIALS, correct=rng.binomial(TRIALS, expit(logit)))
 
 
+def simulate_trials(rng: np.random.Generator, subjects: int, items: int = 100) -> pd.DataFrame:
+    subject, item = (index.ravel() for index in np.indices((subjects, items)))
+    cue = rng.integers(0, 2, len(item))
+    logit = rng.normal(0.5, 1, subjects)[subject] + rng.normal(0, 0.5, items)[item]
+    logit += rng.normal(0.3, 0.4, subjects)[subject] * cue
+    return pd.DataFrame(
+        {"subject": subject, "item": item, "cue": cue, "correct": rng.binomial(1, expit(logit))}
+    )
+
+
 def main() -> None:
     table = simulate(np.random.default_rng(0))
-    cases = {"balanced": table, "5% of cells missing": table.sample(frac=0.95, random_state=0)}
+    cases = [
+        ("balanced", table, None),
+        ("5% of cells missing", table.sample(frac=0.95, random_state=0), None),
+    ]
+    cases += [(FORMULA, simulate_trials(np.random.default_rng(0), n), FORMULA) for n in (100, 1000)]
     with tempfile.TemporaryDirectory() as folder:
-        for name, rows in cases.items():
+        for name, rows, formula in cases:
             rows.to_csv(path := Path(folder) / "table.csv", index=False)
-            start = time.perf_counter()
-            stats(path).render()
-            print(f"{name}: {len(rows):,} rows in {time.perf_counter() - start:.1f} s")
+            start = time.process_time()
+            stats(path, formula=formula).render()
+            print(f"{name}: {len(rows):,} rows in {time.process_time() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -9,20 +9,17 @@ from itertools import combinations
 
 import pandas as pd
 
-from cogrel._support.columns import find_column
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed, natural_order
 from cogrel.analysis.chance import against_chance
 from cogrel.analysis.stats import methods, own_means, replicates
 from cogrel.analysis.stats.cells import read_cells
-from cogrel.analysis.stats.dependence import replicate_column
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.inference import Estimate, holm
 from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row, Statistics, Table
 from cogrel.analysis.stats.pooling import built_in_pools
 from cogrel.analysis.stats.replicates import Grid, aligned, weighted_mean
-from cogrel.analysis.stats.source import is_results
 from cogrel.results.learning import reaches_criterion
 from cogrel.specs.suite import PooledTasks
 
@@ -85,7 +82,7 @@ def analyse(
     table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], options: Options, notes: list[str]
 ) -> Statistics:
     """Answer the usual questions within each suite."""
-    if options.chance is not None and not _is_about_runs(table):
+    if options.chance is not None and own_means.is_about_subjects(table):
         return own_means.analyse(table, options, notes)
     if options.by:
         raise CogrelError("Runs are tested by model and task. To split them otherwise, give --formula too.")
@@ -123,13 +120,6 @@ def analyse(
     }
     summary = {} if options.chance is None else {"chance_level": options.chance}
     return Statistics(tables, notes, methods.for_default(found.rows, pool_names), summary=summary)
-
-
-def _is_about_runs(table: pd.DataFrame) -> bool:
-    if find_column(table, "model") is None:
-        return False
-    replicates = replicate_column(table)
-    return is_results(table) or replicates is None or replicates[0] == "run"
 
 
 def _split(cells: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:

@@ -6,6 +6,7 @@ import pandas as pd
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed
 from cogrel.analysis.stats.design import (
+    INTERCEPT,
     Coding,
     DesignMatrices,
     RandomBlock,
@@ -13,6 +14,7 @@ from cogrel.analysis.stats.design import (
     independent_columns,
     is_nested,
     level_codes,
+    spans,
 )
 from cogrel.analysis.stats.inference import Fit
 
@@ -124,6 +126,13 @@ def design_warnings(design: DesignMatrices, coding: Coding) -> list[str]:
             f"few as {min(counts.values())} levels. Check a borderline result with a linear model of the "
             f"{transformed} or of each subject's mean."
         )
+    intercepts = {block.group for block in design.blocks if block.names == [INTERCEPT]}
+    for block in design.blocks:
+        if block.group in intercepts and block.width > 1 and spans(block.matrix, np.ones(len(design.y))):
+            notes.append(
+                f"As in lme4, || leaves a factor's levels correlated, so the variances for '{block.group}' "
+                "overlap and should not be reported. Use one bar, or code it as numbers: -0.5 and 0.5."
+            )
     return notes + _missing_slopes(design, coding)
 
 

@@ -22,12 +22,21 @@ from cogrel.analysis.reading.roles import ROLES, implied_subject, subjects_of
 from cogrel.analysis.reading.structure import is_time, may_name_subjects
 from cogrel.analysis.stats import methods, parts
 from cogrel.analysis.stats.cells import read_scores, score_columns
-from cogrel.analysis.stats.dependence import repeated_units
+from cogrel.analysis.stats.dependence import repeated_units, replicate_column
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row, Statistics, Table
+from cogrel.analysis.stats.source import is_results
 
 Scale = Literal["trials", "proportions", "log-odds"]
+
+
+def is_about_subjects(table: pd.DataFrame) -> bool:
+    """Say whether a table's replicates are subjects, and not the runs of models."""
+    if find_column(table, "model") is None:
+        return True
+    replicates = None if is_results(table) else replicate_column(table)
+    return replicates is not None and replicates[0] != "run"
 
 
 def analyse(table: pd.DataFrame, options: Options, notes: list[str]) -> Statistics:
@@ -81,29 +90,37 @@ def _subjects(
 ) -> tuple[str, pd.Series]:
     """Return the name of what was sampled, and its id in each row. `others` hold no scores."""
     by_trial = bool((trials == 1).all())
-    names = [name for name in others if name != COLUMN and not is_time(name)]
-    likely = [name for name in names if may_name_subjects(others, name)]
-    if named := first_column(others, *ROLES["subject"]):
-        columns = [named]
-    elif others.columns.empty and not by_trial:
+    named = first_column(others, *ROLES["subject"])
+    if others.columns.empty and not by_trial:
         notes.append("There is no 'subject' column, so each row is taken as a subject.")
         return "row", pd.Series(others.index.astype(str), index=others.index)
+    if named:
+        columns = [named]
+    elif found := _evident_subject(others, accuracy, by_trial=by_trial):
+        notes.append(f"There is no 'subject' column, so '{found}' stands for it. --column names one.")
+        columns = [found]
     else:
-        if likely and others[likely[0]].is_unique and (len(likely) == 1 or not by_trial):
-            columns = likely[:1]
-        else:
-            columns = repeated_units(others[names], accuracy.to_numpy()) if by_trial else []
-        if len(columns) == 1 and columns[0] in likely:
-            notes.append(
-                f"There is no 'subject' column, so '{columns[0]}' stands for it. --column names one."
-            )
-        else:
-            columns = implied_subject(others, (), by_trial=by_trial, notes=notes)
+        columns = implied_subject(others, (), by_trial=by_trial, notes=notes)
     rest = [name for name in others if name not in columns]
     subjects = subjects_of(others, columns, rest, notes)
     if varying := [name for name in rest if others[name].nunique() > 1]:
         notes.append(f"Averaged over {listed(varying)}. To test each value of one apart, give --by.")
     return "subject" if named or not columns else columns[-1], subjects
+
+
+def _evident_subject(others: pd.DataFrame, accuracy: pd.Series, *, by_trial: bool) -> str | None:
+    """Return the column that plainly names the subjects, if there is one."""
+    names = [name for name in others if name != COLUMN and not is_time(name)]
+    likely = [name for name in names if may_name_subjects(others, name)]
+    if likely and others[likely[0]].is_unique and (len(likely) == 1 or not by_trial):
+        return likely[0]
+    units = repeated_units(others[names], accuracy.to_numpy()) if by_trial else []
+    if len(units) > 1 or (units and units[0] not in likely):
+        raise CogrelError(
+            f"{where(others)}: has no 'subject' column, but its trials are grouped by {listed(units)}. "
+            "Name the subjects with --column subject=NAME, or a file of one with --column subject=file."
+        )
+    return units[0] if units else None
 
 
 def against_chance(scores: pd.DataFrame, chance: float, scale: Scale, notes: list[str]) -> Row:

@@ -112,7 +112,7 @@ def test_quadrature_is_used_for_both_models_or_neither():
     rng = np.random.default_rng(0)
     subject = np.repeat(np.arange(120), 4)
     group = subject % 2
-    chose = rng.logistic(size=480) < rng.normal(0, 2, 120)[subject] + 8 * group - 4
+    chose = rng.logistic(size=480) < rng.normal(0, 2, 120)[subject] + 7 * group - 3.5
     table = pd.DataFrame({"subject": subject, "group": group, "item": [0, 1, 2, 3] * 120, "chose": chose})
     comparison, _, found = compared(table, "chose ~ group + (1|subject)", "chose ~ (1|subject)")
     assert found["fits"][0]["method"] == "ML (Laplace)"

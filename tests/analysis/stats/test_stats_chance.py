@@ -74,8 +74,12 @@ def test_subjects_are_found_under_another_name():
     assert any("'bird' stands for it" in note for note in result.notes)
 
 
-def test_subjects_are_not_guessed_among_several_columns(table):
-    table = table[["subject", "item", "correct"]].rename(columns={"subject": "who"})
+def test_subjects_are_not_guessed_where_the_layout_leaves_doubt(table):
+    table = (
+        table[["subject", "item", "correct"]]
+        .rename(columns={"subject": "who"})
+        .sample(frac=1, random_state=0)
+    )
     with pytest.raises(CogrelError, match="--column subject=NAME"):
         stats(table, chance=0.5)
 

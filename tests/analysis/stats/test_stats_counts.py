@@ -93,6 +93,7 @@ def test_a_rare_separated_level_is_found_among_many_rows():
         ("I(errors - 1) ~ phase", "poisson", "is -1, where a count"),
         ("cbind(errors, 30 - errors) ~ phase", "poisson", "is binomial"),
         ("errors ~ phase", "binomial", r"is 4\. A binomial response is 0 or 1"),
+        ("factor(errors) ~ phase", "poisson", "not a count"),
         ("errors ~ phase", "poison", "Did you mean 'poisson'"),
         ("errors ~ offset(errors * 1000) + (1|subject)", "poisson", "too large"),
         (None, "poisson", "applies to a formula"),

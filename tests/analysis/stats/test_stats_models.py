@@ -202,6 +202,7 @@ def test_a_fit_short_of_its_optimum_gives_no_interval(grid, monkeypatch):
         ("cbind(correct, n) ~ model + (1|obs)", "looks like a total"),
         ("elogit ~ model + (1|family) + (1|run)", "same effect for every 'family'"),
         ("elogit ~ model + (1|family) + (1|seed)", "Rows from one run are treated as independent"),
+        ("cbind(correct, wrong) ~ model + (model||family)", "leaves a factor's levels correlated"),
         ("elogit ~ 1 + (1|model)", "Too few levels"),
     ],
 )

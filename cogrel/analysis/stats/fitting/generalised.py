@@ -148,4 +148,6 @@ def _snapped(laplace: Laplace, point: np.ndarray) -> np.ndarray:
 def _at_minimum(gradient: np.ndarray, hessian: np.ndarray, gain: float) -> bool:
     """Say whether nothing curves downwards, and a Newton step would lower the deviance by under `gain`."""
     values, vectors = np.linalg.eigh(hessian)
-    return bool(values[0] > -0.01 and np.sum((gradient @ vectors) ** 2 / values.clip(0.01)) < 2 * gain)
+    # Along a flat direction, the error of the differences grows with the steepest curvature.
+    flat = np.clip(1e-5 * values[-1], 0.01, 1)
+    return bool(values[0] > -flat and np.sum((gradient @ vectors) ** 2 / values.clip(flat)) < 2 * gain)

@@ -94,6 +94,8 @@ def _response(
             )
         return _successes_and_trials(table, response, formula.failures, notes)
     if distribution == "poisson":
+        if response.kind in FACTORS:
+            raise CogrelError(f"{response} is a category, not a count. Leave out {response.kind}().")
         return _counts(table, response), None
     column = require_column(table, response.column)
     ones = pd.Series(1.0, index=table.index)
