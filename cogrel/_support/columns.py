@@ -223,11 +223,10 @@ def _is_numeric(values: pd.Series) -> bool:
 
 
 def _text(values: pd.Series) -> pd.Series:
-    cells = values.astype(object).where(values.notna(), "")
-    # In a long table of text, few cells differ and hardly any need stripping.
-    if all(isinstance(cell, str) and cell == cell_text(cell) for cell in cells.unique()):
-        return cells
-    return cells.map(cell_text).astype(object)
+    # In a long table few cells differ. Missing ones have the code -1, and so take the last text.
+    codes, cells = pd.factorize(values)
+    texts = np.array([*map(cell_text, cells.astype(object)), ""], dtype=object)
+    return pd.Series(texts[codes], index=values.index, dtype=object)
 
 
 def cell_text(value: object) -> str:

@@ -9,8 +9,12 @@ from cogrel._support.errors import CogrelError
 from cogrel.cli.options import PATH, named_values, printer, reading_options, table_options
 
 
-@click.command("compare", short_help="Set models beside animals, children and your own data.")
-@click.argument("folders", metavar="[DIR]", nargs=-1, type=PATH)
+@click.command(
+    "compare",
+    short_help="Set models beside animals, children and your own data.",
+    context_settings={"allow_extra_args": True},
+)
+@click.argument("folder", metavar="[DIR]", required=False, type=PATH)
 @click.option(
     "--data", metavar="TABLE", multiple=True, type=PATH, help="Your data: a file, a folder or a pattern."
 )
@@ -29,7 +33,7 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
     tables="ladder, models, groups, ages, conditions, participants, agreement, noise_ceiling, differences, "
     "pass_rates, set_size, full_transfer, learning, consistency, replication, sources or evidence",
 )
-def command(folders: tuple[Path, ...], columns: tuple[str, ...], out: Path | None, **options: Any) -> None:
+def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **options: Any) -> None:
     """Place the models of a results folder on the ladder of species and ages.
 
     Also give the set-size function, trials to criterion, error consistency, and tests against any data
@@ -47,12 +51,12 @@ def command(folders: tuple[Path, ...], columns: tuple[str, ...], out: Path | Non
     from cogrel.analysis.figure_folder import FIGURES
 
     show = printer(options)
-    if len(folders) > 1 or (folders and folders[0].is_file()):
+    # The shell turns an unquoted pattern into several arguments.
+    if stray := click.get_current_context().args or [folder] * bool(folder and folder.is_file()):
         raise CogrelError(
-            f"{folders[-1]}: is not the one results folder. Give each table after its own --data, or put a "
+            f"{stray[-1]}: is not the one results folder. Give each table after its own --data, or put a "
             "pattern in quotes, as in --data 'data/*.csv'."
         )
-    folder = folders[0] if folders else None
     roles = {role.lower(): name for role, name in named_values("--column", columns, "subject=bird").items()}
     out = out or (folder / FIGURES if folder else None)
     show(compare(folder, columns=roles, out=out, **options))

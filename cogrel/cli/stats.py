@@ -9,7 +9,8 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
 
 
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")
-@click.argument("source", metavar="DIR|TABLE...", nargs=-1, required=True, type=PATH)
+@click.argument("source", metavar="DIR|TABLE", type=PATH)
+@click.argument("more", metavar="[TABLE]...", nargs=-1, type=PATH)
 @click.option("--formula", metavar="F", help="A model in lme4's syntax.")
 @click.option("--against", metavar="F", help="A second model, for a likelihood-ratio test and AIC.")
 @click.option("--reference", metavar="COLUMN=LEVEL", multiple=True, help="A factor's reference level.")
@@ -29,7 +30,7 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
     "with --chance, chance, chance_model or subjects",
 )
 def command(
-    source: tuple[Path, ...], columns: tuple[str, ...], reference: tuple[str, ...], **options: Any
+    source: Path, more: tuple[Path, ...], columns: tuple[str, ...], reference: tuple[str, ...], **options: Any
 ) -> None:
     """Analyse a results folder, or a table: CSV, tab-separated or .xlsx, or a folder of such files.
 
@@ -52,7 +53,7 @@ def command(
     show = printer(options)
     show(
         stats(
-            source,
+            [source, *more],
             columns=named_values("--column", columns, "correct=t1,t2"),
             reference=named_values("--reference", reference, "group=control"),
             **options,

@@ -17,7 +17,7 @@ from cogrel._support.errors import CogrelError
 from cogrel._support.files import read_record, slug, write_json
 from cogrel.results.learning import ACQUISITION, Acquisition, reaches_criterion, read_acquisitions
 from cogrel.specs.library import load
-from cogrel.specs.suite import SuiteSpec
+from cogrel.specs.suite import Stage, SuiteSpec
 from cogrel.specs.task import DEFAULT_SUITE
 
 FORMAT_VERSION = 1
@@ -177,7 +177,8 @@ class RunRecord(Record, frozen=True):
 
     @cached_property
     def _acquisitions(self) -> dict[str, Acquisition]:
-        criteria = [stage.get("criterion") for stage in self.specs.suite.get("stages") or [{}]]
+        stages = map(Stage.model_validate, self.specs.suite.get("stages") or ())
+        criteria = [stage.criterion for stage in stages] or [None]
         return read_acquisitions(self.folder, self.recipe.get("keep", "last"), criteria)
 
     def learned(self, test: "TestRecord") -> bool | None:

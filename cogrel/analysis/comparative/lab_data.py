@@ -180,7 +180,7 @@ def _rows(table: pd.DataFrame, request: Request, notes: list[str]) -> tuple[pd.D
         identifiers = implied_subject(table, [*known, *groups], by_trial=by_trial, notes=notes)
     unused = [column for column in table.columns if column not in {*roles.values(), *groups, *identifiers}]
     subject = subjects_of(table, identifiers, [name for name in unused if name != ROW], notes)
-    cell = pd.DataFrame(dict(enumerate([subject, *labels.values(), *groups.values()])))
+    cell = pd.concat([subject, *labels.values(), *groups.values()], axis=1, ignore_index=True)
     repeated = bool(cell.dropna().duplicated().any())
     value, n, by_trial = _values(table, roles, outcome, repeated=repeated)
     needed = {roles.get("subject", "subject"): subject} | {roles[role]: own for role, own in labels.items()}
@@ -193,8 +193,8 @@ def _rows(table: pd.DataFrame, request: Request, notes: list[str]) -> tuple[pd.D
         notes.append(f"Averaged over the columns {listed(varied)}. Split by one with --by COLUMN.")
     if request.task and "task" in labels:
         notes.append(f"Its column '{roles['task']}' names the tasks, so --task is not used for it.")
-    about = {"task": request.task, "condition": "", "subject": subject, **labels}
-    rows = pd.DataFrame({**about, "value": value, "n": n})
+    about: dict[str, object] = {"task": request.task, "condition": "", "subject": subject}
+    rows = pd.DataFrame({**about, **labels, "value": value, "n": n})
     rows["measure"] = RELATIONAL if outcome == "relational" else ACCURACY
     rows["chance"] = as_proportions(table, roles["chance"]) if "chance" in roles else np.nan
     if request.chance is not None:

@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -121,7 +121,7 @@ def _ordered(table: pd.DataFrame, column: str, condition: Condition) -> tuple[pd
     (text,) = condition.values
     try:
         if _DATE.fullmatch(text):
-            limit: object = pd.Timestamp(text).date().isoformat()
+            limit: Any = pd.Timestamp(text).date().isoformat()
         else:
             limit = as_numbers(pd.DataFrame({column: [text]}), column).dropna().iloc[0]
     except (CogrelError, IndexError, ValueError):

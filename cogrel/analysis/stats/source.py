@@ -71,7 +71,7 @@ def load(
         notes.insert(0, f"{read}, and chose {len(table):,}{whose}.")
         modelled = {find_column(table, name) for name in named}
         unmodelled = [name for name in table if name not in {*modelled, score, subject}]
-        notes += _shared_identifiers(table, subject, groupings) if subject else []
+        notes += _shared_identifiers(table, subject, groupings) if subject and formula else []
         if score:
             with suppress(CogrelError):
                 notes += unscored_kinds(table, unmodelled, as_booleans(table, score))
