@@ -9,9 +9,11 @@ import pytest
 from ruamel.yaml import YAML
 
 import cogrel
+from analyses.profiles import summarise
 from analyses.profiles.make_benchmarks import SHAPES, make
 
-SUITES = Path(__file__).parents[3] / "stimuli_specs" / "suites"
+ROOT = Path(__file__).parents[3]
+SUITES = ROOT / "stimuli_specs" / "suites"
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +111,10 @@ def test_the_script_summarises_subjects_and_keeps_none_of_them(tmp_path):
     ]
     assert others["mean"].tolist() == pytest.approx([0.5, 0.6, 0.8, 1])
     assert others["n"].tolist() == [2, 9, 2, 1]
+
+
+def test_the_worked_study_in_the_docs_is_that_of_the_counts(tmp_path):
+    resemblance, nearer = summarise.compare(summarise.read_counts(ROOT / "analyses/profiles/counts.csv"))
+    assert summarise.table_of(resemblance) in (ROOT / "docs/profiles.md").read_text(encoding="utf-8")
+    assert len(nearer) == 96 and not (nearer["p_holm"] < 0.05).any()
+    summarise.draw(resemblance, tmp_path / "layers.png")

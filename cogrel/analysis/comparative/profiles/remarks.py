@@ -39,8 +39,12 @@ def notes_of(found: Resemblance) -> list[str]:
     notes = [*credits(found), *_on_certainty(found)]
     for caution, text in _CAUTIONS.items():
         about = _ABOUT.get(caution, ["subject", "group"])
-        rows = [row for row in found.rows if caution in row["caution"]]
-        if names := [" with ".join(row[side] for side in about) + _on(row["task"]) for row in rows]:
+        names = [
+            f"{' with '.join(row[side] for side in about)}{_on(row['task'])} ({row['conditions']} conditions)"
+            for row in found.rows
+            if caution in row["caution"]
+        ]
+        if names:
             notes.append(f"{text}: {listed(names, 4)}.")
     return notes + _on_matching(found)
 
