@@ -87,7 +87,7 @@ def _on_matching(found: Resemblance) -> list[str]:
             pair for pair in found.pairs if any(np.ptp(each) > 1e-9 for each in pair.stretches)
         ],
         "Chance differs between the two, so compare their patterns and not their means": [
-            pair for pair in found.pairs if not np.allclose(*pair.stretches, rtol=0.01)
+            pair for pair in found.pairs if not np.allclose(pair.stretches[0], pair.stretches[1], rtol=0.01)
         ],
     }.items():
         if pairs:
