@@ -30,14 +30,16 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
 @click.option("--out", metavar="DIR", type=PATH, help="Where to save the figures.  [default: DIR/figures]")
 @table_options(
     csv_default="the ladder",
-    tables="ladder, models, groups, ages, conditions, participants, agreement, noise_ceiling, differences, "
-    "pass_rates, set_size, full_transfer, learning, consistency, replication, sources or evidence",
+    tables="ladder, models, groups, against_chance, ages, conditions, participants, agreement, "
+    "noise_ceiling, differences, pass_rates, set_size, full_transfer, learning, consistency, resemblance, "
+    "nearer, profiles, benchmarks, replication, sources or evidence",
 )
 def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **options: Any) -> None:
     """Place the models of a results folder on the ladder of species and ages.
 
-    Also give the set-size function, trials to criterion, error consistency, and tests against any data
-    that have a spread. The published findings were transcribed by a language model: read a paper before
+    Also give the set-size function, trials to criterion, error consistency, whom each model resembles,
+    and tests against any data that have a spread.
+    The published findings were transcribed by a language model: read a paper before
     you cite it. Without DIR, describe only those findings and your data.
 
     \b
@@ -52,12 +54,13 @@ def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **o
 
     show = printer(options)
     # The shell turns an unquoted pattern into several arguments.
-    if stray := click.get_current_context().args or [folder] * bool(folder and folder.is_file()):
+    if stray := click.get_current_context().args or [str(folder)] * bool(folder and folder.is_file()):
         raise CogrelError(
             f"{stray[-1]}: is not the one results folder. Give each table after its own --data, or put a "
             "pattern in quotes, as in --data 'data/*.csv'."
         )
-    roles = {role.lower(): name for role, name in named_values("--column", columns, "subject=bird").items()}
+    named = named_values("--column", columns, "ROLE=NAME, as in subject=bird")
+    roles = {role.lower(): name for role, name in named.items()}
     out = out or (folder / FIGURES if folder else None)
     show(compare(folder, columns=roles, out=out, **options))
     if out:

@@ -107,7 +107,7 @@ def named_values(option: str, written: Sequence[str], example: str) -> dict[str,
     for text in written:
         name, _, value = (part.strip() for part in text.partition("="))
         if not (name and value):
-            raise CogrelError(f"{option} {text} needs a name and a value, as in {option} {example}.")
+            raise CogrelError(f"{option} {text} is incomplete. Write {example}.")
         if found.setdefault(name, value) != value:
             raise CogrelError(f"{option} gives '{name}' two values. Give one.")
     return found

@@ -54,8 +54,8 @@ def command(
     show(
         stats(
             [source, *more],
-            columns=named_values("--column", columns, "correct=t1,t2"),
-            reference=named_values("--reference", reference, "group=control"),
+            columns=named_values("--column", columns, "NAME=YOURS, as in correct=t1,t2"),
+            reference=named_values("--reference", reference, "COLUMN=LEVEL, as in group=control"),
             **options,
         )
     )

@@ -10,6 +10,7 @@ from cogrel.analysis.chance import proportion
 from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.lab_data import Request, read_groups
 from cogrel.analysis.comparative.participants import Participants
+from cogrel.analysis.comparative.profiles import benchmarks
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
 from cogrel.analysis.comparative.scores import prepare
 from cogrel.analysis.comparative.tables import findings
@@ -117,19 +118,17 @@ def compare(
         table = table.assign(model=table["subject"])
         table.attrs = {"source": str(folder)}
         table = select(table, request.reading.conditions(table), notes)
-        notes += ["--where chose among the models' results, and left the participants as they are."] * bool(
-            people.stored
-        )
+        if people.stored:
+            notes.append("--where chose among the models' results, and left the participants as they are.")
     results = None if table is None else prepare(table)
     chances = {name: 0.5 for names in (*RUNGS.values(), [OBJECT_MATCH]) for name in names}
+    chances |= benchmarks.chances()
     if results is not None:
         chances |= dict(zip(results["condition_task"], results["chance"], strict=True))
         if criterion <= results["chance"].max():
             raise CogrelError(f"The criterion {criterion:g} is no better than chance. Give a higher one.")
     if task and task.casefold() not in map(str.casefold, chances):
-        raise CogrelError(
-            f"Neither the results nor the ladder have a task '{task}'. {suggest(task, chances)}"
-        )
+        raise CogrelError(f"No result, finding or benchmark has a task '{task}'. {suggest(task, chances)}")
     groups = read_groups(sources, request, chances, notes)
     comparison = Comparison(
         folder=folder, results=results, groups=groups, people=people, criterion=criterion, margin=margin

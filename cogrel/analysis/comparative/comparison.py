@@ -72,7 +72,8 @@ class Comparison:
         rows = {
             "ladder": ladder.ladder_rows(self.entries),
             "models": ladder.model_rows(models, criterion),
-            "groups": [group.group_row() for group in self.all_groups],
+            "groups": [group.group_row() | {"chance": group.chance} for group in self.all_groups],
+            "against_chance": [group.chance_row() for group in self.groups if group.can_be_tested],
             "ages": self.people.age_rows(),
             "conditions": self.people.condition_rows(),
             "participants": self.people.individual_rows(),

@@ -86,7 +86,7 @@ def read_groups(
 
 def _load(sources: Sequence[Source], request: Request) -> tuple[pd.DataFrame, list[str]]:
     if is_results_folder(sources[0]):
-        raise CogrelError(f"{sources[0]}: holds cogrel's results, but --data takes tables. Give it as DIR.")
+        raise CogrelError(f"{sources[0]}: is a folder of results, but --data takes tables. Give it as DIR.")
     told = [name for role, name in request.columns.items() if role in OUTCOMES]
     scores = [part.strip() for name in told for part in (name, *name.split(","))] or SCORE_NAMES
     notes: list[str] = []
@@ -193,8 +193,8 @@ def _rows(table: pd.DataFrame, request: Request, notes: list[str]) -> tuple[pd.D
         notes.append(f"Averaged over the columns {listed(varied)}. Split by one with --by COLUMN.")
     if request.task and "task" in labels:
         notes.append(f"Its column '{roles['task']}' names the tasks, so --task is not used for it.")
-    about: dict[str, object] = {"task": request.task, "condition": "", "subject": subject}
-    rows = pd.DataFrame({**about, **labels, "value": value, "n": n})
+    rows = pd.DataFrame({"task": request.task, "condition": "", "subject": subject, "value": value, "n": n})
+    rows = rows.assign(**labels)
     rows["measure"] = RELATIONAL if outcome == "relational" else ACCURACY
     rows["chance"] = as_proportions(table, roles["chance"]) if "chance" in roles else np.nan
     if request.chance is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cogrel.analysis.comparative import published
-from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, TRAINED, Score
+from cogrel.analysis.comparative.scores import ACCURACY, FAIL, HELD_OUT, PARTIAL, TRAINED, Score
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.output import Row
 
@@ -49,6 +49,8 @@ def entries(
                 verdict, n = score.verdict(criterion), len(score.values)
                 unit = "run" if kind == MODELS else "subject"
                 text = f"{score.items}: {verdict}" if score.items else verdict
+                if kind == DATA and verdict in (PARTIAL, FAIL):
+                    text += f", at a chance of {score.chance:.2f}"
                 if n < FEW_LEVELS:
                     text += f", {n} {unit}s only" if n > 1 else f", {n} {unit} only"
                 found.append(LadderLine(kind, score.who, rung, verdict, text, score.scale))

@@ -115,6 +115,8 @@ def methods_of(comparison: Comparison) -> str:
             "Each subject gave one score. A group's interval is the wider of the t interval over "
             "subjects and the exact interval of their trials, and is judged as a model's is."
         )
+    if has("against_chance"):
+        parts.append("Subjects' scores were tested against chance by two-sided one-sample t tests.")
     if comparison.people.scores:
         parts.append(
             "For participants, trained means the conditions that were practised. Their interval is the "

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cogrel.analysis.chance import against_chance
 from cogrel.analysis.intervals import accuracy_interval, exact_interval, t_margin
 from cogrel.analysis.stats.output import Row
 from cogrel.analysis.stats.replicates import Grid, aligned, filled, weighted_mean
@@ -78,6 +79,15 @@ class Score:
         }
         counts = {"n": len(self.values), "trials": self.n_trials}
         return about | counts | {"mean": self.mean, "sd": self.sd, "low": self.low, "high": self.high}
+
+    @property
+    def can_be_tested(self) -> bool:
+        return math.isfinite(self.chance) and self.sd > 1e-9
+
+    def chance_row(self) -> Row:
+        """Test a group's subjects against chance."""
+        about = {"task": self.task, "group": self.who, "condition": self.items, "n": len(self.values)}
+        return about | {"mean": self.mean, "chance": self.chance} | against_chance(self.values, self.chance)
 
     def passing(self, criterion: float) -> int:
         """Count the runs or subjects whose own score reaches the criterion."""

@@ -50,6 +50,8 @@ def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
         "ladder": f"Who passes which task. Numbers in brackets are sources ({published.MARKS})",
         "models": f"Models against a criterion of {criterion}, with 95% intervals",
         "groups": "Your data: the mean and SD of subjects' own scores, with 95% intervals",
+        "against_chance": "Your data against chance: one-sample t tests, and Cohen's d with its 95% "
+        "interval, uncorrected",
         "ages": "Participants by age in years, with 95% intervals",
         "conditions": "Participants by condition, with 95% intervals",
         "participants": "Each participant's practice and test trials, leaving out tests of preference",

@@ -198,7 +198,9 @@ class Similarity(NetworkSubject):
     def _notices(self, rule: Rule, distances: Floats, tied: float) -> list[str]:
         what = "images" if rule.whole_images else "objects"
         notices = [f"A readout by similarity is handed the {what} apart, and the task's rule."]
-        if np.mean((distances == 0).any(axis=1)) > _FEW_TIES and self._shown(rule) == "centred-objects":
+        # If all distances are 0, the cause is a layer that gives one vector for every image.
+        copies = distances.any() and np.mean((distances == 0).any(axis=1)) > _FEW_TIES
+        if copies and self._shown(rule) == "centred-objects":
             notices.append(
                 "Centred copies are one image, which any embedding matches; model.centred=false leaves them "
                 "where they lie."

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import ttest_1samp
 from written_runs import hits, write_run
 
 import cogrel
@@ -102,6 +103,12 @@ def test_chance_is_never_assumed_in_silence(lab):
     outcome, notes = verdict(chance="1/3")
     assert outcome == "partial"
     assert "Chance is 0.333" in notes
+    table = pd.read_csv("02-three-choices.csv")
+    scores, found = table["correct"] / 60, cogrel.compare(data=table, task="mts", chance=1 / 3)
+    assert found.tables["against_chance"][["t", "p", "d"]].iloc[0].tolist() == pytest.approx(
+        [*ttest_1samp(scores, 1 / 3), (scores.mean() - 1 / 3) / scores.std()]
+    )
+    assert "partial, at a chance of 0.33" in found.render("csv")
     with pytest.raises(cogrel.CogrelError, match="another chance level"):
         group(pd.read_csv("02-three-choices.csv").assign(chance=0.25), chance=0.5)
 
