@@ -20,6 +20,7 @@ _TIME = re.compile(r"session|block|trial|day|date|time|week|phase|stage|order|vi
 _SITE = re.compile(
     r"(test(ing)?)?(site|lab|laboratory|school|centre|center|zoo|facility|institution|cohort)(id|name)?"
 )
+_DESIGN = re.compile(r"condition|task|treatment")
 _WHO = re.compile(r"subj|partic|animal|individual|name$|id$|^pp|bird|pigeon|monkey|ape$|child|infant|baby")
 _MOST_KINDS, _FEWEST_ROWS = 30, 8
 
@@ -106,7 +107,8 @@ def shared_identifiers(table: pd.DataFrame, columns: Sequence[str], subject: pd.
     for column in columns:
         values = table[column].mask(table[column] == "")
         levels = values.nunique()
-        in_parts = not is_time(column) and subject.nunique() > 1 and _runs(values) == levels < len(table) / 2
+        within = is_time(column) or _DESIGN.search(name_key(column))
+        in_parts = not within and subject.nunique() > 1 and _runs(values) == levels < len(table) / 2
         if levels > 1 and (is_site(column) or in_parts):
             found[column] = int((values.groupby(subject).nunique() > 1).sum())
     return {column: count for column, count in found.items() if count}

@@ -136,7 +136,10 @@ def _layout(table: Table, frame: pd.DataFrame) -> tuple[str, list[list[str]], li
     blank = frame.isna() | frame.isin([""])
     frame = frame.loc[:, ~blank.all()]
     constant = [key for key in table.keys if key in frame and frame[key].nunique(dropna=False) == 1]
-    about = ", ".join(f"{key} {frame[key].iloc[0]}" for key in constant)
+    shared = {key: frame[key].iloc[0] for key in constant}
+    if isinstance(shared.get("chance"), float):
+        shared["chance"] = f"{shared['chance']:.3g}"
+    about = ", ".join(f"{key} {value}" for key, value in shared.items())
     caption = table.caption + (f" ({about})" if about else "")
     if "scale" in frame and not frame["scale"].isin(["paper", ""]).all():
         caption += ". Not the published protocol"

@@ -108,6 +108,7 @@ def test_chance_is_never_assumed_in_silence(lab):
     assert found.tables["against_chance"][["t", "p", "d"]].iloc[0].tolist() == pytest.approx(
         [*ttest_1samp(scores, 1 / 3), (scores.mean() - 1 / 3) / scores.std()]
     )
+    assert "chance 0.333)" in found.render(table="groups")
     assert "partial, at a chance of 0.33" in found.render("csv")
     with pytest.raises(cogrel.CogrelError, match="another chance level"):
         group(pd.read_csv("02-three-choices.csv").assign(chance=0.25), chance=0.5)
@@ -249,7 +250,8 @@ def test_unknown_screens_and_sites_are_named():
     sites = pd.read_csv(FILES / "04-two-sites.csv").rename(columns={"site": "Ort"})
     assert '--column "subject=Ort,subject"' in group(sites)[1]
     assert group(sites, columns={"subject": "Ort,subject"})[0] == [[6, 24, 0.625]]
-    assert "repeat" not in group(sites.rename(columns={"Ort": "session"}))[1]
+    for name in ("session", "treatment"):
+        assert "repeat" not in group(sites.rename(columns={"Ort": name}))[1]
 
 
 def test_a_wide_table_may_have_a_column_for_each_condition(write):
