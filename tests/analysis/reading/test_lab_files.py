@@ -108,7 +108,7 @@ def test_chance_is_never_assumed_in_silence(lab):
     assert found.tables["against_chance"][["t", "p", "d"]].iloc[0].tolist() == pytest.approx(
         [*ttest_1samp(scores, 1 / 3), (scores.mean() - 1 / 3) / scores.std()]
     )
-    assert "chance 0.333)" in found.render(table="groups")
+    assert "chance 0.333)" in found.render(table="groups").replace("\n", " ")
     assert "partial, at a chance of 0.33" in found.render("csv")
     with pytest.raises(cogrel.CogrelError, match="another chance level"):
         group(pd.read_csv("02-three-choices.csv").assign(chance=0.25), chance=0.5)
