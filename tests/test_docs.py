@@ -86,3 +86,9 @@ def test_the_psvrts_table_has_the_stored_counts():
     for task, rows in counts.groupby("task"):
         cells = rows.groupby("condition", sort=False)["percent"].agg(", ".join)
         assert f"| `{task}` | {' | '.join(cells)} |" in (ROOT / "docs/paradigms.md").read_text()
+
+
+def test_the_encoders_table_has_the_stored_counts():
+    script = runpy.run_path(str(ROOT / "analyses/encoders/summarise.py"))
+    table = script["table_of"](script["read_counts"](ROOT / "analyses/encoders/counts.csv"))
+    assert table in (ROOT / "docs/encoders.md").read_text()
