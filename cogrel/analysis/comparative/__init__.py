@@ -8,7 +8,8 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.lists import as_list
 from cogrel.analysis.chance import proportion
 from cogrel.analysis.comparative.comparison import Comparison
-from cogrel.analysis.comparative.lab_data import Request, read_groups
+from cogrel.analysis.comparative.lab_data import read_groups
+from cogrel.analysis.comparative.lab_data.sources import Request
 from cogrel.analysis.comparative.participants import Participants
 from cogrel.analysis.comparative.profiles import benchmarks
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS

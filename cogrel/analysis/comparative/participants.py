@@ -11,7 +11,7 @@ import pandas as pd
 from cogrel._support.errors import CogrelError
 from cogrel._support.lists import listed, natural_order
 from cogrel._support.tables import read_table
-from cogrel.analysis.comparative.lab_data import banded
+from cogrel.analysis.comparative.lab_data.rows import banded
 from cogrel.analysis.comparative.scores import (
     ACCURACY,
     HELD_OUT,

@@ -52,8 +52,8 @@ def load(
     else:
         given = [part.strip() for name in scores for part in columns.get(name, "").split(",") if part]
         table = reading.table(sources, given or scores, notes)
-    read, named = rows_read(table), _names(formula)
-    table = trial_rows(with_derived(table), reading.conditions(table), named, notes)
+    read = rows_read(table)
+    table = trial_rows(with_derived(table), reading.conditions(table), _names(formula), notes)
     for name, text in columns.items():
         found = named_columns(table, text)
         table = (
@@ -63,19 +63,23 @@ def load(
     if reading.right_answers:
         table = mark_correct(table, score or require_column(table, scores[0]), reading.right_answers, notes)
     if not is_results(table):
-        groupings = [_names(text) for text in re.findall(r"\|([^|()]+)", formula)]
-        subject = first_column(table, *ROLES["subject"], *(names[-1] for names in groupings if names))
-        whose = (
-            f", with {table[subject].replace('', None).nunique():,} values of '{subject}'" if subject else ""
-        )
-        notes.insert(0, f"{read}, and chose {len(table):,}{whose}.")
-        modelled = {find_column(table, name) for name in named}
-        unmodelled = [name for name in table if name not in {*modelled, score, subject}]
-        notes += _shared_identifiers(table, subject, groupings) if subject and formula else []
-        if score:
-            with suppress(CogrelError):
-                notes += unscored_kinds(table, unmodelled, as_booleans(table, score))
+        _describe(table, read, score, formula, notes)
     return table
+
+
+def _describe(table: pd.DataFrame, read: str, score: str | None, formula: str, notes: list[str]) -> None:
+    """Say how many rows and subjects there are, and name those that may not be what they seem."""
+    groupings = [_names(text) for text in re.findall(r"\|([^|()]+)", formula)]
+    subject = first_column(table, *ROLES["subject"], *(names[-1] for names in groupings if names))
+    whose = f", with {table[subject].replace('', None).nunique():,} values of '{subject}'" if subject else ""
+    notes.insert(0, f"{read}, and chose {len(table):,}{whose}.")
+    if subject and formula:
+        notes += _shared_identifiers(table, subject, groupings)
+    if score:
+        used = {score, subject, *(find_column(table, name) for name in _names(formula))}
+        # A response that is not right or wrong cannot show which rows are screens.
+        with suppress(CogrelError):
+            notes += unscored_kinds(table, [c for c in table if c not in used], as_booleans(table, score))
 
 
 def _names(formula: str) -> list[str]:
