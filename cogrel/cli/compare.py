@@ -59,8 +59,8 @@ def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **o
             f"{stray[-1]}: is not the one results folder. Give each table after its own --data, or put a "
             "pattern in quotes, as in --data 'data/*.csv'."
         )
-    named = named_values("--column", columns, "ROLE=NAME, as in subject=bird")
-    roles = {role.lower(): name for role, name in named.items()}
+    lowered = [role.lower() + sign + name for role, sign, name in (text.partition("=") for text in columns)]
+    roles = named_values("--column", lowered, "ROLE=NAME, as in subject=bird")
     out = out or (folder / FIGURES if folder else None)
     show(compare(folder, columns=roles, out=out, **options))
     if out:

@@ -176,6 +176,7 @@ def test_the_command_keeps_names_as_text_and_other_people_s_files(shell):
         ("r --data r", "is a folder"),
         ("r --data x.csv --task rmst", "Did you mean 'rmts'"),
         ("r --data x.csv --column bird", "ROLE=NAME"),
+        ("r --data x.csv --column Subject=a --column subject=b", "gives 'subject' two values"),
         ("--table modles", "no table"),
     ],
 )
