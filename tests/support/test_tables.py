@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from written_workbooks import workbook
 
 from cogrel._support.columns import as_booleans, as_counts, as_labels, as_numbers, column_kind, find_column
 from cogrel._support.errors import CogrelError
@@ -85,16 +86,6 @@ def test_one_accent_at_the_end_of_a_long_file(tmp_path, encoding):
     text = "Al,1\n" * 100_000 + "José"
     (path := tmp_path / "long.csv").write_bytes(text.encode(encoding))
     assert read_text(path, max_bytes=10**7)[-9:] == "Al,1\nJosé"
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 ROWS = [["Study 1"], [], ["Subject", "Correct", "RT"], ["Zoë", True, 0.5], ["Al", False, 1.25], ["Al", True]]

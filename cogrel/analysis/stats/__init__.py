@@ -9,7 +9,7 @@ from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.options import read_options
 from cogrel.analysis.stats.output import Statistics
 from cogrel.analysis.stats.pooling import stored_pools
-from cogrel.analysis.stats.source import is_results_folder, load, participant_notes, result_notices
+from cogrel.analysis.stats.source import load, participant_notes, result_notices
 
 __all__ = ["Statistics", "stats"]
 
@@ -91,6 +91,5 @@ def stats(
     table = load(sources, reading, columns or {}, formula or "", notes)
     notes += participant_notes(table) + result_notices(table)
     if options.formula is None:
-        pools = stored_pools(sources[0]) if is_results_folder(sources[0]) else {}
-        return default.analyse(table, pools, options, notes)
+        return default.analyse(table, stored_pools(sources[0]), options, notes)
     return with_formula.analyse(table, options, notes)

@@ -3,9 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-import pandas as pd
-
 from cogrel.analysis.reading.table import Source
+from cogrel.analysis.stats.source import is_results_folder
 from cogrel.results.participants import all_participants
 from cogrel.results.records import Tested
 from cogrel.results.runs import all_runs
@@ -15,8 +14,9 @@ from cogrel.specs.suite import PooledTasks, SuiteSpec
 
 def stored_pools(source: Source) -> dict[str, PooledTasks]:
     """Return the `pooled` key of each suite that has one, as stored with the suite's newest run."""
-    if isinstance(source, pd.DataFrame) or not (folder := Path(source)).is_dir():
+    if not is_results_folder(source):
         return {}
+    folder = Path(source)
     records: list[Tested] = [*all_participants(folder), *all_runs(folder)]
     newest = {record.suite: record.specs.suite.get("pooled") for record in records}
     return {suite: PooledTasks.model_validate(pooled) for suite, pooled in newest.items() if pooled}

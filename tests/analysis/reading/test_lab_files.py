@@ -7,13 +7,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 from written_runs import hits, write_run
+from written_workbooks import workbook
 
 import cogrel
 
@@ -34,15 +34,6 @@ def groups(shell, options):
 def group(data, **options):
     found = cogrel.compare(data=data, **options)
     return found.tables["groups"][["n", "trials", "mean"]].to_numpy().tolist(), "\n".join(found.notes)
-
-
-def workbook(name, **sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(name)
 
 
 @pytest.mark.parametrize(
