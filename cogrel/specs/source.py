@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +138,12 @@ def read_value(text: str) -> Any:
     return reader.value(reader.compose(text), ())
 
 
+@lru_cache(maxsize=512)
+def _nodes(text: str) -> Node | None:
+    """Parsing is slow, and one study reads the same specs many times. The nodes are never changed."""
+    return YAML(typ="safe", pure=True).compose(text)
+
+
 class _Reader:
     def __init__(self, path: Path, lines: list[str]) -> None:
         self.path = path
@@ -149,7 +156,7 @@ class _Reader:
             if re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", line):
                 raise self.too_deep(Location(self.path, number))
         try:
-            return YAML(typ="safe", pure=True).compose(text)
+            return _nodes(text)
         except MarkedYAMLError as error:
             raise self.syntax_error(error) from None
         except RecursionError:

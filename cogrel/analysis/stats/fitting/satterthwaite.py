@@ -6,6 +6,7 @@ to the residual variance, and then the residual standard deviation.
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -46,7 +47,7 @@ class Likelihood:
         self.start = np.concatenate([np.eye(b.width)[np.tril_indices(b.width)] for b in self.blocks])
         # lme4's Lambda repeats each term's factor for every level. Numbering theta shows what goes where.
         numbered = zip(self.blocks, self.factors(np.arange(len(self.start)) + 1), strict=True)
-        parts = [sparse.coo_array(part) for block, part in numbered for _ in range(block.levels)]
+        parts = [part for block, factor in numbered for part in [sparse.coo_array(factor)] * block.levels]
         self._lambda = sparse.block_diag(parts, format="csc", dtype=float)
         self._positions = self._lambda.data.astype(int) - 1
         self._solutions: dict[bytes, _Solution] = {}
@@ -55,13 +56,14 @@ class Likelihood:
         """Return the generalised least-squares fit for these relative covariances."""
         if theta.tobytes() in self._solutions:
             return self._solutions[theta.tobytes()]
-        self._lambda.data = theta[self._positions]
-        transposed = self._lambda.T
-        right, system = transposed @ self.zxy, transposed @ (transposed @ self.zz).T
+        right, system = self._scaled(theta)
         if self.dense:
-            system[np.diag_indices_from(system)] += 1
-            root = linalg.cho_factor(system.T, lower=True, overwrite_a=True)
-            solved, log_determinant = linalg.cho_solve(root, right), 2 * np.log(np.diag(root[0])).sum()
+            system.flat[:: len(system) + 1] += 1
+            # On a small system, `cho_factor` and `cho_solve` spend more time checking than solving.
+            root, solved, failed = linalg.lapack.dposv(system.T, right, lower=True, overwrite_a=True)
+            if failed:
+                raise np.linalg.LinAlgError
+            log_determinant = 2 * np.log(root.diagonal()).sum()
         else:
             system = (system + sparse.eye_array(len(right))).tocsc()
             lu = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
@@ -73,6 +75,16 @@ class Likelihood:
             log_determinant += np.linalg.slogdet(products[:-1, :-1])[1]
         solution = _Solution(beta, vcov, products[-1, -1] - beta @ products[:-1, -1], log_determinant)
         return self._solutions.setdefault(theta.tobytes(), solution)
+
+    def _scaled(self, theta: np.ndarray) -> tuple[np.ndarray, Any]:
+        """Return Lambda' Z' [X y] and Lambda' Z' Z Lambda."""
+        values = theta[self._positions]
+        if self.dense and len(values) == len(self.zz):
+            # With one effect for each term, Lambda is diagonal. Sparse products would take most of the time.
+            return values[:, None] * self.zxy, values[:, None] * (self.zz * values)
+        self._lambda.data = values
+        transposed = self._lambda.T
+        return transposed @ self.zxy, transposed @ (transposed @ self.zz).T
 
     def factors(self, theta: np.ndarray) -> list[np.ndarray]:
         """Unpack `theta` into one lower-triangular matrix for each term."""
