@@ -11,7 +11,10 @@ from hypothesis import HealthCheck, settings
 from matplotlib.figure import Figure
 
 from cogrel.cli import main
+from cogrel.specs.library import is_built_in
+from cogrel.stimuli.augmentation import check_augmentation
 from cogrel.training import loop
+from cogrel.training.cost import Cost
 
 settings.register_profile(
     "cogrel",
@@ -103,6 +106,31 @@ def brief_forecast(monkeypatch):
 
 
 @pytest.fixture
+def no_forecast(monkeypatch):
+    """Do not time a spare network, which for a large one takes longer than the test's own training."""
+    cost = Cost(training=1e-3, testing=1e-3, encoding=0, capacity=None)
+    monkeypatch.setattr("cogrel.subjects.network_cost.measure_cost", lambda stepper: cost)
+
+
+@pytest.fixture(scope="session")
+def safely_flipped():
+    return set()
+
+
+@pytest.fixture(autouse=True)
+def flips_checked_once(monkeypatch, safely_flipped):
+    """Hundreds of studies train on the same few built-in tasks, and each would check the same flips."""
+
+    def check(stream):
+        key = stream.task.data.location, stream.task.spec.augment, stream.key
+        if key not in safely_flipped or not is_built_in(stream.task.data.location):
+            check_augmentation(stream)
+            safely_flipped.add(key)
+
+    monkeypatch.setattr("cogrel.studies.execution.remaining_work.check_augmentation", check)
+
+
+@pytest.fixture
 def brief_audit(monkeypatch):
     monkeypatch.setattr("cogrel.reports.audits._TRIALS", 200)
 
@@ -117,6 +145,13 @@ def empty_pdfs(request, monkeypatch):
 
     if not request.node.get_closest_marker("pdf"):
         monkeypatch.setattr(Figure, "savefig", savefig)
+
+
+@pytest.fixture(autouse=True)
+def empty_cubes(request, monkeypatch):
+    """Every cube is built. cogrel never reads its file, which is slow to write and empty unless marked."""
+    if not request.node.get_closest_marker("cube"):
+        monkeypatch.setattr("cogrel.results.store.write_netcdf", lambda cube, path: path.touch())
 
 
 @pytest.fixture

@@ -16,19 +16,27 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 LIBRARIES = [
+    "cairocffi",
+    "captum.attr",
+    "click",
+    "filelock",
     "h5netcdf",
+    "loky",
     "matplotlib.backends.backend_pdf",
     "fontTools.subset",
+    "pydantic.main",
+    "ruamel.yaml",
     "scipy.stats",
     "shapely",
     "sklearn.ensemble",
+    "timm",
     "torch._dynamo",  # The first optimiser imports it.
     "xarray",
 ]
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(LIBRARIES)
 # One cogrel command, with nothing in it that a shell would expand or redirect.
-PLAIN_COMMAND = re.compile(r"""cogrel( +([\w./:=-]+|"[^"$`\\]*"))*""")
+PLAIN_COMMAND = re.compile(r"""cogrel( +([\w.,/:=-]+|'[^']*'|"[^"$`\\]*"))*""")
 
 
 def run_shell(script, folder):

@@ -15,11 +15,14 @@ MODEL = "--model small-cnn --set model.channels=[2,2]"
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.cube
+@pytest.mark.usefixtures("no_figures", "no_forecast")
 @pytest.mark.parametrize("task", TASKS)
 def test_a_task_runs_with_its_defaults(task, shell, monkeypatch):
     # Path tracing has tests of its own, and would take most of the time.
     monkeypatch.setattr(camera_scenes, "render", lambda bodies, exposure, canvas, samples: canvas.blank)
+    # Evaluate checks the task's flips below, and the audit would only repeat that.
+    monkeypatch.setattr("cogrel.audits.stream_audit.check_augmentation", lambda stream: None)
     shell(f"preview {task} --examples 1 --out sheet.png")
     assert json.loads(shell(f"audit {task} -n 20 --json").stdout)
     shell(f"evaluate {MODEL} --task {task} {SIZES} --out out")

@@ -32,6 +32,7 @@ def test_specs_give_the_stored_stimuli(version_1, shell):
     assert len(cogrel.load_responses("new", condition="stimuli")) == 2
 
 
+@pytest.mark.cube
 def test_results_open_whole(version_1, brief_audit):
     results = cogrel.load_results("results")
     stored = xr.load_dataset("results/results.nc")
@@ -72,6 +73,7 @@ def test_a_later_or_damaged_record_is_refused(version_1, name):
         cogrel.load_results("results")
 
 
+@pytest.mark.cube
 def test_results_with_factors_open_whole_and_are_not_run_again(version_1, shell):
     results, stored = cogrel.load_results("factors/results"), xr.load_dataset("factors/results/results.nc")
     xr.testing.assert_equal(results[list(stored.data_vars)], stored)

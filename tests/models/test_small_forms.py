@@ -33,9 +33,10 @@ def test_each_is_its_published_class_and_says_that_it_is_not_the_published_model
 
 @pytest.mark.parametrize("name", SMALL)
 def test_shaping_has_no_family_but_that_of_training(name):
+    tasks = cogrel.describe("tasks")
     for task in ("mts", "sd", "sosd", "rmts"):
         for stage in split_settings(cards()[name].settings(task, "quick"))[0].get("shaping", ()):
-            assert "train" not in stage and stage.get("task", task) in cogrel.describe("tasks")
+            assert "train" not in stage and stage.get("task", task) in tasks
 
 
 @pytest.mark.slow

@@ -53,6 +53,7 @@ def test_specs_are_valid_and_draw_the_generated_set(release):
 
 
 @pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.cube
 def test_results_open_whole_and_nothing_is_done_again(release, questions, name):
     cube = xr.load_dataset(f"{name}/results.nc")
     xr.testing.assert_equal(cogrel.load_results(name)[list(cube.data_vars)], cube)
@@ -180,6 +181,7 @@ def assert_same_file(today, released):
         assert (list(new.attrs), new.dtypes) == (list(old.attrs), old.dtypes)
 
 
+@pytest.mark.cube
 def test_the_same_commands_write_the_same_files(release, tmp_path_factory, first_release_digests):
     fresh = tmp_path_factory.mktemp("fresh")
     shutil.copytree("specs", fresh / "specs")

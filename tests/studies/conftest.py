@@ -63,8 +63,7 @@ SLAB = "{kind: family, shape: {slab_for_workers: {width: {uniform: [12, 40]}}}}"
 @pytest.fixture
 def noisy(write, monkeypatch):
     """A study of two runs of a model that uses every source of chance, on a task with flips."""
-    # The figure and the cube's file would take longer than all the training.
-    monkeypatch.setattr("cogrel.results.store.write_netcdf", lambda cube, path: path.touch())
+    # The figure would take longer than all the training.
     monkeypatch.setattr("cogrel.studies.execution.coordinator.write_accuracy_figure", lambda *arguments: None)
     write("noisy.py", NOISY)
     return write("study.yaml", NOISY_STUDY)

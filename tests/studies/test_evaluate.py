@@ -23,6 +23,7 @@ def table(folder="out"):
 
 
 @pytest.mark.pdf
+@pytest.mark.cube
 def test_every_output_agrees_with_the_pixels(shell, matcher):
     printed = shell(
         f"evaluate --model {matcher} --task mts --test-family original --test-family lines --seeds 2 "
@@ -249,6 +250,7 @@ def test_a_foreign_folder_is_left_alone(write, shell, matcher):
 
 
 @pytest.mark.pdf
+@pytest.mark.cube
 def test_users_text_stays_text(write, shell, matcher):
     name = "=1+1 [red]$\\x$<b>/é"
     write(

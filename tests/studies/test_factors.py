@@ -53,6 +53,7 @@ def files(write):
         write(name, text)
 
 
+@pytest.mark.cube
 def test_a_planted_effect_is_found_under_its_factor_everywhere(shell):
     shell(f"{EVALUATE} --seeds 2")
     table, cube = pd.read_csv("out/results.csv"), cogrel.load_results("out")
@@ -109,6 +110,7 @@ def test_the_level_that_a_family_has_by_default_is_the_trained_one(write, shell,
     assert trained["condition"].tolist() == ["blobs foil=small line_width=1"]
 
 
+@pytest.mark.cube
 def test_a_run_is_trained_at_each_level_if_the_factor_asks(write, shell, no_figures):
     write("suite.yaml", SUITE.replace("[1, 3]}", "[1, 3], train: each}"))
     shell(f"{EVALUATE} --seeds 2")

@@ -79,6 +79,7 @@ def stored(write):
     shutil.copytree(STORED, Path(), dirs_exist_ok=True)
 
 
+@pytest.mark.cube
 def test_a_stored_grid_opens_and_resumes(stored, capsys):
     written = xr.load_dataset("results/results.nc")
     xr.testing.assert_equal(cogrel.load_results("results")[list(written.data_vars)], written)

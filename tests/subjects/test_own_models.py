@@ -203,6 +203,7 @@ def test_open_clip_matches_the_library_on_a_local_checkpoint(write, monkeypatch)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_forecast")
 @pytest.mark.parametrize("name", ["resnet50", "clip-vit", "rvit", "sa-rn", "ocra", "gamr", "ocrabs", "esbn"])
 def test_each_published_model_runs_whole_and_reloads(write, monkeypatch, name):
     def same_slots(self, batch):

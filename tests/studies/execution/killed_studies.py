@@ -14,7 +14,7 @@ from pathlib import Path
 
 import cogrel
 from cogrel.results import store
-from cogrel.studies.execution import coordinator
+from cogrel.studies.execution import coordinator, remaining_work
 from cogrel.training import checkpoints
 
 EVENTS = {"open", "os.rename", "os.mkdir", "os.remove", "os.rmdir"}
@@ -56,6 +56,8 @@ coordinator.write_accuracy_figure = lambda *arguments: None
 store.write_netcdf = lambda cube, path: path.touch()
 # This also imports, once, all that the forks will need.
 cogrel.evaluate(sys.argv[1], out="whole", device="cpu")
+# That run checked the task's flips, which touches no file.
+remaining_work.check_augmentation = lambda stream: None
 gc.freeze()
 assert finish(start("counted")) == 0
 total, rng, kills = int(Path("count").read_text()), random.Random(0), []

@@ -94,6 +94,7 @@ def test_waits_follow_retry_after_and_otherwise_double(server, monkeypatch):
     assert 0 < waits[2] <= waits[3] <= waits[4] < 0.1
 
 
+@pytest.mark.cube
 def test_the_key_is_sent_but_never_stored_or_shown(ask, server, monkeypatch, tmp_path):
     monkeypatch.setenv("LAB_KEY", KEY + "\n")
     server.script = [error(401, f"Wrong key {KEY}"), f"You sent {KEY}"]
