@@ -19,6 +19,15 @@ _NO_MEMORY = re.compile(
     r"|could not create a primitive$",
     re.IGNORECASE,
 )
+_PLAIN_LAYOUT_DEVICES = ("mps",)
+
+
+def needs_plain_layout(device: torch.device) -> bool:
+    """Whether channels must not be last in memory. On MPS, batch norm then gets wrong gradients, or fails.
+
+    That is mended in torch 2.14: see pytorch#175189.
+    """
+    return device.type in _PLAIN_LAYOUT_DEVICES
 
 
 def out_of_memory(error: BaseException) -> bool:
@@ -44,6 +53,8 @@ class Preprocessor(nn.Module):
         """Map RGB (..., 3, y, x), as uint8 or as floats in [0, 1], to model inputs."""
         steps = self.steps
         x = pixels.flatten(0, -4)
+        if needs_plain_layout(x.device):
+            x = x.contiguous()
         white = 255 if x.dtype == torch.uint8 else 1
         if steps.grey:
             red, green, blue = (channel.to(self.mean.dtype) for channel in x.split(1, dim=1))

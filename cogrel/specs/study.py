@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
+from cogrel._support.errors import suggest
 from cogrel.specs.base import AnyCase, OneOrMore, Section, Spec, mistake
 from cogrel.specs.probe_names import ProbeAfterTraining
 
@@ -73,6 +74,18 @@ class SlurmSpec(Section):
     """Shell lines that start each job."""
     options: Annotated[dict[str, Any], AfterValidator(_options)] = Field(default_factory=dict)
     """Other options of sbatch, such as `qos: long`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_stray_options(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise mistake(
+                    f"'{key}' is not a known key. {suggest(key, cls.model_fields)} "
+                    "Other options of sbatch go under `options`, as in `options: {mem-per-cpu: 4G}`.",
+                    key,
+                )
+        return data
 
 
 class PretrainingSpec(Section):

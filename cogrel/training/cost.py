@@ -75,14 +75,21 @@ def measure_cost(stepper: Stepper) -> Cost:
     return Cost(training=training, testing=testing, encoding=encoding, capacity=capacity)
 
 
+def _from_slurm(name: str) -> int:
+    """Return a number that Slurm has given to this job, or 0."""
+    text = os.environ.get(f"SLURM_{name}", "")
+    return int(text) if text.isdecimal() else 0
+
+
 def _free_memory() -> int:
     free = psutil.virtual_memory().available
     with suppress(OSError, ValueError):
         # A container may be allowed less than the machine has.
         limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
         free = min(free, limit - psutil.Process().memory_info().rss)
-    if (megabytes := os.environ.get("SLURM_MEM_PER_NODE", "")).isdecimal() and int(megabytes):
-        free = min(free, int(megabytes) * 2**20 - psutil.Process().memory_info().rss)
+    per_node, per_cpu, n_cpus = map(_from_slurm, ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE"))
+    if megabytes := per_node or per_cpu * n_cpus:
+        free = min(free, megabytes * 2**20 - psutil.Process().memory_info().rss)
     # A limit on the process, as `ulimit` sets. psutil can read one only on Linux and FreeBSD.
     with suppress(AttributeError):
         process = psutil.Process()

@@ -85,3 +85,11 @@ def test_a_limit_on_the_process_is_foreseen(limit, used):
     finally:
         process.rlimit(kind, before)
     assert free == pytest.approx(10**8, rel=0.1)
+
+
+@pytest.mark.parametrize("given", [{"MEM_PER_NODE": "600"}, {"MEM_PER_CPU": "200", "CPUS_ON_NODE": "3"}])
+def test_the_memory_of_a_slurm_job_is_foreseen(monkeypatch, given):
+    monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
+    for name, value in given.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert cost._free_memory() + psutil.Process().memory_info().rss == pytest.approx(600 * 2**20, rel=0.1)

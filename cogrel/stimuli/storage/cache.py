@@ -130,7 +130,7 @@ def cached(
             # `cogrel cache` reads the modification time as the time of last use.
             os.utime(path)
         return stored
-    # Windows cannot replace a mapped file.
+    # Windows cannot replace an open file.
     del stored
     try:
         with locked(path.with_suffix(LOCK), f"{activity}: another process is at it."):

@@ -1,14 +1,21 @@
-"""A set of trials in one memory-mapped file.
+"""A set of trials in one file.
 
 The file holds each trial's images as a zlib stream, then the streams' offsets, the labels, and a fixed
 trailer. Line drawings take about 1 kB a trial, a fiftieth of their size as RGB.
+
+The file is not memory-mapped: on NFS, replacing a mapped file kills the other nodes' processes with SIGBUS.
 """
 
+import errno
+import os
 import struct
+import threading
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,23 +47,18 @@ class PackedTrials:
     """The first `n` trials of a packed file. Raises ValueError if the file is truncated or damaged."""
 
     def __init__(self, path: Path, n: int | None = None) -> None:
-        self.path = path
-        self._data = np.asarray(np.memmap(path, np.uint8, "r"))
-        trailer = self._data[-_TRAILER.size :].tobytes().rjust(_TRAILER.size)
-        stored, *self.shape, checksum, magic = _TRAILER.unpack(trailer)
-        index = self._data[-_TRAILER.size - 8 * (2 * stored + 1) : -_TRAILER.size]
-        if magic != _MAGIC or zlib.crc32(index.data) != checksum:
-            raise ValueError(f"{path} is not a whole set of trials")
-        numbers = np.frombuffer(index.tobytes(), "<i8")
-        self._offsets = numbers[: stored + 1]
-        self.labels: NDArray[np.int64] = numbers[stored + 1 :][:n]
+        self.path, self._lock = path, threading.Lock()
+        self._file = self._open()
+        self.shape, offsets, labels = _read_index(self._file, path)
+        self.labels: NDArray[np.int64] = labels[:n]
+        self._offsets = offsets[: len(self.labels) + 1]
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def packed(self) -> Iterator[tuple[int, bytes]]:
         for index, label in enumerate(self.labels.tolist()):
-            yield label, self._packed(index).tobytes()
+            yield label, self._packed(index)
 
     def images(self, indices: Sequence[int] | NDArray[np.int64]) -> NDArray[np.uint8]:
         """Return (trial, image, y, x, channel)."""
@@ -71,5 +73,49 @@ class PackedTrials:
                 raise CogrelError(f"{self.path}: this cache file is damaged. {fix}.") from None
         return images
 
-    def _packed(self, index: int) -> memoryview:
-        return self._data[self._offsets[index] : self._offsets[index + 1]].data
+    def _open(self) -> BinaryIO:
+        file = self.path.open("rb", buffering=0)
+        weakref.finalize(self, file.close)
+        return file
+
+    def _packed(self, index: int) -> bytes:
+        start, stop = self._offsets[index : index + 2].tolist()
+        with self._lock:
+            try:
+                return _read(self._file, start, stop - start)
+            except OSError as error:
+                if error.errno != errno.ESTALE:
+                    raise
+            self._reopen()
+            return _read(self._file, start, stop - start)
+
+    def _reopen(self) -> None:
+        """On NFS, a file that another node replaces is lost. A set that only grew has the same trials."""
+        with suppress(OSError, ValueError):
+            shape, offsets, labels = _read_index(file := self._open(), self.path)
+            same = np.array_equal(offsets[: len(self) + 1], self._offsets)
+            if same and shape == self.shape and np.array_equal(labels[: len(self)], self.labels):
+                self._file = file
+                return
+        raise CogrelError(
+            f"{self.path}: another process pruned or replaced this cache file while it was in use. "
+            "Run the same command again."
+        )
+
+
+def _read_index(file: BinaryIO, path: Path) -> tuple[list[int], NDArray[np.int64], NDArray[np.int64]]:
+    """Return the shape of a trial, the offsets and the labels."""
+    end = file.seek(0, os.SEEK_END) - _TRAILER.size
+    if end >= 0:
+        stored, *shape, checksum, magic = _TRAILER.unpack(_read(file, end, _TRAILER.size))
+        if magic == _MAGIC and 0 < (length := 8 * (2 * stored + 1)) <= end:
+            index = _read(file, end - length, length)
+            if zlib.crc32(index) == checksum:
+                numbers = np.frombuffer(index, "<i8")
+                return shape, numbers[: stored + 1], numbers[stored + 1 :]
+    raise ValueError(f"{path} is not a whole set of trials")
+
+
+def _read(file: BinaryIO, start: int, length: int) -> bytes:
+    file.seek(start)
+    return file.read(length)

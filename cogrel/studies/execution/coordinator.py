@@ -32,7 +32,7 @@ from cogrel.studies.execution.jobs import Job, explain, no_room, register
 from cogrel.studies.execution.remaining_work import RemainingWork, label_of
 from cogrel.studies.execution.tensorboard_log import check_log, log_folder, tensorboard_log
 from cogrel.studies.plan import Run, plan
-from cogrel.training.device import choose_device, fast_arithmetic
+from cogrel.training.device import choose_device, fast_arithmetic, working_on
 
 EXECUTORS = ("local", "slurm")
 _FAILURES_SHOWN = 10
@@ -52,14 +52,15 @@ def run_study(
     on_slurm = _check_executor(executor, workers)
     check_log(log)
     if on_slurm and not dry_run:
-        slurm.require_slurm(results)
+        slurm.require_slurm(request.spec.slurm, results)
     # A login node need not have the device that its jobs will.
     devices = [str(choose_device("auto"))] if on_slurm else local.worker_devices(device, workers)
     runs.claim_results(results)
     planned = plan(request, results, time.time_ns(), logged=bool(log))
     _describe_folders(planned)
-    with fast_arithmetic():
-        work = RemainingWork(planned, choose_device(devices[0]))
+    timed_on = choose_device(devices[0])
+    with fast_arithmetic(), working_on(timed_on):
+        work = RemainingWork(planned, timed_on)
     devices = devices[: max(1, len(work.runs))]
     at_once = min(request.spec.slurm.max_parallel, len(work.runs)) if on_slurm else len(devices)
     if dry_run:

@@ -71,18 +71,26 @@ def _is_users_file(name: str, module: ModuleType) -> bool:
     return plain and Inventory().is_users(module) and Path(file).is_file()
 
 
-def _stop_with_parent() -> None:
-    """The parent closes the pipe to stop this process, and so does its death."""
-    while os.read(0, 1):
-        pass
-    signal.raise_signal(signal.SIGINT)
+def stop_with_parent() -> None:
+    """Interrupt this process when its standard input closes, as it does if the parent says stop, or dies."""
+    # On Windows, importing numpy hangs while a thread waits on standard input. So the pipe is moved away.
+    pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+
+    def wait() -> None:
+        while os.read(pipe, 1):
+            pass
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _main(device: str, sharers: str, length: str) -> None:
     packed = sys.stdin.buffer.read(int(length))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
+        stop_with_parent()
         from cogrel.studies.execution.jobs import perform
 
         perform(Packer.unpack(packed), device, sharers=int(sharers))

@@ -22,7 +22,7 @@ from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.api import run_pretraining
 from cogrel.studies.pretraining.design import PretrainingDesign
 from cogrel.subjects.interface import Forecast
-from cogrel.training.device import choose_device, fast_arithmetic
+from cogrel.training.device import choose_device, fast_arithmetic, working_on
 
 
 class RemainingWork:
@@ -145,7 +145,7 @@ def _do_run(run: Run, title: str, forecast: Forecast | None, device: str, sharer
     if design := run.awaited_pretraining():
         raise CogrelError(f"It needs the pretraining on {design.suite}, which did not finish.")
     target = choose_device(device)
-    with fast_arithmetic():
+    with fast_arithmetic(), working_on(target):
         forecast = forecast or run.design.new_subject().estimate_cost([run.assignment(target)], {})[0]
         forecast.announce(title)
         complete_run(run, target, forecast.capacity and max(2, forecast.capacity // sharers))

@@ -7,7 +7,8 @@ import signal
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,17 @@ FOLDER = "slurm"
 _ARRAY_SIZE = 1000
 _WARNING_SECONDS = 120
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 2.0, 60.0
+# Besides those with "gpu" in their names, these options of sbatch ask for a GPU or choose its node.
+_FOR_GPU_NODES = ("gres", "gres_flags", "tres_per_task", "constraint", "prefer", "nodelist", "partition")
+# These say which cluster to talk to, or are the user's own defaults for sbatch.
+_NOT_OF_THE_JOB = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
 
 
 class _Interrupted(BaseException):
     """Slurm's signal, with its number. It is no failure of the job."""
 
 
-def require_slurm(results: Path) -> None:
+def require_slurm(spec: SlurmSpec, results: Path) -> None:
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
         raise CogrelError(
             "There is no Slurm here. Run this on a cluster's login node, or leave out --executor."
@@ -49,6 +54,9 @@ def require_slurm(results: Path) -> None:
         raise CogrelError("Slurm needs submitit. Run pip install '.[slurm]' in cogrel's folder.") from None
     if found := re.search(r"[%\\'\x00-\x1f]", str(results.resolve())):
         raise CogrelError(f"{results.resolve()}: Slurm misreads a path with {found[0]!r}. Choose another.")
+    for key in ("mem_per_cpu", "mem_per_gpu"):
+        if spec.memory and spec.options.get(key):
+            raise CogrelError(f"Slurm takes only one of `memory` and the option `{key}`. Remove one of them.")
 
 
 def run_on_slurm(jobs: Sequence[Job], already_queued: set[str], spec: SlurmSpec, device: str) -> None:
@@ -78,6 +86,9 @@ def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path)
     on_cpu = kind == "stimuli" and spec.cpu_partition
     known, queue = read_jobs(results), slurm_queue() or {}
     before = [known[name].slurm_job for name in needs if name in known and known[name].slurm_job in queue]
+    options = {key: value for key, value in spec.options.items() if value is not False}
+    if on_cpu:
+        options = {key: value for key, value in options.items() if not _is_for_gpus(key)}
     return {
         "job_name": SLURM_NAME,
         "partition": spec.cpu_partition if on_cpu else spec.partition,
@@ -95,9 +106,26 @@ def _parameters(spec: SlurmSpec, kind: str, needs: Sequence[str], results: Path)
         "wckey": None,
         # Since Slurm 22.05, srun does not always inherit this.
         "srun_args": [f"--cpus-per-task={spec.cpus}"],
-        "additional_parameters": {"requeue": True}
-        | {k: v for k, v in spec.options.items() if v is not False},
+        "additional_parameters": {"requeue": True} | options,
     }
+
+
+def _is_for_gpus(option: str) -> bool:
+    return "gpu" in option or option in _FOR_GPU_NODES
+
+
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Hide the variables of any job that this command runs in. New jobs would inherit them, and die."""
+    import submitit
+
+    if "SLURM_JOB_ID" not in os.environ:
+        yield
+        return
+    kept = {name: value for name, value in os.environ.items() if name.startswith(_NOT_OF_THE_JOB)}
+    with submitit.helpers.clean_env():
+        os.environ.update(kept)
+        yield
 
 
 def _submit(jobs: Sequence[Job], parameters: dict[str, Any], spec: SlurmSpec, device: str) -> None:
@@ -109,7 +137,8 @@ def _submit(jobs: Sequence[Job], parameters: dict[str, Any], spec: SlurmSpec, de
     packer = Packer()
     calls = [(packer.pack(job), device, spec.max_requeues) for job in jobs]
     try:
-        submitted = executor.map_array(_on_node, *zip(*calls, strict=True))
+        with _outside_any_job():
+            submitted = executor.map_array(_on_node, *zip(*calls, strict=True))
     except submitit.core.utils.FailedJobError as error:
         raise CogrelError(
             f"Slurm refused the jobs ({' '.join(str(error).split())}). Check the study's `slurm` section."

@@ -31,7 +31,7 @@ from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
 from cogrel.studies.pretraining.design import SLOTS, PretrainingDesign
 from cogrel.studies.pretraining.scores import score_slots
-from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device
+from cogrel.training.device import choose_device, fast_arithmetic, seeded, to_device, working_on
 from cogrel.training.loop import Training
 from cogrel.training.step import Stepper
 
@@ -88,7 +88,7 @@ def run_pretraining(
     weights: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     info, chosen = design.info, design.settings
-    with fast_arithmetic():
+    with fast_arithmetic(), working_on(device):
         with seeded(device, design.seed, "weights"):
             if weights is None:
                 network = design.architecture.build(info, chosen.options)

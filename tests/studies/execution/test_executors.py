@@ -1,21 +1,40 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import torch
 
 import cogrel
 from cogrel.specs.library import load
 from cogrel.specs.study import StudySpec
 from cogrel.studies.execution import job_records
-from cogrel.studies.execution.local import worker_devices
+
+WORKER = """
+import os, time
+from cogrel.studies.execution.packing import stop_with_parent
+
+try:
+    stop_with_parent()
+    print(os.read(0, 1), flush=True)
+    while True:
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    print("stopped")
+"""
 
 
-def test_there_is_a_worker_for_each_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert worker_devices("auto", None) == ["cuda:0", "cuda:1"]
-    assert worker_devices("cuda", 3) == ["cuda:0", "cuda:1", "cuda:0"]
-    assert worker_devices("cuda:1", None) == ["cuda:1"]
-    assert worker_devices("cpu", None) == ["cpu"]
+def test_a_worker_stops_with_its_parent_and_nothing_waits_on_its_standard_input():
+    script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){WORKER}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as worker, ThreadPoolExecutor(1) as thread:
+        try:
+            # The pipe is still open, so a read of it would never return.
+            assert thread.submit(worker.stdout.readline).result(timeout=300) == "b''\n"
+            assert worker.poll() is None
+        finally:
+            worker.stdin.close()
+        assert worker.stdout.read() == "stopped\n"
 
 
 @pytest.mark.slow
@@ -47,6 +66,7 @@ def test_a_time_limit_is_read_as_slurm_reads_it(write, written, minutes):
         ('options: {qos: "a\\nrm x"}', "must be one line"),
         ("options: {array: 1-5}", "cogrel sets 'array' itself"),
         ("partiton: gpu", "Did you mean 'partition'?"),
+        ("mem-per-cpu: 4G", "go under `options`"),
     ],
 )
 def test_mistakes_in_the_slurm_section(write, shell, line, message):
