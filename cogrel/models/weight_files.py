@@ -24,6 +24,12 @@ def read_weights(path: str | Path) -> tuple[dict[str, Tensor], dict[str, str]]:
             is_safetensors = file.read(9).endswith(b"{")
     except OSError as error:
         raise CogrelError(f"{path}: cannot be read ({error.strerror}). Give a file of weights.") from None
+    # pip sees to this, but a cluster's own torch may be older. See CVE-2025-32434 and CVE-2026-24747.
+    if not is_safetensors and torch.__version__ < "2.10":
+        raise CogrelError(
+            f"{path}: could run code if torch {torch.__version__} opened it. "
+            "Upgrade torch to 2.10 or later, or give a safetensors file."
+        )
     metadata: dict[str, str] = {}
     try:
         if is_safetensors:

@@ -13,7 +13,7 @@ from cogrel._support.errors import CogrelError
 from cogrel.analysis.stats.design import DesignMatrices
 from cogrel.analysis.stats.fitting.laplace import Laplace
 from cogrel.analysis.stats.fitting.linear import SOFTWARE
-from cogrel.analysis.stats.fitting.quadrature import NODES, fit_by_quadrature
+from cogrel.analysis.stats.fitting.quadrature import GLMM_MISSING, NODES, fit_by_quadrature
 from cogrel.analysis.stats.inference import NOT_CONVERGED, UNRELIABLE, Fit
 
 # The SDs, in log-odds, up to which each approximation's intervals can be trusted with few trials a level.
@@ -31,7 +31,10 @@ def fit_generalised(design: DesignMatrices, *, quadrature: bool) -> Fit:
             "offset is a logarithm, as in offset(log(trials))."
         ) from None
     polarised = _too_polarised(design, fit, _LAPLACE_SD)
-    exact = fit_by_quadrature(design) if polarised or quadrature else None
+    try:
+        exact = fit_by_quadrature(design) if polarised or quadrature else None
+    except ImportError:
+        exact, fit = None, replace(fit, notes=[*fit.notes, GLMM_MISSING])
     if exact is not None:
         why = f"Most levels of '{design.blocks[0].group}' always gave one answer, which biases the usual"
         used = f"Laplace approximation. Adaptive quadrature was used instead, as with lme4's nAGQ = {NODES}."

@@ -5,7 +5,6 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
-import glmm
 import numpy as np
 
 from cogrel.analysis.stats.design import INTERCEPT, DesignMatrices
@@ -13,6 +12,10 @@ from cogrel.analysis.stats.inference import NOT_CONVERGED, Fit
 
 NODES = 25
 QUADRATURE = f"ML (adaptive quadrature, {NODES} points)"
+GLMM_MISSING = (
+    "Adaptive quadrature needs glmm, which is not installed, since it has wheels for only some systems. "
+    "With Rust installed, `pip install glmm==0.6.2` builds it."
+)
 _CAUTIONS = {
     "pirls_exhausted": "The last step of the fit did not finish, so treat the estimates as approximate.",
     "precision_limited": "Some numbers are too large for full precision. Rescale the predictors.",
@@ -20,7 +23,10 @@ _CAUTIONS = {
 
 
 def fit_by_quadrature(design: DesignMatrices) -> Fit | None:
-    """Fit a model whose one random term is an intercept, perhaps with one slope. Otherwise return None."""
+    """Fit a model whose one random term is an intercept, perhaps with one slope. Otherwise return None.
+
+    Raises ImportError if the model suits it, and glmm is not installed.
+    """
     if len(design.blocks) != 1 or (block := design.blocks[0]).names[0] != INTERCEPT or block.width > 2:
         return None
     data: dict[str, Any] = {f"x{i}": np.ascontiguousarray(column) for i, column in enumerate(design.x.T)}
@@ -28,6 +34,8 @@ def fit_by_quadrature(design: DesignMatrices) -> Fit | None:
     slopes = [name for z in block.matrix.T[1:] for name, x in data.items() if np.array_equal(x, z)]
     if len(slopes) < block.width - 1:
         return None
+    import glmm
+
     terms = ["0", *data, f"({' + '.join(['1', *slopes])} | g)"]
     data |= {"g": block.codes.astype(str).tolist(), "y": design.y}
     response = "y"
