@@ -33,7 +33,9 @@ def write_factor_figure(results: pd.DataFrame, factors: Sequence[str], path: Pat
     about = about.rename(columns={name: f"={name}" for name in factors})
     summary = summarise(results).merge(about, on=CELL)
     text, room = footnote(caveats(summary), _WIDTH)
-    with figure(path, _WIDTH, 0.4 + 2.5 * len(factors) + room) as canvas:
+    # The legend may name each condition of each model, in two lines.
+    height = max(2.5, 0.6 + 0.25 * min(_MOST_LABELS, len(summary) // 2))
+    with figure(path, _WIDTH, 0.4 + height * len(factors) + room) as canvas:
         panels = canvas.subplots(len(factors), sharey=True, squeeze=False)[:, 0]
         for axes, name in zip(panels, factors, strict=True):
             others = ["stage", *stimuli, *(f"={other}" for other in factors if other != name)]
@@ -66,6 +68,8 @@ def _panel(axes: Axes, summary: pd.DataFrame, factor: str, others: list[str]) ->
         own = own.loc[x[own.index].sort_values().index]
         style, first = kinds.index(kind), own.iloc[0]
         colour = COLOURS[(list(names).index(subject) if len(names) > 1 else style) % len(COLOURS)]
+        # Each line has a marker of its own, so that none is known by colour alone.
+        marker = MARKERS[number % len(MARKERS)]
         at = x[own.index].astype(float) + (number - (series.ngroups - 1) / 2) * step
         margins = 100 * np.array([own["accuracy"] - own["low"], own["high"] - own["accuracy"]])
         handles.append(
@@ -73,7 +77,7 @@ def _panel(axes: Axes, summary: pd.DataFrame, factor: str, others: list[str]) ->
                 at,
                 100 * own["accuracy"],
                 margins.clip(min=0),
-                marker=MARKERS[style % len(MARKERS)],
+                marker=marker,
                 linestyle=_LINES[style % len(_LINES)] if is_joined.any() else "",
                 color=colour,
                 markersize=4,
@@ -82,7 +86,6 @@ def _panel(axes: Axes, summary: pd.DataFrame, factor: str, others: list[str]) ->
             )
         )
         failed = own["n_not_learned"] > 0
-        marker = MARKERS[style % len(MARKERS)]
         axes.plot(at[failed], 100 * own["accuracy"][failed], marker, color=colour, mfc="white", zorder=3)
         label = [names[subject], *(_level(key, first[key]) for key in told_apart if pd.notna(first[key]))]
         labels.append(textwrap.fill(short(", ".join(label), 120), 36))
@@ -102,7 +105,7 @@ def _panel(axes: Axes, summary: pd.DataFrame, factor: str, others: list[str]) ->
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
-        fontsize=8 if len(labels) < 8 else 5,
+        fontsize=8 if len(labels) < 8 else 7,
     )
 
 

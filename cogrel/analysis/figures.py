@@ -49,5 +49,10 @@ def sign(canvas: Figure, text: str) -> None:
     canvas.supxlabel(text, fontsize=7, x=0.01, ha="left")
 
 
+def wrapped(name: str, width: int) -> str:
+    """Break a label into lines. Only one of more than four lines is shortened."""
+    return textwrap.fill(short(name, 4 * width), width)
+
+
 def short(text: str, limit: int = 44) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2) :]}"

@@ -44,7 +44,7 @@ from cogrel.cli.options import (
 @click.option("--dry-run", is_flag=True, help="List the runs, with their time and disk, but train nothing.")
 @out_folder("A new folder, or one with earlier results.")
 def command(study: str | None, out: Path, **arguments: Any) -> None:
-    """Train each model on each task, test it on every condition, and print its accuracy.
+    """Train each model on each task, test it on every condition, and print its accuracy and the findings.
 
     Only what --out still lacks is done: a new condition is tested on the stored weights, and an
     interrupted run goes on from its last checkpoint. Most options can be repeated. STUDY may also be a name
@@ -63,9 +63,11 @@ def command(study: str | None, out: Path, **arguments: Any) -> None:
     from cogrel._evaluate import evaluate
     from cogrel.analysis.accuracy_figure import FIGURE
     from cogrel.analysis.accuracy_table import accuracy_text
+    from cogrel.reports.findings.terminal import say_findings
     from cogrel.results.store import results_table
 
     evaluate(study, out=out, settings=settings, grid=grid, **arguments)
     if not arguments["dry_run"]:
         click.echo(accuracy_text(results_table(out)), nl=False)
         click.echo(f"Results: {out / 'results.csv'}, {out / 'results.nc'}\nFigure:  {out / FIGURE}")
+        say_findings(out)

@@ -51,8 +51,8 @@ def merge_command(dirs: tuple[Path, ...], out: Path) -> None:
 def report_command(folder: Path, audit: Any) -> None:
     """Write DIR/report.html, which needs no other file, and save its figures in DIR/figures as PNG and PDF.
 
-    The page has the stimuli, their audit, accuracy, learning curves, published figures, statistics, probes,
-    the comparison with animals and children, provenance and citations. Its path is printed.
+    The page opens with the findings in plain sentences. Then come accuracy, participants, statistics, the
+    audit, probes, learning curves, the stimuli, methods and the literature. Its path is printed.
     """
     from cogrel.reports.api import report
 

@@ -7,19 +7,13 @@ from typing import Literal, get_args
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
-from cogrel.analysis.comparative.comparison import Comparison
 from cogrel.analysis.comparative.drawing import draw
-from cogrel.analysis.comparative.participants import Participants
-from cogrel.analysis.comparative.scores import prepare
-from cogrel.analysis.comparative.tables import findings
 from cogrel.analysis.figure_folder import FIGURES
-from cogrel.analysis.intervals import caveats, summarise
-from cogrel.analysis.stats.source import model_results, simulated_note
-from cogrel.reports import audits, curves, page, provenance, sections, stimuli
-from cogrel.results.participants import participant_cells
-from cogrel.results.records import Tested, TestRecord
+from cogrel.reports import audits, page, provenance, stimuli
+from cogrel.reports.findings.outcomes import outcomes_of
+from cogrel.reports.sections import accuracy, analyses, literature, opening, participants
+from cogrel.reports.study import Study
 from cogrel.results.runs import lock_file, require_results
-from cogrel.results.selection import current_cells, current_runs
 
 Scope = Literal["training", "all", "none"]
 REPORT = "report.html"
@@ -49,34 +43,30 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
 
 
 def _write(folder: Path, audit: Scope) -> Path:
-    results, cells, figures = model_results(folder), current_cells(folder), folder / FIGURES
-    target = folder / REPORT
+    target, figures = folder / REPORT, folder / FIGURES
     if target.exists() and not page.is_ours(target):
         raise CogrelError(f"{target}: was not written by cogrel. Move or rename it.")
-    people = Participants(folder)
-    comparison = Comparison(
-        folder=folder, results=None if results is None else prepare(results), people=people
-    )
-    compared, drawn = findings(comparison), draw(comparison, figures)
-    everyone: list[tuple[Tested, TestRecord]] = [*cells, *participant_cells(folder)]
-    parts = {
-        "Stimuli": stimuli.section(everyone, figures),
-        "Audit": audits.section(folder, everyone, audit),
-        "Accuracy": [] if results is None else sections.accuracy(results, cells, figures),
-        "Participants": sections.participants(people, compared, drawn),
-        "Learning curves": [] if results is None else curves.section(folder, results, cells, figures),
-        "Published figures": [] if results is None else sections.published(compared, drawn),
-        "Statistics": sections.statistics(folder),
-        "Probes": [] if results is None else sections.probes(folder, cells),
-        "Profiles": sections.profiles(comparison.resemblance, compared, drawn),
-        "Animals and children": sections.species(comparison.resemblance, compared, drawn),
-        "Provenance": provenance.section(cells, people.stored),
-        "Citations": sections.citations(current_runs(cells), people, compared, comparison.resemblance),
+    study = Study(folder)
+    outcomes, drawn = outcomes_of(study), draw(study.comparison, figures)
+    # The findings read the audits that this stores.
+    audited = audits.section(folder, study.everyone, audit)
+    sections = {
+        "Findings": opening.section(study, outcomes),
+        "Accuracy": accuracy.section(study, outcomes),
+        "Participants": participants.section(study, drawn),
+        "Statistics": analyses.statistics(study),
+        "Audit": audited,
+        "Probes": analyses.probes(study),
+        "Profiles": analyses.profiles(study, drawn),
+        "Learning": analyses.learning(study, drawn),
+        "Stimuli": stimuli.section(study.everyone, figures),
+        "Methods": analyses.methods(study),
+        "Provenance": provenance.section(study.cells, study.people.stored),
+        "Published figures": literature.networks(study, drawn),
+        "Animals and children": literature.species(study, drawn),
+        "Citations": literature.citations(study),
     }
-    warnings = simulated_note(own.subject for own in people.stored if own.simulated)
-    warnings += [] if results is None else caveats(summarise(results))
-    shown = {name: blocks for name, blocks in parts.items() if blocks}
-    html = page.render(folder.resolve().name, sections.overview(results, people), warnings, shown)
+    html = page.render(folder.resolve().name, opening.overview(study), sections)
     with atomic(target) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")
     return target

@@ -1,6 +1,7 @@
 """The audit of a study's stimuli, kept in its folder so that it is done once."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,22 +13,29 @@ from cogrel import __version__
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, read_record, slug, write_json
-from cogrel.audits.findings import percent, sentence
+from cogrel.audits.findings import sentence
+from cogrel.reports.numbers import level, percent
 from cogrel.reports.page import Block, Grid, Text, heading, warning
 from cogrel.reports.stimuli import Stimuli, stimuli_of
 from cogrel.results.records import Tested, TestRecord
 
-_FORMAT = "cogrel-audit"
+_FORMAT, _FOLDER = "cogrel-audit", "audits"
 # Half of the most that `cogrel audit` reads, so that a report on many families stays quick.
 _TRIALS = 2000
+_SCORE = re.compile(r"(under )?[\d.]+% \(95% interval [^;]+; ")
 Findings = list[dict[str, Any]]
 
 
 def section(folder: Path, cells: Sequence[tuple[Tested, TestRecord]], scope: str) -> list[Block]:
-    if scope == "none":
-        return [Text("The stimuli were not audited for this report.")]
+    """Audit the stimuli that are in scope, and show them with any that were audited before."""
     every = stimuli_of(cells)
-    chosen = [stimuli for stimuli in every if stimuli.trained or scope == "all"]
+    chosen = [
+        stimuli
+        for stimuli in every
+        if scope == "all" or (stimuli.trained and scope != "none") or _read(folder, stimuli) is not None
+    ]
+    if not chosen:
+        return []
     blocks: list[Block] = [
         Text(
             f"Observers that know nothing of the relation try to answer up to {_TRIALS:,} trials from one "
@@ -35,9 +43,7 @@ def section(folder: Path, cells: Sequence[tuple[Tested, TestRecord]], scope: str
         )
     ]
     if left := len(every) - len(chosen):
-        blocks.append(
-            Text(f"Only training stimuli were audited. `cogrel report --audit all` adds the other {left}.")
-        )
+        blocks.append(Text(f"`cogrel report --audit all` audits the other stimuli too ({left} more)."))
     if any("folder" in test.source for _, test in cells):
         blocks.append(Text("Folders of images were not audited. Use `cogrel audit --folder`."))
     for stimuli in chosen:
@@ -52,12 +58,27 @@ def section(folder: Path, cells: Sequence[tuple[Tested, TestRecord]], scope: str
     return blocks
 
 
-def _cached(folder: Path, stimuli: Stimuli) -> Findings:
-    path = folder / "audits" / f"{slug(stimuli.task)}_{digest([stimuli.key, _TRIALS, __version__])[:16]}.json"
+def stored(folder: Path, cells: Sequence[tuple[Tested, TestRecord]]) -> list[tuple[Stimuli, Findings]]:
+    """Return the audits that have already been done."""
+    if not (folder / _FOLDER).is_dir():
+        return []
+    return [(stimuli, found) for stimuli in stimuli_of(cells) if (found := _read(folder, stimuli))]
+
+
+def _path(folder: Path, stimuli: Stimuli) -> Path:
+    return folder / _FOLDER / f"{slug(stimuli.task)}_{digest([stimuli.key, _TRIALS, __version__])[:16]}.json"
+
+
+def _read(folder: Path, stimuli: Stimuli) -> Findings | None:
     with suppress(OSError, CogrelError, KeyError):
-        return read_record(path, _FORMAT, 1)["findings"]
-    findings = _audit(stimuli)
-    write_json(path, {"format": _FORMAT, "format_version": 1, "findings": findings})
+        return read_record(_path(folder, stimuli), _FORMAT, 1)["findings"]
+    return None
+
+
+def _cached(folder: Path, stimuli: Stimuli) -> Findings:
+    if (findings := _read(folder, stimuli)) is None:
+        findings = _audit(stimuli)
+        write_json(_path(folder, stimuli), {"format": _FORMAT, "format_version": 1, "findings": findings})
     return findings
 
 
@@ -71,25 +92,30 @@ def _audit(stimuli: Stimuli) -> Findings:
     return json.loads(pd.DataFrame(rows).to_json(orient="records"))
 
 
+def _score(row: dict[str, Any]) -> str:
+    return percent(row["accuracy"], row["low"], row["high"])
+
+
 def _blocks(findings: Findings) -> list[Block]:
     blocks: list[Block] = []
     for row in findings:
         if text := sentence(row):
-            blocks.append(warning(text) if row["flagged"] and not row["declared"] else Text(text))
+            if row["kind"] == "observer":
+                text = _SCORE.sub(f"{_score(row)} (", text)
+            blocks.append(warning(text) if row["flagged"] and row["kind"] == "fault" else Text(text))
     if not any(row["flagged"] for row in findings):
         blocks.append(Text("Nothing was flagged."))
     rows = [
         [
             row["cue"],
-            percent(row["accuracy"]),
-            f"{percent(row['low'])} to {percent(row['high'])}",
-            percent(row["chance"]),
+            _score(row),
+            level(row["chance"]),
             ("declared" if row["declared"] else "flagged") * row["flagged"],
         ]
         for row in findings
         if row["kind"] == "observer"
     ]
     if rows:
-        head, numeric = ["cue", "accuracy", "95% interval", "chance", ""], [False, True, True, True, False]
+        head, numeric = ["cue", "accuracy", "chance", "verdict"], [False, True, True, False]
         blocks.append(Grid("Cross-validated accuracy of each observer", [head, *rows], numeric, folded=True))
     return blocks

@@ -1,7 +1,6 @@
 """Learning curves: one line for each run, since a mean would hide the runs that never learned."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +9,22 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from cogrel._support.lists import listed
 from cogrel.analysis.comparative.learning import read_curve
 from cogrel.analysis.figure_folder import claimed, file_name
-from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign
+from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign, wrapped
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.reports.page import Block, Text, picture
 from cogrel.results.records import task_title
-from cogrel.results.selection import Cell
 
 _COLUMNS = 3
 _KEY: dict[str, Any] = {"validation": ("-", "o"), "training": (":", "x"), "chance": ("--", "")}
 
 
-def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures: Path) -> list[Block]:
+def section(folder: Path, results: pd.DataFrame, figures: Path) -> list[Block]:
     blocks: list[Block] = []
     used: set[str] = set()
+    single = []
     subjects = results["subject"].unique().tolist()
     for (suite, task), rows in results.groupby(["suite", "task"], sort=False):
         curves = {
@@ -32,11 +32,10 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
             for subject, own in rows.groupby("subject", sort=False)
             if (found := [c for run in own["run"].unique() if (c := read_curve(folder, run)) is not None])
         }
+        for subject in [name for name, own in curves.items() if max(map(len, own)) == 1]:
+            single.append(f"{subject} on {task_title(task, suite)}")
+            del curves[subject]
         if not curves:
-            text = f"No learning curve was stored for {task_title(task, suite)}."
-            if any(not run.has_weights for run, _ in cells if (run.suite, run.task) == (suite, task)):
-                text += " Models that are only asked are not trained."
-            blocks.append(Text(text))
             continue
         # The other caveats are about test intervals, which this figure lacks.
         notes = [note for note in caveats(summarise(rows)) if note.startswith(("Quick", "Changed", "Shaped"))]
@@ -52,7 +51,7 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
             panels = canvas.subplots(n_rows, n_columns, sharey=True, squeeze=False)
             for axes, (subject, own) in zip(panels.flat, curves.items(), strict=False):
                 _panel(axes, own, COLOURS[subjects.index(subject) % len(COLOURS)], rows["chance"].iloc[0])
-                axes.set_title(short(subject, 26), loc="left", fontsize=9)
+                axes.set_title(wrapped(subject, 20), loc="left", fontsize=9)
             for axes in panels.flat[len(curves) :]:
                 axes.set_axis_off()
             floor = panels[0, 0].get_ylim()[0] - 2
@@ -66,6 +65,8 @@ def section(folder: Path, results: pd.DataFrame, cells: Sequence[Cell], figures:
             canvas.suptitle(short(task_title(task, suite), 60), x=0.01, ha="left", fontweight="bold")
             sign(canvas, text)
         blocks.append(picture(path, f"Learning curves on {task_title(task, suite)}.", folder))
+    if single:
+        blocks.append(Text(f"Trained for one epoch only, and so without a curve: {listed(single)}."))
     return blocks
 
 

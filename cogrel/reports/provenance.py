@@ -35,7 +35,7 @@ def _designs(cells: Sequence[Cell]) -> list[Grid]:
     for cell in cells:
         designs[cell.run.design_key].append(cell)
     head = ["model", "suite", "task"]
-    runs = [[*head, "scale", "seed numbers", "parameters", "device", "finished (UTC)", "changed"]]
+    runs = [[*head, "scale", "seed numbers", "parameters", "device", "finished (UTC)", "changed", "shaping"]]
     recipes = [[*head, "key", "recipe", "options", "pretrained weights"]]
     for key, own in designs.items():
         first, finished = own[0].run, max(run.created_ns for run, _ in own)
@@ -49,12 +49,18 @@ def _designs(cells: Sequence[Cell]) -> list[Grid]:
                 listed((run.training or test).device for run, test in own),
                 f"{datetime.fromtimestamp(finished / 1e9, UTC):%Y-%m-%d %H:%M}",
                 describe_settings(first.changed) or "nothing",
+                ", ".join(first.shaping),
             ]
         )
         recipe = describe_settings({k: v for k, v in first.recipe.items() if v not in (None, [])})
         weights = model.weights_name or describe_settings(model.identity)
         recipes.append([*names, key[:10], recipe, describe_settings(model.options), weights])
-    return [Grid("Runs", runs), Grid("Recipes", recipes, folded=True)]
+    return [Grid("Runs", _filled(runs)), Grid("Recipes", _filled(recipes), folded=True)]
+
+
+def _filled(rows: list[list[str]]) -> list[tuple[str, ...]]:
+    """Leave out the columns that have only a heading."""
+    return list(zip(*(column for column in zip(*rows, strict=True) if any(column[1:])), strict=True))
 
 
 def _parents(cells: Sequence[Cell]) -> list[Grid]:

@@ -11,7 +11,7 @@ from cogrel._support.files import digest
 from cogrel._support.lists import listed
 from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
-from cogrel.results.records import Tested, TestRecord
+from cogrel.results.records import RunRecord, Tested, TestRecord
 from cogrel.results.runs import RUN
 from cogrel.specs.factors import split_name
 from cogrel.specs.family import FamilySpec
@@ -21,6 +21,8 @@ from cogrel.specs.task import TaskSpec
 from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.storage.sheet import write_sheet
 from cogrel.stimuli.stream import Split, TrialStream
+
+_TEXT_HEIGHT = 13
 
 
 class Stimuli(NamedTuple):
@@ -71,9 +73,17 @@ class Stimuli(NamedTuple):
         return stream
 
 
+def _design(who: Tested) -> tuple[str, str, str]:
+    return who.suite, who.task, who.design_key if isinstance(who, RunRecord) else who.experiment
+
+
 def stimuli_of(cells: Sequence[tuple[Tested, TestRecord]]) -> list[Stimuli]:
     """List each task and family that was trained on or tested, once."""
     found: dict[str, Stimuli] = {}
+    # Seeds and participants repeat the same stimuli, and a digest of each would be slow.
+    cells = list(
+        {(_design(who), test.condition, test.test_stimuli_key): (who, test) for who, test in cells}.values()
+    )
     # Tests without stages come first, since only their keys can be checked.
     for run, test in sorted(cells, key=lambda cell: bool(cell[1].stage)):
         specs, source, record = run.specs, test.source, run.folder / RUN
@@ -128,7 +138,7 @@ def section(cells: Sequence[tuple[Tested, TestRecord]], figures: Path) -> list[B
             caption += f" Each seed withholds its own {first.withheld} for testing. These are seed 0's."
         if streams[0].task.spec.preference:
             caption += " It tests a preference, so the labels mark a choice and not a correct answer."
-        blocks.append(picture(path, caption, figures.parent, scale=1))
+        blocks.append(picture(path, caption, figures.parent, text_height=_TEXT_HEIGHT))
     if any(test.training_items for _, test in cells):
         blocks.append(Text("Training in stages used a fixed set of such items in each stage."))
     folders = {test.condition: test.source.get("folder") for _, test in cells}

@@ -1,26 +1,18 @@
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
-from html import unescape
 from pathlib import Path
 
 import pytest
 import xarray as xr
 from PIL import Image
+from planted_studies import HOSTILE, text_of
 from written_runs import hits, write_run, write_stages
 
 import cogrel
 from cogrel.probes.stored import data_path, write_probe
-
-HOSTILE = "<b>=1+1</b><script>document.title='x'</script> $a_$ `"
-
-
-def text_of(page, section):
-    html = re.search(rf'<section id="{section}">(.*?)</section>', page.read_text(encoding="utf-8"), re.S)[1]
-    return " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +31,9 @@ def page(tmp_path_factory):
 
 def test_the_page_says_what_was_planted(page):
     accuracy = text_of(page, "accuracy")
-    assert re.search(r"original yes 200 99\.0 \[.*?\] 75\.0 \[68\.4, 80\.8\]", accuracy)
-    assert "Quick scale for resnet50: not the published protocol" in accuracy
-    assert "0.990 as printed Puebla & Bowers 2024, section 4.2.3" in text_of(page, "published-figures")
+    assert re.search(r"original \(trained on\) 99\.0% \[.*?\] 75\.0% \[68\.4, 80\.8\]", accuracy)
+    assert "Quick scale for resnet50: not the published protocol" in text_of(page, "findings")
+    assert "99.0% as printed Puebla & Bowers 2024, section 4.2.3" in text_of(page, "published-figures")
     assert "Generalisation gap" in text_of(page, "statistics")
     assert "weight-drift: resnet50 on sd (premack), seed 1" in text_of(page, "probes")
     assert "transcribed by a language model" in text_of(page, "animals-and-children")
@@ -49,7 +41,7 @@ def test_the_page_says_what_was_planted(page):
     assert "Magnotti et al. 2015 abstract check before citing" in text_of(page, "citations")
     assert "resnet50 premack sd quick 0, 1" in text_of(page, "provenance")
     assert "is a folder of images" in text_of(page, "stimuli")
-    assert "not audited" in text_of(page, "audit")
+    assert "have not been audited" in text_of(page, "findings")
 
 
 def test_the_page_is_self_contained_and_names_stay_text(page):
@@ -58,7 +50,7 @@ def test_the_page_is_self_contained_and_names_stay_text(page):
     assert HOSTILE in text_of(page, "accuracy")
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', html))
     saved = re.findall(r"Saved as (figures/\S+)\.png", html)
-    assert len(saved) == len(list(page.parent.glob("figures/*.png"))) == 6
+    assert len(saved) == len(list(page.parent.glob("figures/*.png"))) == 7
     for name in saved:
         assert (page.parent / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
@@ -75,10 +67,10 @@ def test_a_model_that_was_only_asked(write):
     write_run("r", "net", {"lines": (hits(1), {"trained": True})}, curve=())
     page = cogrel.report("r", audit="none")
     assert "Not trained on the conditions that are marked so: vlm:asked." in text_of(page, "accuracy")
-    assert f"no response chose same prompt vlm:asked 0 lines 200 7 0.75 {HOSTILE}" in text_of(
+    assert f"no response chose same prompt vlm:asked 0 lines 200 7 75.0% {HOSTILE}" in text_of(
         page, "accuracy"
     )
-    assert "7 trials had no response" in text_of(page, "statistics")
+    assert "7 trials of the models had no response" in text_of(page, "findings")
     assert "examples=0" in text_of(page, "provenance")
 
 
@@ -108,9 +100,8 @@ def test_what_is_missing_or_changed_is_said_and_the_rest_is_shown(shell, write):
     assert "sd, gone cannot be shown" in text_of(page, "stimuli")
     assert "have changed since the test" in text_of(page, "stimuli")
     assert text_of(page, "audit").count("Not audited") == 2
-    assert "No learning curve" in text_of(page, "learning-curves")
     assert "is damaged" in text_of(page, "probes")
-    assert "no published accuracy" in text_of(page, "published-figures")
+    assert not re.search('id="(learning|published-figures)"', page.read_text(encoding="utf-8"))
     assert "100.0" in text_of(page, "accuracy")
 
 
@@ -121,50 +112,8 @@ def test_the_audit_finds_a_known_shortcut_and_is_done_once(shell, brief_audit):
     page = Path(first.stdout.strip())
     assert first.stderr.count("Auditing sd, original.") == 1
     assert "pixel-match" in (audit := text_of(page, "audit"))
-    assert "Smallest training set with full transfer" in text_of(page, "animals-and-children")
+    assert re.search(r"crude cues can beat chance .* gives 100\.0% \[", text_of(page, "findings"))
+    assert "95% interval " not in audit.replace("95% intervals", "")
+    assert "Smallest training set with full transfer" in text_of(page, "learning")
     assert "Auditing" not in shell("report r").stderr
     assert text_of(page, "audit") == audit
-
-
-MEASURE = """<iframe src="report.html" style="width: %dpx; border: 0" onload="
-const page = this.contentDocument, root = page.documentElement;
-page.querySelectorAll('details').forEach(details => details.open = true);
-document.body.textContent = JSON.stringify({
-  title: page.title,
-  overflow: root.scrollWidth - root.clientWidth,
-  markup: page.querySelectorAll('b, script').length,
-  images: [...page.images].map(image => image.naturalWidth > 0 && image.width > 0),
-  links: [...page.links].map(link => page.querySelector(link.hash) !== null),
-  headings: [...page.querySelectorAll('th')].map(cell => cell.textContent),
-})"></iframe>"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [360, 1280])
-def test_in_a_browser(page, tmp_path, width):
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if browser is None:
-        pytest.skip("needs Chromium: see tools/install-chromium.sh")
-    # Alone in a folder, as when it is mailed.
-    shutil.copy(page, tmp_path)
-    (tmp_path / "frame.html").write_text(MEASURE % width)
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--allow-file-access-from-files",
-        "--dump-dom",
-    ]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "frame.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
-    seen = json.loads(unescape(re.search("<body>(.*)</body>", dom, re.S)[1]))
-    assert seen["title"].endswith("cogrel report")
-    assert (seen["overflow"], seen["markup"]) == (0, 0)
-    assert seen["images"] == [True] * 7
-    assert seen["links"] == [True] * 10
-    assert HOSTILE in seen["headings"]

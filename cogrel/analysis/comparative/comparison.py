@@ -56,6 +56,17 @@ class Comparison:
         )
 
     @cached_property
+    def paired(self) -> list[contrasts.Paired]:
+        return [match.scores() for match in self.matches]
+
+    @cached_property
+    def differences(self) -> list[Row]:
+        """Models minus subjects. The first rows are those of `paired`, in its order."""
+        return contrasts.differences(
+            self.models, self.renamed_groups, self.evidence, self.margin, self.paired
+        )
+
+    @cached_property
     def evidence(self) -> pd.DataFrame:
         return published.findings()
 
@@ -67,7 +78,6 @@ class Comparison:
     def rows(self) -> dict[str, list[Row]]:
         models, groups, findings, criterion = self.models, self.renamed_groups, self.evidence, self.criterion
         stages = learning.set_size(models, criterion, self.margin)
-        paired = [match.scores() for match in self.matches]
         agreement, with_people = same_trials.agreement_rows(self.matches)
         rows = {
             "ladder": ladder.ladder_rows(self.entries),
@@ -83,8 +93,8 @@ class Comparison:
             "nearer": self.resemblance.nearer_rows,
             "profiles": self.resemblance.profile_rows(),
             "benchmarks": benchmarks.benchmark_rows(),
-            "differences": contrasts.differences(models, groups, findings, self.margin, paired),
-            "pass_rates": contrasts.pass_rates(models, groups, findings, criterion, paired),
+            "differences": self.differences,
+            "pass_rates": contrasts.pass_rates(models, groups, findings, criterion, self.paired),
             "set_size": stages,
             "full_transfer": learning.full_transfer(stages, findings),
         }

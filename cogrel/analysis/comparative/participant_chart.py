@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 
 from cogrel.analysis.comparative.participants import Participants, score_of_trials
 from cogrel.analysis.comparative.same_trials import Match
-from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
+from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign, wrapped
 from cogrel.analysis.intervals import accuracy_interval
 
 _KEY = "All conditions together. Pale points are participants or runs. Bars are 95% intervals."
+_SHARED = "Models are scored only on the participants' trials, and their bars cover seeds and those trials."
 
 
 def draw_participants(path: Path, people: Participants, found: Sequence[Match], notes: Sequence[str]) -> None:
@@ -26,9 +27,9 @@ def draw_participants(path: Path, people: Participants, found: Sequence[Match], 
         models[match.model.task, match.model.measure][match.model.who].append(match.runs)
     aged = bool(people.trials["age"].notna().any())
     heights = [
-        max(2.0 * aged, 0.9 + 0.3 * (len(groups) + len(models[key]))) for key, groups in panels.items()
+        max(2.0 * aged, 0.9 + 0.36 * (len(groups) + len(models[key]))) for key, groups in panels.items()
     ]
-    shared = ["Models are scored on those of the participants' trials that they met."] if found else []
+    shared = [_SHARED] if found else []
     text, room = footnote([_KEY, *shared, *notes], 8)
     with figure(path, 8, sum(heights) + room) as canvas:
         grid = canvas.subplots(len(panels), 1 + aged, squeeze=False, height_ratios=heights)
@@ -52,7 +53,7 @@ def draw_participants(path: Path, people: Participants, found: Sequence[Match], 
                 _strip(row[0], y, runs.mean().to_numpy(), {"color": "k", "marker": "o"})
                 low, high = accuracy_interval(runs.mean().tolist(), int(runs.size().min()))
                 row[0].plot([100 * low, 100 * high], [y, y], color="k")
-            rows = [short(name, 48) for name in (*groups, *models[task, measure])]
+            rows = [wrapped(name, 30) for name in (*groups, *models[task, measure])]
             row[0].set_yticks(range(len(rows)), rows, fontsize=8)
             row[0].set(xlabel=label, xlim=(-2, 102), ylim=(len(rows) - 0.4, -0.6))
             row[0].axvline(chance, color="0.35", linestyle="--", linewidth=1, zorder=1)

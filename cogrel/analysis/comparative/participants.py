@@ -23,6 +23,7 @@ from cogrel.analysis.comparative.scores import (
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row
 from cogrel.analysis.stats.source import group_name, simulated_note
+from cogrel.results.attention import attention_notes
 from cogrel.results.participants import TRIALS, all_participants
 from cogrel.results.records import ParticipantRecord
 from cogrel.results.runs import tests_of
@@ -61,15 +62,13 @@ def sheet(trials: pd.DataFrame, column: str = "value") -> pd.DataFrame:
 
 
 def score_of_trials(trials: pd.DataFrame, who: str, items: str) -> Score:
-    """Score a group whose members all met the same trials, so that the trials are a sample too."""
+    """Score a group on the conditions that it met. Its members and their shared trials are both samples."""
     by_subject = trials.groupby("subject")["value"]
     values = by_subject.mean().to_numpy()
     intervals = [subjects_interval(values, effective_trials(by_subject.size()))]
-    by_condition = trials.pivot_table("value", "condition", "subject")
-    for table in (sheet(trials), by_condition):
-        if len(table) > 1:
-            found = crossed(table.to_numpy(float).T).columns("mean", 0, 1)
-            intervals.append((found["low"], found["high"]))
+    if len(table := sheet(trials)) > 1:
+        found = crossed(table.to_numpy(float).T).columns("mean", 0, 1)
+        intervals.append((found["low"], found["high"]))
     return Score.of_rows(trials, intervals, who=who, items=items, values=values, n_trials=len(trials))
 
 
@@ -171,6 +170,7 @@ class Participants:
         }.items():
             if named:
                 notes.append(f"{text}: {listed(r.subject + ' on ' + r.task for r in named)}.")
+        notes += attention_notes(records)
         if len(self.trials) and (missed := (self.trials["response"] < 0).sum()):
             notes.append(f"{missed:,} of the participants' trials ran out of time, and count as wrong.")
         procedures = {record.experiment: record.procedure for record in tested}

@@ -15,6 +15,7 @@ from cogrel.analysis.stats.source import result_notices
 
 NO_CEILING = "Not shown to agree on which trials are hard"
 NO_SHARED_TRIALS = "No model has met the same trials"
+NOT_ON_LADDER = "Not on the ladder"
 
 
 def pass_rule(comparison: Comparison) -> str:
@@ -70,7 +71,7 @@ def warnings_of(comparison: Comparison) -> list[str]:
         if alone := [f"{s.who} on {s.task}" for s in comparison.people.scores if (s.who, s.task) not in met]:
             notes.append(f"{NO_SHARED_TRIALS}, so none is compared with {listed(alone)}.")
     if off := [score.task for score in comparison.models if not published.rung_of(score.task)]:
-        notes.append(f"Not on the ladder, which has no such task: {listed(off)}.")
+        notes.append(f"{NOT_ON_LADDER}, which has no such task: {listed(off)}.")
     if unlearned := [score.who for score in comparison.models if score.final and _did_not_learn(score)]:
         notes.append(
             "Some or all runs were not shown to have learned what they were trained on. They are included, "
@@ -105,8 +106,8 @@ def methods_of(comparison: Comparison) -> str:
             f"Models were scored separately on {HELD_OUT} conditions (families, items or tasks that they "
             "were not trained on), which count as novel, and on new trials of the trained conditions. "
             "A held-out family asks more than new items of a familiar kind do.",
-            "Each interval is the widest of those over runs and test trials, over families, and "
-            "over runs and families.",
+            "The interval of one condition covers runs and test trials. That of a mean over conditions is "
+            "the widest of those over runs and test trials, over families, and over runs and families.",
         ]
     if comparison.models or comparison.all_groups:
         parts.append(pass_rule(comparison))
@@ -119,9 +120,9 @@ def methods_of(comparison: Comparison) -> str:
         parts.append("Subjects' scores were tested against chance by two-sided one-sample t tests.")
     if comparison.people.scores:
         parts.append(
-            "For participants, trained means the conditions that were practised. Their interval is the "
-            "widest of those over participants, over participants and trials, and over participants and "
-            "conditions. The noise ceiling is the square root of the reliability (Cronbach's alpha, with "
+            "For participants, trained means the conditions that were practised. Their interval is for the "
+            "conditions that were tested: the wider of those over participants, and over participants and "
+            "trials. The noise ceiling is the square root of the reliability (Cronbach's alpha, with "
             "Feldt's interval) of the trials' mean accuracies within conditions."
         )
     if comparison.matches:

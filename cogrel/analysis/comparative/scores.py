@@ -132,12 +132,11 @@ def score_of(rows: pd.DataFrame, who: str, items: str) -> Score:
     complete = filled(grid.scores).clip(0, 1)
     values = complete.mean(axis=1)
     n_trials = effective_trials(rows.groupby("condition")["n_trials"].min())
-    over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
-    intervals = (
-        accuracy_interval(values.tolist(), n_trials),
-        (over_runs["low"], over_runs["high"]),
-        _t_interval(complete.mean(axis=0)),
-    )
+    intervals = [accuracy_interval(values.tolist(), n_trials)]
+    # One condition keeps the interval that it has in the table of accuracy.
+    if rows["condition"].nunique() > 1:
+        over_runs = weighted_mean([grid], [1]).columns("mean", 0, 1)
+        intervals += [(over_runs["low"], over_runs["high"]), _t_interval(complete.mean(axis=0))]
     first = rows.iloc[0]
     return Score.of_rows(
         rows,

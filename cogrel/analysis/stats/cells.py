@@ -157,16 +157,21 @@ def _name_things(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     cells["model"] += [f" [{'; '.join(filter(None, parts))}]" if any(parts) else "" for parts in details]
     tested = optional_labels(table, "condition_task").loc[cells.index]
     cells["transfer"] = (tested != "") & (tested != cells["task"])
-    cells["task"] = cells["task"].where(~cells["transfer"], cells["task"] + " to " + tested)
+    stage = optional_labels(table, "stage").loc[cells.index] if is_results(table) else [""] * len(cells)
+    cells["task"] = list(map(task_name, cells["task"], tested, stage))
     if is_results(table):
-        stage = optional_labels(table, "stage").loc[cells.index]
-        cells["task"] = cells["task"].where(stage == "", cells["task"] + " after " + stage)
         # Like a transfer, a stage is no task of its own to be ranked by difficulty.
         cells["transfer"] |= stage != ""
         # A family at several levels of a factor is still one family, and no sample of them.
         cells["family"] = [split_name(name)[0] for name in cells["family"]]
     cells["family"] = cells["family"].where(cells["family"] != "", cells["condition"])
     return cells.drop(columns="settings")
+
+
+def task_name(task: str, tested: str, stage: str) -> str:
+    """Name a test as a task of its own, such as "mts to rmts" or "sd after 8-items"."""
+    name = task if tested in ("", task) else f"{task} to {tested}"
+    return f"{name} after {stage}" if stage else name
 
 
 def _common(settings: pd.Series) -> str:

@@ -81,16 +81,28 @@ class _Findings:
 def analyse(
     table: pd.DataFrame, stored_pools: Mapping[str, PooledTasks], options: Options, notes: list[str]
 ) -> Statistics:
-    """Answer the usual questions within each suite."""
+    """Answer the usual questions of a table."""
     if options.chance is not None and own_means.is_about_subjects(table):
         return own_means.analyse(table, options, notes)
     if options.by:
         raise CogrelError("Runs are tested by model and task. To split them otherwise, give --formula too.")
     cells = read_cells(table, notes)
-    found = _Findings(options.chance)
     if options.chance is not None:
         notes += own_means.other_chance_levels(table, options.chance)
         cells["chance"] = cells["chance"].fillna(options.chance)
+    return analyse_cells(cells, stored_pools, notes, chance=options.chance)
+
+
+def analyse_cells(
+    cells: pd.DataFrame,
+    stored_pools: Mapping[str, PooledTasks],
+    notes: list[str],
+    *,
+    chance: float | None = None,
+    order_tasks: bool = True,
+) -> Statistics:
+    """Answer the usual questions within each suite. Ordering many tasks is the slowest of them."""
+    found = _Findings(chance)
     found.several_suites = cells["suite"].nunique() > 1
     pool_names = []
     for suite, part in _split(cells, "suite").items():
@@ -107,7 +119,8 @@ def analyse(
         for pool, tasks in members.items():
             _pool(found, pool.name.lower(), pd.concat([own for t in tasks for own in tests[t].values()]))
             pool_names.append(pool.name)
-        _order_tasks(found, tests)
+        if order_tasks:
+            _order_tasks(found, tests)
     for text, places in found.remarks.items():
         notes.append(f"{text} ({listed(filter(None, places))})." if any(places) else f"{text}.")
     # The reason for a missing interval stays beside the value, even if it is the same in every row.
@@ -116,9 +129,9 @@ def analyse(
     tables = {
         name: Table(caption, found.rows[name], keys=keys, shown=name not in ("task_pairs", "runs"))
         for name, caption in _CAPTIONS.items()
-        if name != "chance" or options.chance is not None
+        if name != "chance" or chance is not None
     }
-    summary = {} if options.chance is None else {"chance_level": options.chance}
+    summary = {} if chance is None else {"chance_level": chance}
     return Statistics(tables, notes, methods.for_default(found.rows, pool_names), summary=summary)
 
 

@@ -10,6 +10,7 @@ from cogrel.analysis.stats.fitting import linear
 from cogrel.analysis.stats.options import Options
 from cogrel.analysis.stats.output import Row
 
+NO_TEST_OF_ONE_RUN = "No interval or test is given for a model with one run."
 _KINDS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson"}
 _FAULTS = {
     "singular": "was singular",
@@ -60,7 +61,7 @@ def for_default(rows: Mapping[str, Sequence[Row]], pools: Sequence[str]) -> str:
         "variance. Cohen's d is its difference from chance over the SD of the runs.": bool(
             rows.get("chance")
         ),
-        "No interval or test is given for a model with one run.": replicates.ONE_RUN in bases,
+        NO_TEST_OF_ONE_RUN: replicates.ONE_RUN in bases,
         "No interval or test is given where scores did not vary.": replicates.NO_VARIATION in bases,
     }
     return " ".join([text for text, applies in sentences.items() if applies] + _scale(rows["accuracy"]))

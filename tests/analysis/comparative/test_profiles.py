@@ -254,7 +254,7 @@ def test_the_report_shows_the_figure_with_its_credit_and_names_as_text(tmp_path)
     run(tmp_path, r"<b>$\net$</b>", shapes["mean"].round(2), shapes["condition"], **about)
     run(tmp_path, "perfect", np.ones(11), shapes["condition"], **about)
     html = cogrel.report(tmp_path, audit="none").read_text(encoding="utf-8")
-    section = html[html.index('id="profiles"') : html.index('id="animals-and-children"')]
+    section = html[html.index('id="profiles"') : html.index('id="stimuli"')]
     assert "figures/profiles.png" in section and "doi:10.7554/eLife.106464" in section
     assert "flat profile" in section
     assert "&lt;b&gt;" in section and "<b>$" not in html

@@ -20,7 +20,7 @@ from cogrel.analysis.comparative.profiles.resemblance import (
 from cogrel.analysis.figures import COLOURS, MARKERS, figure, footnote, short, sign
 from cogrel.analysis.stats.output import Row
 
-_WIDTH, _PROFILES_HEIGHT = 9, 2.9
+_WIDTH, _PROFILES_HEIGHT = 8.4, 2.9
 _MOST_TASKS, _MOST_GROUPS, _MOST_SUBJECTS, _MOST_NAMED, _MOST_TICKS = 6, 5, 60, 4, 40
 _KEY = (
     "Bars are 95% intervals over conditions, not corrected for the number of rows. Grey lies beyond the "

@@ -1,0 +1,1 @@
+"""The sections of the page. Each returns its blocks, and none if it has nothing to show."""
