@@ -8,6 +8,7 @@ from .experiments.api import export_experiment as export_experiment
 from .experiments.api import import_experiment as import_experiment
 from .experiments.api import serve_experiment as serve_experiment
 from .experiments.api import simulate_experiment as simulate_experiment
+from .experiments.api import withdraw_participant as withdraw_participant
 from .models.contract import Preprocessing as Preprocessing
 from .models.contract import TaskInfo as TaskInfo
 from .probes.api import probe as probe

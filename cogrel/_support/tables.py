@@ -98,6 +98,12 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         partial.write_text(csv_text(frame), encoding="utf-8", newline="")
 
 
+def empty_table(path: Path) -> None:
+    """Leave only the header of a table that `write_table` wrote, if there is one."""
+    if path.is_file():
+        write_table(pd.read_csv(path, nrows=0), path)
+
+
 def csv_text(frame: pd.DataFrame) -> str:
     """Return CSV without the index. Text that a spreadsheet would run as a formula gets an apostrophe."""
     safe = frame.copy()

@@ -32,13 +32,19 @@ def command() -> None:
 @repeatable("--suite", "suites", "S", help="The suite of a task.")
 @repeatable("--train-family", "train_families", "F", help="A family to practise on.")
 @repeatable("--test-family", "test_families", "F", help="Replaces the conditions.")
-@click.option("-n", default=12, type=COUNT, metavar="N", help="Test trials in each condition.")
+@click.option(
+    "-n", default=12, type=COUNT, metavar="N", help="Test trials in each condition; fewer with --child."
+)
 @click.option("--child", is_flag=True, help="Needs no reading: for children and animals.")
 @click.option("--practice", default=12, type=NATURAL, metavar="N", help="Trials in a block of practice.")
 @click.option("--practice-blocks", default=4, type=COUNT, metavar="N", help="The most blocks of practice.")
 @click.option("--criterion", default=0.8, help="The share right in one block that ends practice.")
 @click.option("--break-every", default=48, type=NATURAL, metavar="N", help="Test trials between breaks.")
 @click.option("--time-limit", type=float, metavar="SECONDS", help="For each trial.  [default: none]")
+@click.option(
+    "--least-time", type=float, metavar="SECONDS", help="Before an answer counts.  [default: 0.2; child 0.4]"
+)
+@click.option("--discover", is_flag=True, help="Name no rule: it is to be found from feedback.")
 @click.option("--lists", type=COUNT, metavar="N", help="[default: enough to counterbalance]")
 @click.option("--seed", default=0, type=NATURAL, metavar="S", help="Of the lists' orders.")
 @click.option("--format", default="svg", type=one_of("svg", "png"), help="png is the models' pixels.")
@@ -59,6 +65,8 @@ def export(spec: str | None, **arguments: Any) -> None:
     """
     from cogrel.experiments.api import export_experiment
 
+    if click.get_current_context().get_parameter_source("n") is click.core.ParameterSource.DEFAULT:
+        del arguments["n"]
     click.echo(export_experiment(spec, **arguments))
 
 
@@ -104,3 +112,24 @@ def import_(folder: Path, data: tuple[Path, ...], out: Path) -> None:
     from cogrel.experiments.api import import_experiment
 
     click.echo(import_experiment(folder, data, out=out))
+
+
+@command.command("withdraw", short_help="Erase one participant everywhere, for good.")
+@_folder
+@click.argument("code")
+@click.option("--results", multiple=True, type=PATH, metavar="DIR", help="Erase them from these results too.")
+@click.option("--data", multiple=True, type=PATH, metavar="PATH", help="Erase them from these downloads too.")
+@click.option("--unseen", is_flag=True, help="Take a code whose session is still only in a browser.")
+def withdraw(folder: Path, code: str, **arguments: Any) -> None:
+    """Erase the participant CODE from the experiment DIR, and never save or import them again.
+
+    CODE may also be a recruitment identifier. The server may be running. A browser that holds their session
+    erases it when it next opens the page. This cannot be undone.
+
+    \b
+    Example:
+      cogrel experiment withdraw game P07 --results results
+    """
+    from cogrel.experiments.api import withdraw_participant
+
+    withdraw_participant(folder, code, **arguments)

@@ -10,11 +10,12 @@ from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic
 from cogrel._support.lists import as_list
-from cogrel.experiments.design import Procedure, build_parts
+from cogrel.experiments.design import Procedure, build_parts, checked_protocols, trials_for_a_child
 from cogrel.experiments.export import write_experiment
-from cogrel.experiments.folder import DATA, SIMULATED, SITE, TEXT, Experiment
+from cogrel.experiments.folder import DATA, MANIFEST, SIMULATED, SITE, TEXT, Experiment
 from cogrel.experiments.jspsych import local_copy
 from cogrel.experiments.simulate import simulated_session
+from cogrel.protocols.protocol import Protocol
 from cogrel.protocols.request import Request
 from cogrel.specs.base import parse
 from cogrel.specs.family import FamilySpec
@@ -25,6 +26,13 @@ from cogrel.specs.task import TaskSpec
 _Path = str | os.PathLike[str]
 
 
+class _Default(int):
+    """A number that can be told from the same number given by the caller."""
+
+
+_USUAL = _Default(12)
+
+
 def export_experiment(
     spec: Reference | None = None,
     *,
@@ -33,7 +41,7 @@ def export_experiment(
     suites: References = (),
     train_families: References = (),
     test_families: References = (),
-    n: int = 12,
+    n: int = _USUAL,
     child: bool = False,
     practice: int = 12,
     practice_blocks: int = 4,
@@ -47,6 +55,8 @@ def export_experiment(
     text: _Path | None = None,
     jspsych: _Path | None = None,
     jatos: bool = False,
+    least_time: float | None = None,
+    discover: bool = False,
 ) -> Path:
     """Write the models' test trials as a jsPsych experiment, and return the path of its page.
 
@@ -59,7 +69,8 @@ def export_experiment(
     tasks, suites, train_families, test_families
         As in `evaluate`. The training families are practised.
     n
-        Test trials in each condition. They are the first `n` that every model meets.
+        Test trials in each condition. They are the first `n` that every model meets. For a child, the
+        default is lowered, where it can be, until the session has no more than 48.
     child
         Use pictures, sounds and demonstrations in place of all text but the consent.
     practice, practice_blocks, criterion
@@ -81,6 +92,10 @@ def export_experiment(
         npm's archive or installed package of jsPsych, to bundle. By default the page uses the CDN.
     jatos
         Send the data to the JATOS server that hosts the page.
+    least_time
+        Seconds for which a trial must be seen before it can be answered: by default 0.2, or 0.4 for a child.
+    discover
+        Name no rule in the questions or on the buttons, so that it must be found from feedback.
 
     Raises
     ------
@@ -91,10 +106,20 @@ def export_experiment(
     procedure = parse(Procedure, {name: given[name] for name in Procedure.model_fields})
     arguments = {name: given[name] for name in ("tasks", "suites", "train_families", "test_families")}
     bundle = None if jspsych is None else local_copy(Path(jspsych))
-    parts = build_parts(_request(spec, arguments), procedure)
+    chosen = checked_protocols(_request(spec, arguments))
+    if child and n is _USUAL:
+        procedure = procedure.model_copy(update={"n": _for_a_child(chosen, Path(out))})
+    parts = build_parts(chosen, procedure)
     wording = None if text is None else Path(text)
     write_experiment(parts, procedure, Path(out), text=wording, bundle=bundle, jatos=jatos)
     return Path(out, SITE, "index.html")
+
+
+def _for_a_child(chosen: Sequence[Protocol], out: Path) -> int:
+    # A folder that is exported again, to renew its wording or page, keeps the usual number if it has it.
+    if (out / MANIFEST).is_file() and Experiment.open(out).record["procedure"]["n"] == _USUAL:
+        return int(_USUAL)
+    return trials_for_a_child(chosen, int(_USUAL))
 
 
 def _request(spec: Reference | None, arguments: dict[str, References]) -> Request:
@@ -126,6 +151,11 @@ def serve_experiment(dir: _Path, *, host: str = "127.0.0.1", port: int = 8000) -
     experiment = Experiment.open(Path(dir))
     if experiment.publish_wording().lacks_consent:
         say(f"Warning: {Path(dir, TEXT)} still has the placeholder for your consent text.")
+    if not Path(dir, SITE, "touches.js").exists():
+        say(
+            "Warning: an earlier cogrel exported this page, which takes stray touches for answers. To renew "
+            "it, repeat your `export` command. That keeps the trials, the wording and the data."
+        )
     with listening(experiment, host, port) as (server, address), suppress(KeyboardInterrupt):
         print(address, flush=True)
         say(f"Open that address in a browser. Responses go to {Path(dir, DATA)}. Stop with Ctrl+C.")
@@ -170,12 +200,50 @@ def import_experiment(dir: _Path, data: _Path | Sequence[_Path] = (), *, out: _P
         If the data are of another version of the experiment, if `out` holds responses to another version of
         the stimuli, or if one code has two sessions of a task. Nothing is then stored.
     """
-    from cogrel.experiments.importing import data_files, store_sessions
+    from cogrel.experiments.importing import store_sessions
     from cogrel.results.participants import FOLDER, TRIALS
-    from cogrel.results.store import write_summaries
 
     experiment = Experiment.open(Path(dir))
-    paths = [Path(path) for path in as_list(data)]
-    store_sessions(experiment, data_files(paths or [experiment.folder / DATA]), Path(out))
-    write_summaries(Path(out))
+    store_sessions(experiment, _paths(data), Path(out))
     return Path(out, FOLDER, TRIALS)
+
+
+def withdraw_participant(
+    dir: _Path,
+    code: str,
+    *,
+    results: _Path | Sequence[_Path] = (),
+    data: _Path | Sequence[_Path] = (),
+    unseen: bool = False,
+) -> None:
+    """Erase one person for good. They are never saved, imported or merged again, and this cannot be undone.
+
+    A browser that holds their session erases it when it next opens the page.
+
+    Parameters
+    ----------
+    dir
+        The folder that `export_experiment` wrote. Its server may be running.
+    code
+        The participant's code, in any letter case, or their recruitment identifier.
+    results
+        The results folders to erase them from.
+    data
+        Downloads, or exports from JATOS, to erase them from. Other people in these files stay.
+    unseen
+        Withdraw a code that is in none of those, because its session is still only in a browser.
+
+    Raises
+    ------
+    CogrelError
+        If nobody has that code, unless `unseen` is set.
+    """
+    from cogrel.experiments.withdrawal import withdraw
+
+    if not (name := str(code).strip()):
+        raise CogrelError("The code is empty. Give the code of the participant who withdraws.")
+    withdraw(Experiment.open(Path(dir)), name, results=_paths(results), data=_paths(data), unseen=unseen)
+
+
+def _paths(given: _Path | Sequence[_Path]) -> list[Path]:
+    return [Path(path) for path in as_list(given)]

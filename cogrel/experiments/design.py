@@ -1,6 +1,7 @@
 """Which trials an experiment holds: for each task, some training trials and the models' test trials."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -13,7 +14,7 @@ from cogrel.specs.factors import split_name
 from cogrel.stimuli.stream import TrialStream
 from cogrel.stimuli.trial import Trial
 
-MOST_TRIALS = 20_000
+MOST_TRIALS, CHILD_TRIALS = 20_000, 48
 
 
 class Procedure(Section):
@@ -30,6 +31,15 @@ class Procedure(Section):
     seed: NonNegativeInt
     format: AnyCase[Literal["svg", "png"]]
     frames: bool
+    least_time: Annotated[float, Field(ge=0, le=10)] | None = None
+    discover: bool = False
+
+    @property
+    def least_seconds(self) -> float:
+        """How long a trial must have been seen before a touch answers it."""
+        if self.least_time is not None:
+            return self.least_time
+        return min(0.4 if self.child else 0.2, (self.time_limit or math.inf) / 2)
 
     @property
     def needed(self) -> int:
@@ -52,6 +62,12 @@ class ShownTrial(NamedTuple):
     """The name of its task, with any levels of factors that change it."""
     condition: str = ""
 
+    @property
+    def box_units(self) -> tuple[float, float]:
+        """The picture's width and height in the units of its objects' boxes, which a camera makes pixels."""
+        canvas, task = self.stream.canvas, self.stream.task.spec
+        return (canvas.width, canvas.height) if task.camera else task.canvas
+
 
 class Part(NamedTuple):
     """All the trials of one task."""
@@ -62,7 +78,7 @@ class Part(NamedTuple):
     test: list[ShownTrial]
 
 
-def build_parts(request: Request, procedure: Procedure) -> list[Part]:
+def checked_protocols(request: Request) -> Sequence[Protocol]:
     for suite, _ in suites_with_tasks(request):
         if suite.spec.stages:
             raise suite.at("stages").error(
@@ -72,6 +88,21 @@ def build_parts(request: Request, procedure: Procedure) -> list[Part]:
     chosen = protocols(request)
     for protocol in chosen:
         _check(protocol)
+    return chosen
+
+
+def trials_for_a_child(chosen: Sequence[Protocol], most: int) -> int:
+    """Return how many trials each condition can have in a child's session, with every answer as often."""
+    step = math.lcm(*(len(protocol.task.spec.answer_names) for protocol in chosen))
+    room = min(most, CHILD_TRIALS // sum(len(protocol.conditions) for protocol in chosen))
+    return min(most, max(step, room - room % step))
+
+
+def build_parts(chosen: Sequence[Protocol], procedure: Procedure) -> list[Part]:
+    if procedure.discover and not procedure.practice:
+        raise CogrelError("With --discover the rule is found from feedback, so --practice cannot be 0.")
+    if procedure.time_limit and procedure.least_seconds >= procedure.time_limit:
+        raise CogrelError("--least-time must be shorter than --time-limit, or no trial could be answered.")
     total = sum(
         procedure.n * len(p.conditions) + procedure.practice * procedure.practice_blocks for p in chosen
     )

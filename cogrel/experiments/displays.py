@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -22,14 +23,35 @@ def response_kind(stream: TrialStream) -> str:
     return "objects" if all(answer in stream.layout.members for answer in stream.answers) else "buttons"
 
 
-def display(stream: TrialStream, procedure: Procedure) -> dict[str, Any]:
+def button_orders(tasks: Iterable[Sequence[str]]) -> dict[tuple[str, ...], list[int]]:
+    """Order each task's labels from left to right, so that an answer keeps its place from task to task."""
+    waiting = list(dict.fromkeys(map(tuple, tasks)))
+    places: dict[tuple[int, str], int] = {}
+    orders = {}
+    while waiting:
+        # A task that shares answers with the placed ones goes first, before another can take their places.
+        answers = max(waiting, key=lambda own: sum((len(own), name) in places for name in own))
+        waiting.remove(answers)
+        n, settled = len(answers), dict[int, int]()
+        for label, name in enumerate(answers):
+            if (n, name) in places:
+                settled.setdefault(places[n, name], label)
+        rest = (label for label in range(n) if label not in settled.values())
+        orders[answers] = [settled[place] if place in settled else next(rest) for place in range(n)]
+        for place, label in enumerate(orders[answers]):
+            places.setdefault((n, answers[label]), place)
+    return orders
+
+
+def display(item: ShownTrial, procedure: Procedure, buttons: list[int] | None) -> dict[str, Any]:
     """Describe what all trials of a task share. Boxes are left, top, right and bottom, from 0 to 1."""
-    regions = _regions(stream)
+    stream, regions = item.stream, _regions(item)
     groups = [name for name in regions if len(stream.layout.members[name]) > 1]
     return {
         "task": stream.task.name,
         "kind": response_kind(stream),
         "answers": list(stream.answers),
+        "buttons": buttons,
         # A picture of a matching pair would mislead where "same" is said of relations between groups.
         "one_group": len(stream.task.spec.objects) == 1,
         "aspect": stream.canvas.width / stream.canvas.height,
@@ -48,13 +70,13 @@ def trial_record(item: ShownTrial, procedure: Procedure, *, with_label: bool) ->
     return record | ({"label": item.trial.label} if with_label else {})
 
 
-def _regions(stream: TrialStream) -> dict[str, list[float]]:
+def _regions(item: ShownTrial) -> dict[str, list[float]]:
     """Return the region of each object or group, if there are several and they lie apart."""
-    if stream.task.spec.camera:
+    if item.stream.task.spec.camera:
         return {}
-    slots = stream.task.spec.objects
+    slots = item.stream.task.spec.objects
     boxes = {
-        name: _scaled(stream, (x, y, x + width, y + height))
+        name: _scaled(item, (x, y, x + width, y + height))
         for name, slot in slots.items()
         for x, y, width, height in ([slot.region] if slot.region else [])
     }
@@ -67,21 +89,17 @@ def _regions(stream: TrialStream) -> dict[str, list[float]]:
 
 def _targets(item: ShownTrial) -> list[list[float]]:
     """Return each answer's boxes after its label. Other objects are listed too, as giving no answer."""
-    stream, regions = item.stream, _regions(item.stream)
+    stream, regions = item.stream, _regions(item)
     labels = {name: label for label, name in enumerate(stream.answers)}
     if labels.keys() <= regions.keys():
         return [[labels.get(name, NO_ANSWER), *box] for name, box in regions.items()]
     places, members = stream.layout.places, stream.layout.members
     owners = {places[index].name: label for name, label in labels.items() for index in members[name]}
-    return [[owners.get(own.name, NO_ANSWER), *_scaled(stream, own.box)] for own in item.trial.objects]
+    return [[owners.get(own.name, NO_ANSWER), *_scaled(item, own.box)] for own in item.trial.objects]
 
 
-def _scaled(stream: TrialStream, box: tuple[float, ...]) -> list[float]:
-    # Objects that a camera sees are measured in its pixels.
-    sides = (
-        (stream.canvas.width, stream.canvas.height) if stream.task.spec.camera else stream.task.spec.canvas
-    )
-    return [round(edge / side, 4) for edge, side in zip(box, sides * 2, strict=True)]
+def _scaled(item: ShownTrial, box: tuple[float, ...]) -> list[float]:
+    return [round(edge / side, 4) for edge, side in zip(box, item.box_units * 2, strict=True)]
 
 
 def _svg(item: ShownTrial) -> list[str]:

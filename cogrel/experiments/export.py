@@ -1,7 +1,9 @@
 """Writing an experiment: its manifest, its wording and its static site."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +12,28 @@ from jinja2 import Environment, StrictUndefined
 from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, claim_folder, digest, write_json
+from cogrel._support.lists import listed
 from cogrel._support.locks import sole_writer
 from cogrel.experiments import displays, jspsych, wording
+from cogrel.experiments.advice import advice
 from cogrel.experiments.design import Part, Procedure, ShownTrial
-from cogrel.experiments.folder import FORMAT, FORMAT_VERSION, MANIFEST, SITE, TEXT, Experiment, write_script
+from cogrel.experiments.folder import (
+    FORMAT,
+    FORMAT_VERSION,
+    MANIFEST,
+    PAGE,
+    SERVER_SCRIPT,
+    SITE,
+    TEXT,
+    Experiment,
+    write_script,
+)
 from cogrel.experiments.lists import build_lists, full_cycle
+from cogrel.results import recruitment
 from cogrel.results.provenance import library_versions
 from cogrel.stimuli.stream import GENERATOR_VERSION, TrialStream
 
-_PAGE = Path(__file__).parent / "page"
 _NOTICE = f"/*! jsPsych {jspsych.VERSION}, (c) Joshua R. de Leeuw, MIT licence, https://www.jspsych.org */\n"
-_LUCKY = 0.1
 
 
 def write_experiment(
@@ -32,18 +45,21 @@ def write_experiment(
     bundle: bytes | None,
     jatos: bool,
 ) -> None:
-    streams = {item.task: item.stream for part in parts for item in (*part.practice, *part.test)}
+    examples = {item.task: item for part in parts for item in (*part.practice, *part.test)}
+    streams = {name: item.stream for name, item in examples.items()}
     buttons = [s.answers for s in streams.values() if displays.response_kind(s) == "buttons"]
     cycle = full_cycle(parts, [len(answers) for answers in buttons])
-    design = {"procedure": procedure.model_dump(), "lists": build_lists(parts, cycle, procedure)}
+    # Options that are not used stay out of the key, so that a new option changes no experiment's identity.
+    used = procedure.model_dump(exclude_defaults=True)
+    design = {"procedure": used, "lists": build_lists(parts, cycle, procedure)}
     described = [_describe(part) for part in parts]
     # Specs hold paths of this machine, and trial ids already hold the digest of their stimuli.
     content = [[part[key] for key in ("suite", "task", "answers", "practice", "test")] for part in described]
     record: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
     record |= {"key": digest([design, content]), **design}
     record |= {
-        "questions": {name: s.task.spec.question or wording.NO_QUESTION for name, s in streams.items()},
-        "buttons": list(dict.fromkeys(name for answers in buttons for name in answers)),
+        "questions": {name: _question(stream, procedure) for name, stream in streams.items()},
+        "buttons": [] if procedure.discover else list(dict.fromkeys(chain(*buttons))),
         "needed": procedure.needed,
         "parts": described,
         "versions": library_versions() | {"generator": GENERATOR_VERSION, "jspsych": jspsych.VERSION},
@@ -53,14 +69,36 @@ def write_experiment(
     _claim(experiment, text)
     with sole_writer(out, MANIFEST, "an experiment's files"):
         _claim(experiment, text)
-        trials = _page_data(experiment, parts, streams, procedure)
+        trials = _page_data(experiment, parts, _displays(examples, buttons, procedure), procedure)
         write_json(out / MANIFEST, record)
         if not (out / TEXT).exists():
             default = wording.template(record["questions"], record["buttons"]).encode()
             (out / TEXT).write_bytes(text.read_bytes() if text else default)
         write_script(out / SITE / "trials.js", "DESIGN", trials)
         _write_page(out / SITE, bundle, jatos)
-        _advise(experiment, procedure, cycle, experiment.publish_wording())
+        experiment.publish_wording()
+        experiment.publish_withdrawals()
+    for line in advice(experiment, parts, procedure, cycle):
+        say(line)
+
+
+def _question(stream: TrialStream, procedure: Procedure) -> str:
+    if not procedure.discover:
+        return stream.task.spec.question or wording.NO_QUESTION
+    return wording.WHICH_GROUP if displays.response_kind(stream) == "buttons" else wording.WHICH_ONE
+
+
+def _displays(
+    examples: dict[str, ShownTrial], buttons: Sequence[Sequence[str]], procedure: Procedure
+) -> dict[str, Any]:
+    orders = displays.button_orders(buttons)
+    places = {(len(own), own[label], k) for own, order in orders.items() for k, label in enumerate(order)}
+    if moved := [name for (_, name), n in Counter(place[:2] for place in places).items() if n > 1]:
+        say(f"Warning: the button {listed(sorted(moved))} cannot keep one place in all of these tasks.")
+    return {
+        name: displays.display(item, procedure, orders.get(tuple(item.stream.answers)))
+        for name, item in examples.items()
+    }
 
 
 def _claim(experiment: Experiment, text: Path | None) -> None:
@@ -100,7 +138,7 @@ def _describe(part: Part) -> dict[str, Any]:
 
 
 def _page_data(
-    experiment: Experiment, parts: Sequence[Part], streams: dict[str, TrialStream], procedure: Procedure
+    experiment: Experiment, parts: Sequence[Part], shared: dict[str, Any], procedure: Procedure
 ) -> dict[str, Any]:
     """Return all that the page needs. It is never told the answers to test trials."""
     with progress("Drawing trials", len(experiment.trials)) as advance:
@@ -114,7 +152,9 @@ def _page_data(
 
         return {
             **{key: experiment.record[key] for key in ("key", "procedure", "needed", "lists")},
-            "displays": {name: displays.display(stream, procedure) for name, stream in streams.items()},
+            "displays": shared,
+            "least_ms": round(1000 * procedure.least_seconds),
+            "recruitment": {"person": recruitment.OF_PERSON, "study": recruitment.OF_STUDY},
             "parts": [
                 {
                     "task": (part.practice or part.test)[0].task,
@@ -128,33 +168,15 @@ def _page_data(
 
 
 def _write_page(site: Path, bundle: bytes | None, jatos: bool) -> None:
-    for path in (*_PAGE.glob("*.js"), *_PAGE.glob("*.css")):
+    for path in {*PAGE.glob("*.js"), *PAGE.glob("*.css")} - {PAGE / SERVER_SCRIPT}:
         shutil.copyfile(path, site / path.name)
-    write_script(site / "server.js", "SERVER", None)
     if bundle:
         (site / "jspsych.js").write_bytes(_NOTICE.encode() + bundle)
     page = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
-        (_PAGE / "index.html").read_text(encoding="utf-8")
+        (PAGE / "index.html").read_text(encoding="utf-8")
     )
     # Exporting again to renew the wording must not put an offline lab back on the CDN.
     bundled = (site / "jspsych.js").exists()
     with atomic(site / "index.html") as partial:
         html = page.render(bundled=bundled, jatos=jatos, url=jspsych.URL, integrity=jspsych.INTEGRITY)
         partial.write_text(html + "\n", encoding="utf-8")
-
-
-def _advise(experiment: Experiment, procedure: Procedure, cycle: int, words: wording.Wording) -> None:
-    parts, n_lists = experiment.parts, len(experiment.lists)
-    say(f"{len(parts)} task(s), {sum(len(part['test']) for part in parts):,} test trials, {n_lists} list(s).")
-    if n_lists % cycle:
-        say(f"Warning: tasks and buttons are counterbalanced only by a multiple of {cycle} lists.")
-    if uneven := [part["task"] for part in parts if procedure.n % len(part["answers"])]:
-        say(f"Warning: in {', '.join(uneven)}, {procedure.n} trials cannot hold each answer equally often.")
-    fewest = min(len(part["answers"]) for part in parts)
-    if procedure.practice and (lucky := procedure.chance_of_passing(fewest)) > _LUCKY:
-        say(f"Warning: {lucky:.0%} of participants who guess will reach the practice criterion.")
-    text = experiment.folder / TEXT
-    if unasked := [task for task, text in words.questions.items() if text == wording.NO_QUESTION]:
-        say(f"Warning: there is no `question` for {', '.join(unasked)}. Add one to the task, or to {text}.")
-    if words.lacks_consent:
-        say(f"Put your own consent text in {text} before anyone takes part.")

@@ -9,9 +9,11 @@ from typing import Any, Self
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, read_record
 from cogrel.experiments.wording import Wording, read_wording
+from cogrel.results.withdrawals import Withdrawals
 
 FORMAT, FORMAT_VERSION = "cogrel-experiment", 1
 MANIFEST, TEXT, SITE, DATA, SIMULATED = "experiment.json", "text.yaml", "site", "data", "simulated"
+PAGE, SERVER_SCRIPT = Path(__file__).parent / "page", "server.js"
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,25 @@ class Experiment:
         write_script(self.folder / SITE / "text.js", "TEXT", wording.model_dump())
         return wording
 
+    def withdrawals(self) -> Withdrawals:
+        return Withdrawals.read(self.folder)
+
+    def server_script(self, route: str | None) -> str:
+        """Return the script that tells a page where to send responses, and erases those who withdrew."""
+        withdrawn = {"experiment": self.key} | self.withdrawals().lists()
+        constants = _constant("SERVER", route) + _constant("WITHDRAWN", withdrawn)
+        return constants + (PAGE / SERVER_SCRIPT).read_text(encoding="ascii")
+
+    def publish_withdrawals(self) -> None:
+        with atomic(self.folder / SITE / SERVER_SCRIPT) as partial:
+            partial.write_text(self.server_script(None), encoding="ascii")
+
 
 def write_script(path: Path, name: str, data: Any) -> None:
     """Write data as a script, since a page that is opened from a disk may not fetch JSON."""
     with atomic(path) as partial:
-        partial.write_text(f"const {name} = {json.dumps(data, separators=(',', ':'))};\n", encoding="ascii")
+        partial.write_text(_constant(name, data), encoding="ascii")
+
+
+def _constant(name: str, data: Any) -> str:
+    return f"const {name} = {json.dumps(data, separators=(',', ':'))};\n"

@@ -1,7 +1,8 @@
 """Joining sessions to their trials by id, and storing them beside the runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +13,57 @@ from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, slug
 from cogrel._support.locks import locked
-from cogrel._support.tables import read_table, write_table
-from cogrel.experiments.folder import Experiment
-from cogrel.experiments.sessions import Session, read_sessions
+from cogrel._support.tables import write_table
+from cogrel.experiments.folder import DATA, Experiment
+from cogrel.experiments.sessions import Session, data_files, no_data, read_sessions
 from cogrel.results import participants, runs
+from cogrel.results.attention import attention_notes
 from cogrel.results.records import ParticipantRecord, PracticeRecord, TestRecord
+from cogrel.results.recruitment import write_recruitment
 from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.results.selection import current_cells
+from cogrel.results.store import write_summaries
+from cogrel.results.withdrawals import Withdrawals, erase_withdrawn
 
 _SESSION = "session.jsonl"
 
 
-def data_files(paths: Iterable[Path]) -> list[Path]:
-    """Return the files named, and those in the folders named. JATOS calls its files data.txt."""
-    files = []
-    for path in paths:
-        found = [path]
-        if path.is_dir():
-            found = sorted(p for end in ("jsonl", "txt") for p in path.glob(f"**/[!.]*.{end}"))
-        if not found or not path.exists():
-            raise CogrelError(
-                f"{path}: holds no data. Name the files that the page, the server or JATOS saved."
-            )
-        files += found
-    return files
-
-
-def store_sessions(experiment: Experiment, files: Sequence[Path], results: Path) -> None:
-    """Store every session, or none if any is refused."""
+def store_sessions(experiment: Experiment, paths: Sequence[Path], results: Path) -> None:
+    """Store every session, or none if any is refused. With no paths, take those that `serve` collected."""
     runs.claim_results(results)
     _check_stimuli(experiment, results)
-    given = read_sessions(files, experiment)
+    collected = experiment.folder / DATA
+    found = read_sessions(data_files(paths or filter(Path.exists, [collected])), experiment)
+    withdrawn = experiment.withdrawals() | Withdrawals.read(results / participants.FOLDER)
+    given = {name: own for name, own in found.items() if not withdrawn.covers(own.start.subject, name)}
+    if left_out := [own.start.subject for name, own in found.items() if name not in given]:
+        say(f"Left out, since they withdrew: {', '.join(left_out)}. Their data are still in the files given.")
     if not any(session.responses for session in given.values()):
-        raise CogrelError(f"{files[0]}: holds no responses, so there is nothing to import.")
+        place = paths[0] if paths else collected
+        # Where people were imported before, their tables must still follow an exclusion or a withdrawal.
+        if not (results / participants.FOLDER / participants.TRIALS).exists():
+            raise CogrelError(f"{place}: holds no responses to import.") if found else no_data(place)
+        say(f"{place}: holds no responses, so none is added.")
     # Checked before the lock too, so that a refusal leaves no folder.
     _check_people(experiment, [session for session in given.values() if session.responses], [])
+    runs.create_results(results)
+    with changing_participants(results, withdrawn.sessions.union(found.keys() - given.keys())):
+        _add_sessions(experiment, given, results)
+
+
+@contextmanager
+def changing_participants(results: Path, withdrawn: frozenset[str]) -> Iterator[None]:
+    """Erase the withdrawn sessions, keep other writers out, and afterwards bring the tables up to date."""
     waiting = f"Another process is adding participants to {results}."
     with locked(runs.lock_file(results, participants.FOLDER), waiting):
-        _add_sessions(experiment, given, results)
+        if erased := erase_withdrawn(results, withdrawn):
+            say(f"Erased from {results}, since they withdrew: {', '.join(erased)}.")
+        try:
+            yield
+        finally:
+            participants.write_all_trials(results)
+            write_recruitment(results)
+            write_summaries(results)
 
 
 def _add_sessions(experiment: Experiment, given: dict[str, Session], results: Path) -> None:
@@ -66,7 +80,6 @@ def _add_sessions(experiment: Experiment, given: dict[str, Session], results: Pa
         merged[name].add(session.in_order())
     sessions = [merged[name] for name in given if merged[name].responses]
     _check_people(experiment, sessions, stored)
-    runs.create_results(results)
     for session in sessions:
         trials = _trials(experiment, session)
         for part, own in trials.groupby("part"):
@@ -75,8 +88,8 @@ def _add_sessions(experiment: Experiment, given: dict[str, Session], results: Pa
         say(f"{session.start.subject}: {n_test} of {total} test trials.")
     if empty := [session.start.subject for name, session in given.items() if not merged[name].responses]:
         say(f"Left out, since they gave no response: {', '.join(empty)}.")
-    tables = [read_table(own.folder / participants.TRIALS) for own in participants.all_participants(results)]
-    write_table(pd.concat(tables), results / participants.FOLDER / participants.TRIALS)
+    for note in attention_notes([r for r in participants.all_participants(results) if r.session in given]):
+        say(f"Warning: {note}")
 
 
 def _check_stimuli(experiment: Experiment, results: Path) -> None:
@@ -141,9 +154,10 @@ def _trials(experiment: Experiment, session: Session) -> pd.DataFrame:
                 "response": NO_RESPONSE if response.response is None else response.response,
                 "correct": int(response.response == trial["label"]),
                 **response.model_dump(include={"part", "order", "rt", "input", "width", "interrupted"}),
+                "ignored": response.ignored,
             }
         )
-    return pd.DataFrame(rows).astype({"rt": float})
+    return pd.DataFrame(rows).astype({"rt": float, "ignored": "Int64"})
 
 
 def _store(
@@ -176,7 +190,7 @@ def _store(
         folder=folder,
         subject=start.subject,
         kind=ParticipantRecord.KIND,
-        **start.model_dump(exclude={"format", "format_version"}),
+        **start.model_dump(exclude={"format", "format_version"}, exclude_defaults=True),
         **{key: part[key] for key in ("suite", "task", "specs")},
         procedure=experiment.record["procedure"],
         practice=_practice(experiment, part, trials[trials["phase"] == "practice"]),

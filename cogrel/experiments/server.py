@@ -11,21 +11,24 @@ from typing import Any
 
 import flask
 import waitress
-from werkzeug.exceptions import BadRequest, Conflict, HTTPException, NotFound, TooManyRequests
+from werkzeug.exceptions import BadRequest, Conflict, Gone, HTTPException, NotFound, TooManyRequests
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
-from cogrel.experiments.folder import DATA, SITE, Experiment
+from cogrel.experiments.folder import DATA, SERVER_SCRIPT, SITE, Experiment
 from cogrel.experiments.sessions import (
     Response,
     Session,
     Start,
     checked_response,
     checked_start,
+    checked_subject,
+    holds_sessions,
     read_sessions,
 )
+from cogrel.results.withdrawals import Withdrawals
 
 MOST_BYTES, MOST_SESSIONS = 64 * 1024, 2000
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -37,12 +40,21 @@ class Recorder:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._folder = experiment, experiment.folder / DATA
         self._lock = threading.Lock()
-        self._sessions = read_sessions(sorted(self._folder.glob("[!.]*.jsonl")), experiment)
+        files = sorted(self._folder.glob("[!.]*.jsonl"))
+        self._sessions = read_sessions(filter(holds_sessions, files), experiment)
+        self._withdrawn = Withdrawals()
         self._whole: set[str] = set()
         """The sessions whose files are known to end in a whole line."""
 
+    def check(self, subject: str) -> None:
+        """Refuse a code that cannot begin a session."""
+        with self._lock:
+            self._refuse_withdrawn(subject)
+            self._refuse_used(subject)
+
     def save(self, start: Start, responses: list[Response]) -> Session:
         with self._lock:
+            self._refuse_withdrawn(start.subject, start.session)
             session = self._sessions.get(start.session) or Session(self._admitted(start))
             if session.start != start.model_copy(update={"list": session.start.list}):
                 raise Conflict("This session was started with other details.")
@@ -52,16 +64,32 @@ class Recorder:
             if start.session not in self._sessions:
                 say(f"{start.subject} has started, on list {grown.start.list}.")
             self._sessions[start.session] = grown
+            # The person may have been withdrawn while their file was being written.
+            self._refuse_withdrawn(start.subject, start.session)
             return grown
 
-    def _admitted(self, start: Start) -> Start:
-        others = [session.start for session in self._sessions.values()]
-        if len(others) >= MOST_SESSIONS:
+    def _refuse_withdrawn(self, subject: str, session: str = "") -> None:
+        if (withdrawn := self._experiment.withdrawals()) != self._withdrawn:
+            for name, own in list(self._sessions.items()):
+                if withdrawn.covers(own.start.subject, name):
+                    (self._folder / own.file_name).unlink(missing_ok=True)
+                    del self._sessions[name]
+            self._withdrawn = withdrawn
+        if withdrawn.covers(subject, session):
+            raise Gone("This code has been withdrawn. Give a new code.")
+
+    def _refuse_used(self, subject: str) -> None:
+        if len(self._sessions) >= MOST_SESSIONS:
             raise TooManyRequests(f"This server holds {MOST_SESSIONS:,} sessions, and takes no more.")
-        if any(other.subject.casefold() == start.subject.casefold() for other in others):
+        if any(other.start.subject.casefold() == subject.casefold() for other in self._sessions.values()):
             raise Conflict(
-                "This code has been used. Carry on in the browser where it began, or give a new code."
+                "This code has been used. Give a new code. To carry on with it, use the browser where it "
+                "began, at the same address: the server's name and port must be as they were then."
             )
+
+    def _admitted(self, start: Start) -> Start:
+        self._refuse_used(start.subject)
+        others = [session.start for session in self._sessions.values()]
         if start.list is not None:
             return start
         used = Counter(
@@ -86,6 +114,14 @@ class Recorder:
         self._whole.add(name)
 
 
+@contextmanager
+def _bad_requests() -> Iterator[None]:
+    try:
+        yield
+    except (CogrelError, RecursionError) as error:
+        raise BadRequest(str(error)) from None
+
+
 def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MOST_BYTES, TRUSTED_HOSTS=trusted_hosts)
@@ -97,15 +133,22 @@ def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> fl
     @app.get("/")
     @app.get("/<name>")
     def page(name: str = "index.html") -> flask.Response:
-        if name == "server.js":
-            return flask.Response('const SERVER = "responses";\n', mimetype=_TYPES[".js"])
+        if name == SERVER_SCRIPT:
+            return flask.Response(experiment.server_script("responses"), mimetype=_TYPES[".js"])
         if name not in files:
             raise NotFound("This experiment has no such file.")
         return flask.send_file(files[name], mimetype=_TYPES[files[name].suffix])
 
+    @app.post("/codes")
+    def check() -> dict[str, Any]:
+        with _bad_requests():
+            subject = checked_subject(flask.request.get_json())
+        recorder.check(subject)
+        return {}
+
     @app.post("/responses")
     def save() -> dict[str, Any]:
-        try:
+        with _bad_requests():
             # Only JSON is taken, which a browser does not send from another site without asking first.
             body = flask.request.get_json()
             if not (isinstance(body, dict) and body.keys() == {"start", "responses"}):
@@ -116,8 +159,6 @@ def create_app(experiment: Experiment, *, trusted_hosts: list[str] | None) -> fl
             responses = [checked_response(data, experiment) for data in body["responses"]]
             if any(response.session != start.session for response in responses):
                 raise CogrelError("A response belongs to another session.")
-        except (CogrelError, RecursionError) as error:
-            raise BadRequest(str(error)) from None
         try:
             return {"list": recorder.save(start, responses).start.list}
         except OSError as error:

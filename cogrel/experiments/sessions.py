@@ -1,8 +1,10 @@
 """A session's data, however it was saved: JSON Lines, one for its start and one for each response."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -18,6 +20,7 @@ from cogrel.specs.base import explain
 
 FORMAT, FORMAT_VERSION = "cogrel-session", 1
 _MOST_BYTES = 1 << 30
+_SESSION_ID = re.compile(rb'session"+\s*:\s*"+[0-9a-f]{32}')
 
 
 def _label(text: str) -> str:
@@ -27,6 +30,7 @@ def _label(text: str) -> str:
 
 
 _Label = Annotated[str, Field(max_length=64), AfterValidator(_label)]
+_Identifier = Annotated[str, Field(max_length=256), AfterValidator(_label)]
 
 
 class _Line(BaseModel):
@@ -36,7 +40,7 @@ class _Line(BaseModel):
     session: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
     def text(self) -> str:
-        return json.dumps(self.model_dump(), separators=(",", ":")) + "\n"
+        return json.dumps(self.model_dump(exclude_defaults=True), separators=(",", ":")) + "\n"
 
 
 class Start(_Line):
@@ -50,6 +54,7 @@ class Start(_Line):
     age: Annotated[float, Field(ge=0, le=150)] | None
     list: Annotated[int, Field(ge=0)] | None
     simulated: bool
+    recruitment: Annotated[dict[_Label, _Identifier], Field(max_length=32)] = {}
 
     @property
     def subject(self) -> str:
@@ -67,6 +72,8 @@ class Response(_Line):
     input: Literal["touch", "mouse", "pen", "key", ""]
     width: Annotated[int, Field(ge=0, le=10**5)]
     interrupted: bool
+    ignored: Annotated[int, Field(ge=0, le=10**9)] | None = None
+    """The touches and keys since the last trial that were no answer. None if the page did not count them."""
 
 
 @dataclass
@@ -91,7 +98,12 @@ class Session:
         return "".join(line.text() for line in (self.start, *self.in_order()))
 
 
-L = TypeVar("L", bound=_Line)
+class _Code(BaseModel, extra="forbid", strict=True):
+    code: _Label
+    simulated: bool
+
+
+L = TypeVar("L", bound=BaseModel)
 
 
 def _parsed(model: type[L], data: Any) -> L:
@@ -100,6 +112,11 @@ def _parsed(model: type[L], data: Any) -> L:
     except ValidationError as failure:
         error = failure.errors()[0]
         raise CogrelError(explain(error, f"'{error['loc'][0]}'" if error["loc"] else "A record")) from None
+
+
+def checked_subject(data: Any) -> str:
+    asked = _parsed(_Code, data)
+    return subject_name(asked.code, asked.simulated)
 
 
 def checked_start(data: Any, experiment: Experiment) -> Start:
@@ -130,6 +147,46 @@ def checked_response(data: Any, experiment: Experiment) -> Response:
     return response
 
 
+def data_files(paths: Iterable[Path]) -> list[Path]:
+    """Return the files named, and the data in the folders named. JATOS calls its files data.txt."""
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise no_data(path)
+        if not path.is_dir():
+            files.append(path)
+            continue
+        for found in sorted(own for end in ("jsonl", "txt") for own in path.glob(f"**/[!.]*.{end}")):
+            if holds_sessions(found):
+                files.append(found)
+            else:
+                say(f"{found}: holds no session, and is left out.")
+    return files
+
+
+def no_data(path: Path) -> CogrelError:
+    return CogrelError(f"{path}: holds no data. Name the files that the page, the server or JATOS saved.")
+
+
+def holds_sessions(path: Path) -> bool:
+    """Look at the bytes, since a stray file may not be text at all. UTF-16 has a zero after each letter."""
+    return path.is_file() and _SESSION_ID.search(path.read_bytes().replace(b"\0", b"")) is not None
+
+
+def starts_in(path: Path) -> list[Start]:
+    """Return who is in a file, of whatever experiment, passing over any line that is damaged."""
+    starts = []
+    for line in data_lines(path):
+        if FORMAT in line:
+            with suppress(ValidationError):
+                starts.append(Start.model_validate_json(line))
+    return starts
+
+
+def data_lines(path: Path) -> list[str]:
+    return read_text(path, max_bytes=_MOST_BYTES).split("\n")
+
+
 def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Session]:
     """Read files in which sessions may be interleaved, split or repeated, as JATOS's exports are."""
     sessions: dict[str, Session] = {}
@@ -144,7 +201,10 @@ def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Se
                 raise CogrelError("An earlier line gives this session other details. Make them the same.")
         except CogrelError as error:
             raise CogrelError(f"{place}: {error}") from None
+    withdrawn = experiment.withdrawals().sessions
     for place, response in sorted(pending, key=lambda entry: entry[1].order):
+        if response.session in withdrawn:
+            continue
         if (session := sessions.get(response.session)) is None:
             raise CogrelError(
                 f"{place}: its session has no first line, so nobody knows whose it is. Give all files."
@@ -156,7 +216,7 @@ def read_sessions(paths: Iterable[Path], experiment: Experiment) -> dict[str, Se
 
 
 def _lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    lines = read_text(path, max_bytes=_MOST_BYTES).split("\n")
+    lines = data_lines(path)
     if not "".join(lines).strip():
         say(f"Warning: {path}: is empty.")
     for number, line in enumerate(lines, start=1):

@@ -1,18 +1,19 @@
 """Every word that a participant reads, and the file in which the experimenter edits it."""
 
 import json
-import textwrap
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from cogrel._support.errors import suggest
 from cogrel.specs.base import Section, parse
 from cogrel.specs.source import locate, read_yaml, standard_key
 
 NO_QUESTION = "Choose an answer."
+WHICH_GROUP, WHICH_ONE = "Which group does this picture belong to?", "Which one is right?"
 _PLACEHOLDER = (
     "Experimenter: replace this with the consent text that your ethics board approved, in text.yaml.\n\n"
     "You will see pictures and answer a question about each. Your answers and their timing are stored under "
@@ -20,8 +21,14 @@ _PLACEHOLDER = (
 )
 
 
+def _link(text: str) -> str:
+    if text.strip() and not re.fullmatch(r"(?i)https?://[^\s/]+\S*", text.strip()):
+        raise ValueError("It should be a whole web address, starting with https://")
+    return text.strip()
+
+
 class Wording(Section):
-    """The text of an experiment. A blank line starts a paragraph, and nothing is read as HTML."""
+    """The text of an experiment. Line breaks are kept, and nothing is read as HTML."""
 
     version: int = Field(default=1, ge=1, le=1)
     title: str = "Picture puzzles"
@@ -32,12 +39,19 @@ class Wording(Section):
     declined: str = "Nothing has been recorded. You may close this page."
     instructions: str = (
         "Answer the question about each picture. Be accurate first, and quick second.\n\n"
-        "Touch or click your answer. On a keyboard, the keys 1, 2, 3 and so on go from left to right."
+        "Touch or click your answer. On a keyboard, press its number, counting from 1 on the left."
     )
     """Before each task, under its question."""
+    discover: str = "There is a rule, which you are not told. Try to find it from the feedback."
+    """Added to the instructions by --discover."""
+    group: str = "Group {number}"
+    """What the buttons say with --discover."""
+    time_limit: str = "You have {seconds} seconds for each picture."
+    """Added to the instructions by --time-limit."""
     practice: str = "First comes some practice, in which you are shown whether you were right."
     test: str = "From now on you will not be shown whether you were right. New kinds of shape may appear."
     rest: str = "Take a short break."
+    missed: str = "The last few pictures ran out of time, so the session is paused."
     resume: str = "You will carry on where you stopped."
     end: str = "That was the last one. Thank you!"
     next: str = "Continue"
@@ -46,7 +60,13 @@ class Wording(Section):
     slow: str = "Too slow"
     saving: str = "Saving your answers. Please keep this page open."
     saved: str = "Your answers have been saved."
+    unsaved: str = "The answers are only in this browser. They must still be downloaded."
+    downloaded: str = "The answers have been downloaded."
     download: str = "Download the data"
+    code: str = "Participant code"
+    completion_link: Annotated[str, AfterValidator(_link)] = ""
+    """Where to go once the data are saved. {NAME} is filled in from the participant's own link."""
+    complete: str = "Complete the study"
     questions: dict[str, str] = Field(default_factory=dict)
     """The question of each task."""
     answers: dict[str, str] = Field(default_factory=dict)
@@ -64,15 +84,12 @@ def template(questions: Mapping[str, str], answers: Sequence[str]) -> str:
     for key, value in wording.model_dump().items():
         if comment := Wording.model_fields[key].description:
             lines.append(f"# {comment}")
-        if isinstance(value, dict):
+        if value == {}:
+            lines.append(f"{key}: {{}}")
+        elif isinstance(value, dict):
             lines += [f"{key}:", *(f"  {_quoted(name)}: {_quoted(text)}" for name, text in value.items())]
         elif isinstance(value, str) and "\n" in value:
-            lines += [f"{key}: |"]
-            lines += [
-                f"  {line}".rstrip()
-                for part in value.split("\n")
-                for line in textwrap.wrap(part, 100) or [""]
-            ]
+            lines += [f"{key}: |", *(f"  {line}".rstrip() for line in value.split("\n"))]
         else:
             lines.append(f"{key}: {_quoted(value)}")
     return "\n".join(lines) + "\n"

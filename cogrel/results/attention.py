@@ -42,7 +42,7 @@ def signs(trials: pd.DataFrame) -> Iterator[str]:
         )
     if (ignored := trials["ignored"].sum()) >= max(n, _FEWEST_IGNORED):
         yield f"{ignored:,.0f} touches were ignored in {n} trials"
-    if missed.mean() >= _MISSED_SHARE or _runs(missed)[missed].max() >= _MISSES_RUNNING:
+    if missed.mean() >= _MISSED_SHARE or (_runs(missed)[missed] >= _MISSES_RUNNING).any():
         yield f"{missed.sum()} of {n} trials ran out of time"
     if len(answers) >= _ONE_ANSWER_RUNNING:
         if (most := answers.value_counts().max()) >= _ONE_ANSWER_SHARE * len(answers):

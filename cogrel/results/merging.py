@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import h5py
-import pandas as pd
 import xarray as xr
 from safetensors import SafetensorError, safe_open
 
 from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import atomic, file_digest
-from cogrel._support.lists import as_list
+from cogrel._support.lists import as_list, listed
 from cogrel._support.locks import locked
-from cogrel._support.tables import read_table, write_table
 from cogrel.results import runs
-from cogrel.results.participants import FOLDER, TRIALS, all_participants
+from cogrel.results.participants import FOLDER, TRIALS, all_participants, write_all_trials
 from cogrel.results.records import ParticipantRecord, RunRecord, Tested
+from cogrel.results.recruitment import write_recruitment
 from cogrel.results.selection import current_cells
 from cogrel.results.store import finished_cells, say_outdated, to_cube, write_summaries
+from cogrel.results.withdrawals import Withdrawals, erase_withdrawn
 
 _Folder = str | os.PathLike[str]
 
@@ -111,9 +111,14 @@ def _merge_run(run: RunRecord, results: Path) -> bool:
 
 def _merge_participants(source: Path, results: Path) -> int:
     with locked(runs.lock_file(results, FOLDER), f"Another process is adding participants to {results}."):
-        added = sum(_merge_participant(person, source, results) for person in all_participants(source))
-        if tables := [path for own in all_participants(results) if (path := own.folder / TRIALS).is_file()]:
-            write_table(pd.concat(map(read_table, tables)), results / FOLDER / TRIALS)
+        if erased := erase_withdrawn(results, Withdrawals.read(source / FOLDER).sessions):
+            say(f"Erased from {results}, since they withdrew: {', '.join(erased)}.")
+        withdrawn, people = Withdrawals.read(results / FOLDER), all_participants(source)
+        if left_out := [own for own in people if own.session in withdrawn.sessions]:
+            say(f"{source}: left out, since they withdrew: {listed(own.subject for own in left_out)}.")
+        added = sum(_merge_participant(own, source, results) for own in people if own not in left_out)
+        write_all_trials(results)
+        write_recruitment(results)
         return added
 
 

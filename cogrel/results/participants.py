@@ -11,6 +11,7 @@ import xarray as xr
 from cogrel import __version__
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, slug
+from cogrel._support.tables import empty_table, read_table, write_table
 from cogrel.results.factors import factor_coordinate, factors_of
 from cogrel.results.records import FORMAT_VERSION, ParticipantRecord, TestRecord
 from cogrel.results.rows import SHARE, table_row
@@ -34,6 +35,15 @@ def participant_folder(results: Path, subject: str, suite: str, task: str) -> Pa
 def all_participants(results: Path) -> list[ParticipantRecord]:
     found = [ParticipantRecord.read(path.parent) for path in results.glob(f"{FOLDER}/[!.]*/participant.json")]
     return sorted(found, key=lambda person: (person.subject, person.folder.name))
+
+
+def write_all_trials(results: Path) -> None:
+    """Join every participant's trials in one table, which is left empty if nobody remains."""
+    path = results / FOLDER / TRIALS
+    if tables := [table for own in all_participants(results) if (table := own.folder / TRIALS).is_file()]:
+        write_table(pd.concat(map(read_table, tables)), path)
+    else:
+        empty_table(path)
 
 
 def participant_cells(results: Path) -> list[tuple[ParticipantRecord, TestRecord]]:

@@ -272,6 +272,8 @@ class ParticipantRecord(Record, frozen=True):
     median_rt: float | None
     specs: StoredSpecs
     versions: Json
+    recruitment: dict[str, str] = {}
+    """The identifiers that were in the link, such as PROLIFIC_PID."""
 
 
 Tested = RunRecord | ParticipantRecord

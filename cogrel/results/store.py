@@ -14,7 +14,7 @@ from cogrel._support.console import say
 from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
-from cogrel._support.tables import write_table
+from cogrel._support.tables import empty_table, write_table
 from cogrel.results.factors import factor_coordinate, factors_of
 from cogrel.results.learning import ACQUISITION
 from cogrel.results.participants import participant_cells, participant_rows
@@ -109,6 +109,8 @@ def write_summaries(results: Path) -> None:
             last = ("learned", "shaping", "overlap", "parent", "notices", *ACQUISITION)
             columns = sorted(table.columns, key=lambda name: name in last)
             write_table(table[columns], results / "results.csv")
+        else:
+            empty_table(results / "results.csv")
         if cells:
             with atomic(results / "results.nc") as partial:
                 write_netcdf(to_cube(cells), partial)

@@ -1,20 +1,12 @@
 """Whole experiments, played in Chromium by scripted participants."""
 
-import functools
-import json
 import re
-import shutil
-import subprocess
-import sys
-import threading
-from contextlib import contextmanager
 from html import unescape
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+from browsing import PHONE, Hand, Player, imported, kept, lab_server, labels_of, quick_server, web_host
 from PIL import Image
 
 import cogrel
@@ -25,132 +17,16 @@ from cogrel.protocols.protocol import protocols
 from cogrel.protocols.request import Request
 
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).parents[2]
-TABLET, PHONE = {"width": 1024, "height": 768}, {"width": 360, "height": 640}
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-# Only the waits between trials are shortened.
-HURRY = """{
-  const wait = window.setTimeout;
-  window.setTimeout = (action, ms) => wait(action, [400, 500, 800, 1000, 1800].includes(ms) ? 20 : ms);
-}"""
 # What is used of jatos.js, as its reference describes it. The first request fails.
 JATOS = """window.jatos = {
   onLoad(callback) {
-    Object.assign(this, { studyResultId: 41, urlQueryParameters: { group: "online" } });
+    Object.assign(this, { studyResultId: 41, urlQueryParameters: { group: "online", workerId: "W1" } });
     setTimeout(callback, 5);
   },
   appendResultData(text) { return window.appended(text).then((ok) => ok || Promise.reject("offline")); },
-  endStudy() { window.ended(); },
+  endStudy() { window.ended(null); },
+  endStudyAndRedirect(address) { window.ended(address); },
 };"""
-
-
-@pytest.fixture(scope="module")
-def package():
-    if not (archive := ROOT / f"build/jspsych-{jspsych.VERSION}.tgz").exists():
-        if not shutil.which("npm"):
-            pytest.skip("needs npm, to fetch jsPsych")
-        subprocess.run(["sh", ROOT / "tools/install-jspsych.sh"], check=True)
-    return archive
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        pytest.skip("needs Chromium: see tools/install-chromium.sh")
-    with sync_playwright() as playwright:
-        yield (browser := playwright.chromium.launch(executable_path=path, args=FLAGS))
-        browser.close()
-
-
-@pytest.fixture
-def open_page(browser):
-    contexts, errors = [], []
-
-    def open_page(viewport=TABLET, touch=True):
-        contexts.append(browser.new_context(viewport=viewport, has_touch=touch, is_mobile=touch))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(90_000)
-        page.add_init_script(HURRY)
-        page.on("pageerror", lambda error: errors.append(error))
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert errors == []
-
-
-@contextmanager
-def lab_server(folder, port=0):
-    command = [sys.executable, "-m", "cogrel", "experiment", "serve", folder]
-    with subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process.stdout.readline().strip()
-        finally:
-            process.kill()
-
-
-@contextmanager
-def web_host(folder):
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.server_port}/"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
-class Player:
-    """Answers by a rule, and keeps its own record. It takes the labels from the stimulus engine."""
-
-    def __init__(self, page, labels, errs=lambda phase, count: False):
-        self.page, self.labels, self.errs = page, labels, errs
-        self.given, self.messages = [], 0
-
-    def count(self, phase):
-        return sum(own == phase for own, _, _ in self.given)
-
-    def answer(self, label):
-        box = self.page.locator(f'.open [data-answer="{label}"]').first.bounding_box()
-        self.page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-
-    def play(self, test_trials=None):
-        while self.count("test") != test_trials:
-            found = self.page.wait_for_selector(".open, #go:enabled, #download, #status")
-            phase, name = found.get_attribute("data-phase"), found.get_attribute("data-id")
-            if phase:
-                label, n_answers = self.labels[name]
-                response = (label + self.errs(phase, self.count(phase))) % n_answers
-                self.answer(response)
-                self.given.append((phase, name, response))
-                self.page.wait_for_selector(f'.open[data-id="{name}"]', state="detached")
-            elif found.get_attribute("id") == "go":
-                self.messages += 1
-                found.click()
-                found.wait_for_element_state("hidden")
-            else:
-                return
-
-
-def labels_of(tasks, families=("original",), n_answers=2):
-    return {
-        trial.id: (trial.label, n_answers)
-        for task in tasks
-        for family in families
-        for split in ("train", "test")
-        for trial in cogrel.trials(task, family=family, n=24, split=split)
-    }
-
-
-def imported(path):
-    trials = pd.read_csv(path)
-    return trials, list(trials[["phase", "id", "response"]].itertuples(index=False, name=None))
 
 
 def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page, package):
@@ -184,7 +60,6 @@ def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page
         page.tap("#next-participant")
         page.fill("[name=code]", code.lower())
         page.tap("#start")
-        page.tap("#agree")
         assert "has been used" in page.inner_text("#problem")
 
     assert (player.count("practice"), player.count("test")) == (12, 16)
@@ -240,8 +115,11 @@ def test_child_mode_needs_no_reading_and_works_from_a_disk(shell, open_page, pac
     assert "Did not reach the practice criterion" in shell("compare r --table groups").stderr
 
 
-def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
-    shell("experiment export sd --test-family original -n 4 --practice 0 --time-limit 77 --jatos --out e")
+@pytest.mark.parametrize("link", ["", "https://example.org/done?w={workerId}"])
+def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, write, open_page, package, link):
+    write("text.yaml", f'completion_link: "{link}"')
+    procedure = "-n 4 --practice 0 --time-limit 77 --text text.yaml"
+    shell(f"experiment export sd --test-family original {procedure} --jatos --out e")
     Path("e/site/jatos.js").write_text(JATOS)
     page, sent, ended, script = open_page(touch=False), [], [], [local_copy(package) + b" "]
     cors = {"Access-Control-Allow-Origin": "*"}
@@ -249,7 +127,7 @@ def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
         jspsych.URL, lambda route: route.fulfill(body=script[0], content_type="text/javascript", headers=cors)
     )
     page.expose_function("appended", lambda text: sent.append(text) or len(sent) > 1)
-    page.expose_function("ended", lambda: ended.append(True))
+    page.expose_function("ended", lambda address: ended.append(address))
     # The time limit runs out when the test says so, however slow the machine.
     page.add_init_script(
         "{ const wait = setTimeout; setTimeout = (f, ms) => (ms == 77000 ? (expire = f, 0) : wait(f, ms)); }"
@@ -282,17 +160,28 @@ def test_jatos_with_keys_the_cdn_and_a_time_limit(shell, open_page, package):
         "online",
         "key",
     ]
-    assert cogrel.load_participants("r")["n_nonresponses"].item() == 1 and ended == [True]
+    assert cogrel.load_participants("r")["n_nonresponses"].item() == 1
+    assert ended == [link.replace("{workerId}", "W1") or None]
+    assert "W1,jatos-41 (simulated)" in Path("r/participants/recruitment.csv").read_text()
+
+
+def test_a_page_says_so_if_jspsych_never_comes(export, open_page):
+    address, hand = export("sd", jspsych=None), Hand(page := open_page(clock=True))
+    page.route(jspsych.URL, lambda route: None)
+    page.goto(address, wait_until="domcontentloaded")
+    assert "jsPsych could not be loaded" in hand.wait_for("#problem").inner_text()
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_nothing_is_kept_without_consent_and_wording_stays_text(shell, open_page, package):
     shell(f"experiment export sd --test-family original -n 2 --jspsych {package} --out e")
-    Path("e/text.yaml").write_text('consent: "<img src=x> Größe </script>"\n', encoding="utf-8")
+    Path("e/text.yaml").write_text("consent: |\n  <img src=x> Größe </script>\n  Tel. 1\n", encoding="utf-8")
+    cogrel.export_experiment("sd", test_families="original", n=2, out="e")
     page = open_page()
-    with lab_server("e") as address:
+    with quick_server() as address:
         page.goto(address + "?code=p1")
         page.wait_for_selector("#decline")
-        assert "<img src=x> Größe </script>" in page.inner_text("#screen")
+        assert "<img src=x> Größe </script>\nTel. 1" in page.inner_text("#screen")
         page.tap("#decline")
         page.wait_for_selector("text=Nothing has been recorded")
     assert page.evaluate("localStorage.length") == 0 and list(Path("e/data").glob("*.jsonl")) == []
@@ -326,9 +215,31 @@ def test_what_is_on_the_screen_is_the_models_trial(shell, open_page, package, ta
             for own in ink
         ]
         assert np.argmax(fits) == index and max(fits) > 0.8
-    Player(page, {name: (trial.label, n_answers)}).play(test_trials=1)
-    (kept,) = page.evaluate("Object.values(localStorage)")
-    assert json.loads(kept)["responses"][0]["response"] == trial.label
+    if n_answers == 2:
+        Player(page, {name: (trial.label, n_answers)}).play(test_trials=1)
+    else:
+        # The choices are numbered in reading order, and each number is the key that chooses it.
+        number = page.locator(f'[data-answer="{trial.label}"] .number')
+        assert number.is_visible() and number.inner_text() == str(trial.label + 1)
+        page.keyboard.press(number.inner_text())
+        page.wait_for_selector(f'.open[data-id="{name}"]', state="detached")
+    assert kept(page)[0]["responses"][0]["response"] == trial.label
+
+
+def test_a_rule_that_is_to_be_discovered_is_named_nowhere(export, open_page):
+    address = export("svrt/2", test_families=(), n=2, practice=2, practice_blocks=1, discover=True)
+    hand = Hand(page := open_page(clock=True))
+    page.goto(address + "?code=p1")
+    hand.press("#agree")
+    hand.wait_for("#go")
+    read = page.inner_text("#screen")
+    hand.press("#go")
+    label = Experiment.open(Path("e")).trials[0, hand.wait_for(".open").get_attribute("data-id")]["label"]
+    assert page.locator(".answer").all_inner_texts() == ["Group 1", "Group 2"]
+    hand.tap(hand.card(label))
+    read += page.inner_text("#screen")
+    assert "find it from the feedback" in read and "Right" in read
+    assert not re.search(r"\b(far|near|outline)\b", read)
 
 
 def test_bits_stay_sharp_when_they_are_enlarged(shell, open_page):

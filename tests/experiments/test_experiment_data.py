@@ -1,11 +1,13 @@
 """The server and the import."""
 
 import json
+import re
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from written_runs import hits, write_run
@@ -13,7 +15,8 @@ from written_runs import hits, write_run
 import cogrel
 from cogrel.experiments.api import simulate_experiment
 from cogrel.experiments.folder import Experiment
-from cogrel.experiments.server import create_app, listening
+from cogrel.experiments.server import Recorder, create_app, listening
+from cogrel.results.attention import signs
 
 STORED = Path(__file__).parents[1] / "data" / "stored" / "1" / "experiment"
 TRIALS = list(cogrel.trials("sd", n=4))
@@ -222,3 +225,129 @@ def test_what_the_first_release_stored_still_opens(write):
     assert cogrel.load_responses("results")["correct"].sum() == stored["n_correct"].item()
     assert cogrel.compare("results").tables["groups"]["mean"].item() == stored["accuracy"].item()
     assert Experiment.open(Path("exported")).wording().lacks_consent
+
+
+def people(results):
+    return sorted(set(pd.read_csv(f"{results}/participants/trials.csv")["participant"]))
+
+
+def session(experiment, number, /, **changes):
+    begun = start(experiment, number, **{"simulated": False, "list": 0} | changes)
+    return [begun, *answers(begun, [1, 0, 1, 1])]
+
+
+def test_someone_who_withdrew_comes_back_by_no_route(experiment, shell):
+    client, gone, other = client_of(experiment), session(experiment, 1), session(experiment, 2)
+    for begun, *given in (gone, other):
+        post(client, begun, given[:2])
+    save("both.txt", *gone, *other)
+    shutil.copy("both.txt", "forgotten.txt")
+    for out in ("r", "backup", "unnamed"):
+        shell(f"experiment import e both.txt --out {out}")
+    assert "whose codes are: p1, p2" in shell("experiment withdraw e p01 --results r", 2).stderr
+    assert not Path("e/withdrawn.json").exists()
+
+    shell("experiment withdraw e P1 --results r --data both.txt")
+    assert [json.loads(line) for line in Path("both.txt").read_text().splitlines()] == other
+    assert people("r") == pd.read_csv("r/results.csv")["subject"].tolist() == ["p2"]
+    for server in (client, client_of(experiment)):
+        assert post(server, gone[0], gone[1:]).status_code == 410
+        assert post(server, start(experiment, 3, code="p1", simulated=False)).status_code == 410
+        assert server.post("/codes", json={"code": "p1", "simulated": False}).status_code == 410
+        assert post(server, other[0], other[1:]).status_code == 200
+    assert [path.name[:2] for path in Path("e/data").glob("*.jsonl")] == ["p2"]
+    assert "since they withdrew: p1" in shell("experiment import e forgotten.txt --out r").stderr
+    assert "since they withdrew: p1" in shell("experiment import e --out unnamed").stderr
+    for folders, out in (("backup", "r"), ("backup r", "new"), ("r", "backup")):
+        assert "since they withdrew: p1" in shell(f"merge {folders} --out {out}").stderr
+    assert [people(name) for name in ("r", "unnamed", "new", "backup")] == [["p2"]] * 4
+    shell("experiment withdraw e p1 --results r")
+
+
+def test_a_withdrawal_spares_others_who_have_the_same_code(experiment, shell):
+    shutil.copytree("e", "other-lab")
+    save("ours.jsonl", *session(experiment, 1), *session(experiment, 3, code="p1", simulated=True))
+    save("theirs.jsonl", *session(experiment, 2, code="p1"))
+    shell("experiment import e ours.jsonl --out r")
+    shell("experiment import other-lab theirs.jsonl --out theirs")
+    shell("experiment withdraw e 'p1 (simulated)' --results r")
+    assert people("r") == ["p1"]
+    shell("experiment withdraw e p1 --results r")
+    shell("merge r --out theirs")
+    assert (people("r"), people("theirs")) == ([], ["p1"])
+
+
+def test_a_withdrawal_during_a_save_leaves_no_file(experiment, monkeypatch):
+    client, (begun, *given) = client_of(experiment), session(experiment, 1)
+    post(client, begun, given[:1])
+    write = Recorder._write
+
+    def withdraw_first(*arguments):
+        cogrel.withdraw_participant("e", "p1")
+        write(*arguments)
+
+    monkeypatch.setattr(Recorder, "_write", withdraw_first)
+    assert post(client, begun, given).status_code == 410 and not list(Path("e/data").glob("*.jsonl"))
+
+
+def test_excluding_the_only_participant_leaves_empty_tables(experiment, shell):
+    begun, *given = session(experiment, 1)
+    post(client_of(experiment), begun, given)
+    shell("experiment import e --out r")
+    columns = list(pd.read_csv("r/results.csv"))
+    next(Path("e/data").glob("*.jsonl")).unlink()
+    shutil.rmtree(next(Path("r/participants").glob("p1*")))
+    shell("experiment import e --out r")
+    assert people("r") == [] and pd.read_csv("r/results.csv").to_dict("list") == {
+        name: [] for name in columns
+    }
+    assert "holds no" in shell("report r", 2).stderr
+
+
+def test_other_files_in_a_folder_are_named_and_passed_over(experiment, shell, write):
+    write("downloads/notes.txt", 'The "session" of p1 went well.')
+    write("downloads/log.jsonl", '{"session": 4}')
+    Path("downloads/picture.txt").write_bytes(bytes(range(256)))
+    save("downloads/p1.jsonl", *session(experiment, 1))
+    Path("downloads/p2.txt").write_text("\n".join(map(json.dumps, session(experiment, 2))), encoding="utf-16")
+    said = shell("experiment import e downloads --out r").stderr
+    assert people("r") == ["p1", "p2"] and said.count("holds no session") == 3
+    assert "notes.txt:1" in shell("experiment import e downloads/notes.txt --out r", 2).stderr
+
+
+def test_one_recruit_under_two_codes_is_named(experiment, shell):
+    ids = [{"PROLIFIC_PID": pid, "STUDY_ID": "s"} for pid in ("abc", "ABC", "xyz")]
+    save("all.txt", *(line for k, own in enumerate(ids) for line in session(experiment, k, recruitment=own)))
+    assert "p0 and p1 were recruited as one person" in shell("experiment import e all.txt --out r").stderr
+    # The study's identifier is everyone's, and so nobody's.
+    shell("experiment withdraw e s --results r", 2)
+    shell("experiment withdraw e abc --results r")
+    assert people("r") == pd.read_csv("r/participants/recruitment.csv")["participant"].tolist() == ["p2"]
+
+
+def test_inattention_is_named_and_nobody_is_dropped(experiment, shell):
+    fast, calm = start(experiment, 1, list=0), start(experiment, 2, list=0)
+    save("all.txt", fast, *answers(fast, [1, 0, 1, 0], rt=84), calm, *answers(calm, [1] * 4, ignored=1))
+    said = [shell("experiment import e all.txt --out r").stderr, shell("compare r --table groups").stderr]
+    for text in (*said, cogrel.report("r", audit="none").read_text(encoding="utf-8")):
+        (note,) = re.findall("May not have been attending.*?\\)\\.", " ".join(text.split()))
+        assert "p1 (simulated) on sd" in note and "median response time of 84 ms" in note and "p2" not in note
+    assert len(people("r")) == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "sign"),
+    [
+        ({}, None),
+        ({"rt": np.nan, "ignored": np.nan}, None),
+        ({"rt": [250] * 10 + [900] * 30}, "10 of 40 answers took under 300 ms"),
+        ({"ignored": 2}, "80 touches were ignored in 40 trials"),
+        ({"response": [-1] * 3 + [0, 1] * 18 + [0]}, "3 of 40 trials ran out of time"),
+        ({"response": [-1, 0, 1, 0] * 10}, "10 of 40 trials ran out of time"),
+        ({"response": [0] * 9 + [1] + [0] * 9 + [1] + [0] * 9 + [1] + [0] * 10}, "given in 37 of 40"),
+        ({"response": [0, 1] * 13 + [0] * 14}, "14 times running"),
+    ],
+)
+def test_each_sign_of_inattention(changes, sign):
+    found = list(signs(pd.DataFrame({"response": [0, 1, 1, 0] * 10, "rt": 900.0, "ignored": 0} | changes)))
+    assert [sign in text for text in found] == ([True] if sign else [])

@@ -2,6 +2,7 @@ import base64
 import io
 import itertools
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import cogrel
+from cogrel.experiments.displays import button_orders
 from cogrel.experiments.lists import shuffled, task_orders
 
 SMALL = "--test-family original -n 4 --practice 4 --practice-blocks 1"
@@ -105,6 +107,8 @@ def test_wording_is_kept_and_checked(shell, write):
     )
     write("e/text.yaml", "consent: Ours.\nanswers:\n  sane: gleich")
     assert "text.yaml:3: 'sane'" in shell("experiment serve e --port 0", 2).stderr
+    write("e/text.yaml", "consent: Ours.\ncompletion_link: javascript:alert(1)")
+    assert "text.yaml:2" in shell(command, 2).stderr
     write("mine.yaml", "consnet: Ours.")
     assert (
         "Did you mean 'consent'" in shell(f"experiment export sd {SMALL} --text mine.yaml --out f", 2).stderr
@@ -124,6 +128,8 @@ def test_wording_is_kept_and_checked(shell, write):
         ("lines --out new", "is a family"),
         ("--out new", "Name a task"),
         ("sd --criterion 80 --out new", "'criterion' cannot be 80"),
+        ("sd --discover --practice 0 --out new", "found from feedback"),
+        ("sd --least-time 2 --time-limit 1 --out new", "shorter than --time-limit"),
         ("sd -n 9999 --out new", "can preload"),
         ("sd --jspsych notes/a.txt --out new", "is not jsPsych 8"),
         ("sd --jspsych nowhere --out new", "npm pack"),
@@ -147,3 +153,43 @@ cogrel.export_experiment("sd", out="e", n=2, practice=0, test_families="lines")
 cogrel.import_experiment("e", api.simulate_experiment("e", n=1), out="r")
 print("torch" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_child_gets_few_trials_unless_a_number_is_given(shell):
+    def n_of(out):
+        return script(f"{out}/site/trials.js")["procedure"]["n"]
+
+    said = shell("experiment export rmts --child --practice 0 --out all").stderr
+    assert "28 test trials (2 in each condition)" in said and "may not finish" not in said
+    five = {"test_families": ["original", "lines", "open", "wider", "arrows"], "practice": 0, "child": True}
+    cogrel.export_experiment("mts", out="usual", **five)
+    cogrel.export_experiment("mts", out="given", n=12, **five)
+    assert (n_of("usual"), n_of("given")) == (8, 12)
+    # As an earlier release's folder has, whose export can be repeated.
+    families = " ".join(f"--test-family {name}" for name in five["test_families"])
+    assert (
+        "may not finish" in shell(f"experiment export mts {families} --child --practice 0 --out given").stderr
+    )
+    assert n_of("given") == 12
+
+
+def test_small_and_pale_items_are_warned_of(shell, write):
+    def warnings(arguments):
+        said = shell(f"experiment export {arguments} -n 2 --practice 0 --out {len(arguments)}").stderr
+        return " ".join(line for line in said.splitlines() if line.startswith("Warning"))
+
+    write("yellow.yaml", "kind: family\nextends: original\nstyle: {colour: '#ffff00'}")
+    assert warnings("mts --test-family original") == ""
+    # Yellow has a luminance of 0.9278, so on white its contrast is 1.05 / 0.9778.
+    assert re.search(r"\(yellow\).* pale .* 1\.1 to 1", warnings("mts --test-family yellow.yaml"))
+    (size,) = re.findall(r"as small as (\d+) px on a phone", warnings("arrays/rmts-16"))
+    assert 10 <= int(size) <= 20
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("wxyz"), st.booleans()), max_size=8))
+def test_an_answer_keeps_its_side_wherever_that_is_possible(pairs):
+    tasks = [(first, second) if keep else (second, first) for first, second, keep in pairs]
+    orders = button_orders(tasks)
+    places = {(task[label], place) for task in tasks for place, label in enumerate(orders[task])}
+    assert len(places) == len({name for task in tasks for name in task})
+    assert all(sorted(order) == [0, 1] for order in orders.values())

@@ -1,12 +1,13 @@
-// The order of events: who takes part, consent, each task's practice and test, and the end.
+// The order of events: admission, each task's practice and test, and the end.
 "use strict";
 
 const SCREEN = document.getElementById("screen");
-// These belong to one tab, and outlast a reload.
-const CURRENT = `${PREFIX}current`;
 const FINISHED = "finished";
-const current = () => tryStorage(() => sessionStorage.getItem(CURRENT));
-const setCurrent = (value) => tryStorage(() => sessionStorage.setItem(CURRENT, value));
+const MOST_MISSES = 3;
+const LOADING_MS = 20000;
+const HOLD_MS = 2000;
+// The last screen's buttons wait until it has been left alone for so long.
+const END_MS = CHILD ? 1800 : 1000;
 
 class MessagePlugin {
   static info = { name: "cogrel-message", version: "1", parameters: {}, data: {} };
@@ -19,13 +20,11 @@ class MessagePlugin {
 
 function timeline(session) {
   const list = DESIGN.lists[session.start.list];
-  const every = DESIGN.procedure.break_every;
-  const total = DESIGN.parts.reduce((sum, part) => sum + part.test.length, 0);
-  const showProgress = () => {
-    const done = session.responses.filter(({ id }) => id.startsWith("test-")).length;
-    document.getElementById("progress").style.width = `${(100 * done) / total}%`;
-  };
+  const { break_every: every, time_limit: limit, discover } = DESIGN.procedure;
+  const showProgress = () => (document.getElementById("progress").style.width = `${100 * session.progress}%`);
   const when = (condition, ...nodes) => ({ timeline: nodes, conditional_function: condition });
+  const aside = limit ? TEXT.time_limit.replaceAll("{seconds}", limit) : "";
+  const hasLeft = () => session.misses > 0 && session.misses % MOST_MISSES === 0;
   showProgress();
 
   return list.parts.flatMap((index) => {
@@ -35,15 +34,16 @@ function timeline(session) {
     const give = (trial, phase) => {
       const record = (result) => (session.record(index, trial, result), showProgress());
       const step = { trial, phase, rotation: list.rotation, record };
-      return when(unmet(trial), { type: TrialPlugin, step, data: { id: trial.id, phase } });
+      const pause = when(() => hasLeft() && !session.finished, { type: MessagePlugin, step: { text: TEXT.missed, aside, sign: "rest" } });
+      return when(unmet(trial), { type: TrialPlugin, step, data: { id: trial.id, phase } }, pause);
     };
     const blocks = list.practice[index].map((order) => order.map((k) => part.practice[k]));
     const test = list.test[index].map((k) => part.test[k]);
     const isRight = (trial) => session.responseTo(index, trial)?.response === trial.label;
     const passed = (block) => block.filter(isRight).length >= DESIGN.needed;
-    const text = blocks.length ? `${TEXT.instructions}\n\n${TEXT.practice}` : TEXT.instructions;
+    const text = [TEXT.instructions, discover && TEXT.discover, blocks.length && TEXT.practice].filter(Boolean).join("\n\n");
     return [
-      before([...part.demonstration, ...blocks.flat(), ...test][0], { title: TEXT.questions[part.task], text }),
+      before([...part.demonstration, ...blocks.flat(), ...test][0], { title: TEXT.questions[part.task], text, aside }),
       ...part.demonstration.map((trial) => give(trial, "demonstration")),
       ...blocks.map((block, k) => when(() => !blocks.slice(0, k).some(passed), ...block.map((t) => give(t, "practice")))),
       ...test.flatMap((trial, k) => [
@@ -55,92 +55,92 @@ function timeline(session) {
   });
 }
 
-// Turns what was typed, or given in the address, into a session's details.
-function details({ code = "", group = "", age = "", list = "", simulated = "" }) {
-  const label = (text) => text.normalize("NFC").replace(/\p{Cc}|\p{Zl}|\p{Zp}/gu, " ").trim();
-  [code, group, age] = [code, group, age].map(label);
-  if (!code || code.length > 64 || group.length > 64) throw new Refusal("A code and a group have 1 to 64 characters.");
-  const years = age ? Number(age.replace(",", ".")) : null;
-  if (!(years >= 0 && years <= 150)) throw new Refusal("Give the age as a number of years, such as 4.5.");
-  if (list && !(/^\d+$/.test(list) && Number(list) < DESIGN.lists.length)) {
-    throw new Refusal(`There is no list ${list}. Lists run from 0 to ${DESIGN.lists.length - 1}.`);
-  }
-  // The lab's server takes the list that is least used. Without it, lists go by number, so P1, P2, ... take turns.
-  const digits = window.jatos && !SERVER ? String(jatos.studyResultId) : code.match(/\d{1,9}$/)?.[0];
-  const number = digits ? Number(digits) : [...code].reduce((sum, c) => (31 * sum + c.codePointAt(0)) % 1000003, 0);
-  return {
-    code,
-    group,
-    age: years,
-    list: list ? Number(list) : SERVER ? null : number % DESIGN.lists.length,
-    simulated: Boolean(navigator.webdriver) || !["", "0", "false"].includes(simulated),
+// Escape, or holding the top left corner, pauses the session and lets the experimenter save or leave it.
+function installMenu(session, leave) {
+  const menu = element("div", { id: "menu", hidden: true });
+  const toggle = (open) => {
+    [menu.hidden, SCREEN.inert] = [!open, open];
+    ACTIVITY.dispatchEvent(new Event("pausing"));
+    if (!open) return document.getElementById("go")?.focus();
+    const actions = [
+      button("close-menu", "Carry on", () => toggle(false)),
+      button("download-now", TEXT.download, () => download([session])),
+      leave && button("leave", "Leave this session", leave),
+    ];
+    show(menu, element("p", {}, `Paused. ${session.name}: ${session.responses.length} responses.`), row(...actions));
   };
+  document.body.append(menu);
+  document.addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && toggle(menu.hidden));
+  const corner = document.getElementById("corner");
+  let timer;
+  const release = () => clearTimeout(timer);
+  corner.onpointerdown = () => (release(), (timer = setTimeout(() => toggle(true), HOLD_MS)));
+  corner.onpointerup = corner.onpointercancel = corner.onpointerleave = release;
+  corner.oncontextmenu = (event) => event.preventDefault();
 }
 
-// Resolves to a new or resumed session, or to null if consent is declined.
-async function admit(query) {
-  let [given, problem, session] = [query, "", Session.stored(current())];
-  for (;;) {
-    try {
-      if (!session) {
-        if (problem || !given.code) given = { ...query, ...(await setUp(SCREEN, given, problem)) };
-        const wanted = details(given);
-        session = Session.stored(Session.key(wanted));
-        if (session && ["group", "age"].some((key) => wanted[key] && wanted[key] !== session.start[key])) {
-          throw new Refusal("This code has been used with another group or age. Give a new code.");
-        }
-        if (!session && TEXT.consent.trim()) {
-          const choices = { agree: TEXT.agree, decline: TEXT.decline };
-          if ((await ask(SCREEN, [heading(TEXT.title), ...paragraphs(TEXT.consent)], choices)) !== "agree") return null;
-        }
-        session ??= Session.begin(wanted);
-        session.keep();
-      }
-      if (SERVER && !session.responses.length) {
-        show(SCREEN, ...paragraphs("Waiting for the server…"));
-        await session.send().catch((error) => (session.forget(), Promise.reject(error)));
-        session.keep();
-      }
-      setCurrent(Session.key(session.start));
-      return session;
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      document.body.classList.remove("unsent");
-      [problem, session] = [error.message, null];
-    }
-  }
+function showCode(name) {
+  document.getElementById("who").textContent = `${TEXT.code}: ${name}`;
 }
 
 function showEnd(status, ...buttons) {
   const thanks = CHILD ? [picture(PICTURES.star, "large")] : paragraphs(TEXT.end);
-  const note = status && element("p", { id: "status", dir: "auto" }, status);
+  const note = element("p", { id: "status", dir: "auto" }, status);
   show(SCREEN, ...thanks, element("div", { className: CHILD ? "small" : "" }, note, row(...buttons)));
+  const enable = (enabled) => buttons.filter(Boolean).forEach((node) => (node.disabled = !enabled));
+  enable(false);
+  quiet(END_MS).then(() => enable(true));
+}
+
+const completionLink = ({ recruitment = {} }) =>
+  TEXT.completion_link.replace(PLACEHOLDER, (_, name) => encodeURIComponent(linkValue(recruitment, name) ?? ""));
+
+function showSaved(status, link, leave, save) {
+  const complete = link && button("complete", TEXT.complete, () => location.assign(link));
+  showEnd(status, save, complete, leave && button("next-participant", "Next participant", leave));
 }
 
 async function finish(session, leave) {
-  const save = button("download", TEXT.download, () => download([session]));
-  const next = leave && button("next-participant", "Next participant", leave);
-  if (!deliver) return showEnd("", save, next);
-  showEnd(TEXT.saving, save);
+  const link = completionLink(session.start);
+  const save = (after) => button("download", TEXT.download, () => (download([session]), after?.()));
+  if (!deliver) return showSaved(TEXT.unsaved, "", leave, save(() => showSaved(TEXT.downloaded, link, leave, save())));
+  showEnd(TEXT.saving, save());
   try {
     await session.send();
   } catch (error) {
-    return showEnd(`The server refused the data, so download them. ${error.message}`, save);
+    if (error instanceof Withdrawal) return;
+    return showEnd(`The server refused the data, so download them. ${error.message}`, save());
   }
   session.forget();
-  setCurrent(FINISHED + runName());
-  showEnd(TEXT.saved, next);
+  setCurrent(FINISHED + JSON.stringify({ run: runName(), name: session.name, link }));
+  showSaved(TEXT.saved, deliver === toJatos ? "" : link, leave);
   SCREEN.dataset.saved = "yes";
-  if (deliver === toJatos) jatos.endStudy();
+  if (deliver === toJatos) link ? jatos.endStudyAndRedirect(link) : jatos.endStudy();
 }
 
 // Tells one link's participant from the next one's, in the same tab.
 const runName = () => (deliver === toJatos ? jatos.studyResultId : location.search);
 
+// What the last screen needs after a reload, once the session has left the browser.
+function finishedHere() {
+  const found = current()?.startsWith(FINISHED) && tryStorage(() => JSON.parse(current().slice(FINISHED.length)));
+  return found && found.run === runName() && !WITHDRAWN.marks.includes(codeMark(found.name)) ? found : null;
+}
+
+// Sessions that were left while the connection was down are saved now.
+function sendLeftSessions() {
+  for (const other of Session.all().filter((own) => own.responses.length && Session.key(own.start) !== current())) {
+    other.send().then(() => other.finished && other.forget(), () => {});
+  }
+}
+
 async function main() {
   document.title = TEXT.title;
+  // jsPsych may come from another site, which may be slow or never answer.
+  const loaded = new Promise((resolve) => addEventListener("load", resolve));
+  if (!window.initJsPsych && document.readyState !== "complete") await Promise.race([loaded, sleep(LOADING_MS)]);
   if (!window.initJsPsych) {
-    const text = "jsPsych could not be loaded. Check the connection, or export with --jspsych to bundle it.";
+    const text = "jsPsych could not be loaded. Check the connection and reload, or export with --jspsych to bundle it.";
     return show(SCREEN, element("p", { id: "problem" }, text));
   }
   let query = Object.fromEntries(new URLSearchParams(location.search));
@@ -148,32 +148,35 @@ async function main() {
     await new Promise((resolve) => jatos.onLoad(resolve));
     query = { code: `jatos-${jatos.studyResultId}`, ...jatos.urlQueryParameters };
   }
-  const leave = query.code ? null : () => (setCurrent(""), location.reload());
-  if (current() === FINISHED + runName()) {
-    return showEnd(TEXT.saved, leave && button("next-participant", "Next participant", leave));
-  }
-  if (query.code) setCurrent("");
-  // Sessions that were left while the connection was down are saved now.
-  if (SERVER) Session.all().forEach((other) => other.responses.length && other.send().catch(() => {}));
+  query.code ||= recruitedCode(query);
+  if (OPENED_ANEW && deliver !== toJatos) setCurrent("");
+  // A link that names its participant has nobody to go on to.
+  const leaving = () => (query.code ? null : () => (setCurrent(""), location.reload()));
+  const finished = finishedHere();
+  if (finished) return showCode(finished.name), showSaved(TEXT.saved, finished.link, leaving());
+  if (SERVER) sendLeftSessions();
 
   const session = await admit(query);
   if (!session) {
     show(SCREEN, ...paragraphs(TEXT.declined));
     return deliver === toJatos && jatos.abortStudy();
   }
-  document.body.classList.toggle("simulated", session.start.simulated);
-  installMenu(session, leave);
+  session.onWithdrawal = () => (setCurrent(""), location.reload());
+  showCode(session.name);
+  installMenu(session, leaving());
   const nodes = timeline(session);
-  if (session.responses.length) {
+  if (session.responses.length && !session.finished) {
+    if (SERVER) session.send().catch(() => {});
     TrialPlugin.resumed = true;
     await message(SCREEN, { text: TEXT.resume });
   }
   SCREEN.replaceChildren();
   await initJsPsych({ display_element: SCREEN }).run(nodes);
-  await finish(session, leave);
+  await finish(session, leaving());
 }
 
 document.body.classList.toggle("child", CHILD);
+watchActivity();
 main().catch((error) => {
   show(SCREEN, element("p", { id: "problem" }, `The experiment has stopped (${error}). Reload to carry on.`));
   throw error;

@@ -1,4 +1,4 @@
-// Everything but the trials. Text is only ever set as text.
+// The screens between trials. Text is only ever set as text.
 "use strict";
 
 const CHILD = DESIGN.procedure.child;
@@ -35,13 +35,13 @@ function picture(drawing, className = "") {
   return node;
 }
 
-function answerPicture(name, label, oneGroup) {
-  if (oneGroup && ["same", "different"].includes(name)) return picture(PICTURES[name]);
-  const colour = SIGN_COLOURS[label % SIGN_COLOURS.length];
-  return picture(`<g fill="${colour}">${SIGN_SHAPES[label % SIGN_SHAPES.length]}</g>`);
+function answerPicture(name, sign, depicted) {
+  if (depicted && ["same", "different"].includes(name)) return picture(PICTURES[name]);
+  const colour = SIGN_COLOURS[sign % SIGN_COLOURS.length];
+  return picture(`<g fill="${colour}">${SIGN_SHAPES[sign % SIGN_SHAPES.length]}</g>`);
 }
 
-const paragraphs = (text) => text.split(/\n\s*\n/).map((part) => element("p", { dir: "auto" }, part));
+const paragraphs = (text) => text.trim().split(/\n\s*\n/).map((part) => element("p", { dir: "auto" }, part));
 const heading = (text) => element("h1", { dir: "auto" }, text);
 const button = (id, label, onclick) => element("button", { id, type: "button", onclick }, label);
 const row = (...buttons) => element("div", { className: "row" }, ...buttons);
@@ -54,6 +54,7 @@ function show(place, ...children) {
 function ask(place, content, choices) {
   return new Promise((resolve) => {
     const buttons = Object.entries(choices).map(([id, label]) => button(id, label, () => resolve(id)));
+    if (choices.go) onPress(buttons[0], () => resolve("go"));
     buttons.forEach((node) => (node.disabled = true));
     show(place, ...content, row(...buttons));
     setTimeout(() => {
@@ -63,9 +64,11 @@ function ask(place, content, choices) {
   });
 }
 
-function message(place, { title, text, sign }) {
-  if (CHILD) return ask(place, [sign && picture(PICTURES[sign], "large")], { go: picture(PICTURES.go, "large") });
-  return ask(place, [title && heading(title), ...paragraphs(text)], { go: TEXT.next });
+// In child mode, only the `aside` is written, for the adult to pass on.
+function message(place, { title, text, sign, aside = "" }) {
+  if (!CHILD) return ask(place, [title && heading(title), ...paragraphs(`${text}\n\n${aside}`)], { go: TEXT.next });
+  const content = [aside && element("p", { className: "small", dir: "auto" }, aside), sign && picture(PICTURES[sign], "large")];
+  return ask(place, content, { go: picture(PICTURES.go, "large") });
 }
 
 let audio = null;
@@ -82,66 +85,4 @@ function chime(pitches) {
     tone.start(at);
     tone.stop(at + 0.35);
   });
-}
-
-// The experimenter's form. Resolves to a code, a group and an age, as they were typed.
-function setUp(place, given, problem) {
-  return new Promise((resolve) => {
-    const field = (name, label, more) =>
-      element("label", {}, label, element("input", { name, value: given[name] ?? "", maxLength: 64, ...more }));
-    const form = element(
-      "form",
-      { autocomplete: "off" },
-      field("code", "Participant code (never a name)", { required: true, autocapitalize: "off" }),
-      field("group", "Group (optional)", { autocapitalize: "off" }),
-      field("age", "Age in years, such as 4.5 (optional)", { inputMode: "decimal" }),
-      problem && element("p", { id: "problem", role: "alert" }, problem),
-      row(element("button", { id: "start" }, "Start")),
-    );
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      resolve(Object.fromEntries(new FormData(form)));
-    };
-    show(place, heading("For the experimenter"), form, storedSessions());
-  });
-}
-
-function storedSessions() {
-  const sessions = Session.all();
-  if (!sessions.length) return null;
-  const erase = () => {
-    if (!confirm("Erase these sessions from this browser? Download them first.")) return;
-    sessions.forEach((session) => session.forget());
-    location.reload();
-  };
-  const codes = sessions.map(({ start }) => start.code + (start.simulated ? " (simulated)" : "")).join(", ");
-  return element(
-    "div",
-    { className: "small" },
-    element("p", {}, `This browser holds: ${codes}. Enter one of these codes to carry on with it.`),
-    row(button("download-all", "Download all", () => download(sessions)), button("erase", "Erase", erase)),
-  );
-}
-
-// Escape, or holding the top left corner for two seconds, lets the experimenter save or leave a session.
-function installMenu(session, leave) {
-  const menu = element("div", { id: "menu", hidden: true });
-  const close = () => (menu.hidden = true);
-  const open = () => {
-    const actions = [
-      button("close-menu", "Carry on", close),
-      button("download-now", TEXT.download, () => download([session])),
-      leave && button("leave", "Leave this session", leave),
-    ];
-    show(menu, element("p", {}, `${session.start.code}: ${session.responses.length} responses.`), row(...actions));
-    menu.hidden = false;
-    document.dispatchEvent(new Event("interruption"));
-  };
-  document.body.append(menu);
-  document.addEventListener("keydown", (event) => event.key === "Escape" && (menu.hidden ? open() : close()));
-  const corner = document.getElementById("corner");
-  let timer;
-  corner.onpointerdown = () => (timer = setTimeout(open, 2000));
-  corner.onpointerup = corner.onpointercancel = corner.onpointerleave = () => clearTimeout(timer);
-  corner.oncontextmenu = (event) => event.preventDefault();
 }

@@ -20,19 +20,39 @@ function tryStorage(action, otherwise = null) {
 
 // An answer of the server's that sending again would not change.
 class Refusal extends Error {}
+class Withdrawal extends Refusal {}
 
-async function toServer(start, responses) {
+async function post(route, data) {
   const controller = new AbortController();
   setTimeout(() => controller.abort(), REQUEST_MS);
-  const reply = await fetch(SERVER, {
+  const reply = await fetch(route, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ start, responses }),
+    body: JSON.stringify(data),
     signal: controller.signal,
   });
   const body = await reply.json();
-  if (!reply.ok) throw reply.status < 500 ? new Refusal(body.error) : new Error(body.error);
-  return body.list;
+  if (reply.ok) return body;
+  throw new (reply.status === 410 ? Withdrawal : reply.status < 500 ? Refusal : Error)(body.error);
+}
+
+// Repeats a request until it is acknowledged or refused.
+async function persist(request) {
+  for (;;) {
+    try {
+      const result = await request();
+      document.body.classList.remove("unsent");
+      return result;
+    } catch (error) {
+      document.body.classList.toggle("unsent", !(error instanceof Withdrawal));
+      if (error instanceof Refusal) throw error;
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+async function toServer(start, responses) {
+  return (await post(SERVER, { start, responses })).list;
 }
 
 async function toJatos(start, responses, isFirst) {
@@ -73,7 +93,26 @@ class Session {
     return new Session({ start, responses: [] });
   }
 
+  get name() {
+    return this.start.code + (this.start.simulated ? " (simulated)" : "");
+  }
+
+  get progress() {
+    const tested = this.responses.filter(({ id }) => id.startsWith("test-")).length;
+    return tested / DESIGN.parts.reduce((sum, part) => sum + part.test.length, 0);
+  }
+
+  get finished() {
+    return this.progress >= 1;
+  }
+
+  // How many of the latest trials, one after another, ran out of time.
+  get misses() {
+    return this.responses.reduce((run, { response }) => (response === null ? run + 1 : 0), 0);
+  }
+
   keep() {
+    if (this.withdrawn) return;
     const text = JSON.stringify({ start: this.start, responses: this.responses });
     const kept = tryStorage(() => (localStorage.setItem(Session.key(this.start), text), true), false);
     document.body.classList.toggle("unkept", !kept);
@@ -105,16 +144,20 @@ class Session {
     while (!this.announced || this.sent < this.responses.length) {
       const batch = this.responses.slice(this.sent, this.sent + BATCH);
       try {
-        this.start.list = await deliver(this.start, batch, !this.announced);
-        this.announced = true;
-        this.sent += batch.length;
-        document.body.classList.remove("unsent");
+        this.start.list = await persist(() => deliver(this.start, batch, !this.announced));
       } catch (error) {
-        document.body.classList.add("unsent");
-        if (error instanceof Refusal) throw error;
-        await sleep(RETRY_MS);
+        if (error instanceof Withdrawal) this.withdraw();
+        throw error;
       }
+      this.announced = true;
+      this.sent += batch.length;
     }
+  }
+
+  withdraw() {
+    this.withdrawn = true;
+    this.forget();
+    this.onWithdrawal?.();
   }
 }
 
