@@ -131,7 +131,9 @@ class Identity:
             return False
         move = corners[0].mean(axis=0) - corners[1].mean(axis=0)
         pair = [a.geometry, shapely.transform(b.geometry, lambda xy: xy + move)]
-        one, other = shapely.segmentize(shapely.simplify(pair, least / 10), 8 * least)
+        outlines = shapely.segmentize(shapely.simplify(pair, least / 10), 8 * least)
+        # GEOS 3.11.1 gives wrong distances to a ring. WKB has no rings, and so makes each a closed line.
+        one, other = shapely.from_wkb(shapely.to_wkb(outlines))
         return bool(shapely.hausdorff_distance(one, other) < least)
 
 
