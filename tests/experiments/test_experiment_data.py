@@ -264,6 +264,13 @@ def test_someone_who_withdrew_comes_back_by_no_route(experiment, shell):
     shell("experiment withdraw e p1 --results r")
 
 
+def test_a_stored_list_of_withdrawals_still_holds(experiment, shell):
+    shutil.copy(STORED / "withdrawn/withdrawn.json", "e")
+    save("all.txt", *session(experiment, 1, code="p07"), *session(experiment, 2), *session(experiment, 3))
+    shell("experiment import e all.txt --out r")
+    assert people("r") == ["p3"]
+
+
 def test_a_withdrawal_spares_others_who_have_the_same_code(experiment, shell):
     shutil.copytree("e", "other-lab")
     save("ours.jsonl", *session(experiment, 1), *session(experiment, 3, code="p1", simulated=True))
