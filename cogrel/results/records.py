@@ -108,6 +108,8 @@ class TrainingRecord(BaseModel, frozen=True):
     kept_epoch: int = 0
     micro_batch: int | None = None
     device: str = ""
+    waiting_share: float | None = None
+    """The share of the training steps' time that was spent waiting for data, since it last resumed."""
 
 
 class StoredStage(BaseModel, frozen=True):

@@ -28,6 +28,7 @@ from cogrel.stimuli.scenes.answers import Answer, Plan
 from cogrel.stimuli.scenes.camera_scenes import RenderedTrial, Rig, Shot
 from cogrel.stimuli.scenes.casting import Cast
 from cogrel.stimuli.scenes.layout import Layout
+from cogrel.stimuli.scenes.loose import LooseTrial, loose_scene, may_be_loose
 from cogrel.stimuli.scenes.placement import Obstacle, place
 from cogrel.stimuli.scenes.sharing import Sharing
 from cogrel.stimuli.trial import SceneObject, Trial
@@ -144,11 +145,7 @@ class TrialStream:
     def trials(self, indices: Iterable[int], jitter: Generator | None = None) -> Iterator[Trial]:
         """Yield the trials at `indices`, which may be in any order. `jitter` draws new positions for them."""
         for index, label, plan, rng in self.draws(indices):
-            answer, choices = self.compiled_answers[label], self.layout.choices
-            if choices:
-                foils = [choices[k + 1] for k in rng.random(len(choices) - 1).argsort().tolist()]
-                choices = [*foils[:label], choices[0], *foils[label:]]
-            shot = None
+            answer, choices, shot = self.compiled_answers[label], self._choices(label, rng), None
             if self._rig:
                 shot = self._rig.shot(Generator(Philox(key=self._rng_key, counter=[0, 0, _SHOTS, index])))
             scenes = self._scenes(index, label, plan, rng, jitter or rng, choices, shot)
@@ -160,6 +157,42 @@ class TrialStream:
                 objects, views = self.shown(scenes)
                 trial = Trial(*head, objects, plan.case, self.canvas, views)
                 yield trial._without_absent() if self.layout.counts_vary else trial
+
+    def loose_trials(self, indices: Iterable[int]) -> Iterator[LooseTrial | None]:
+        """Yield each trial in a form that is quick to jitter, or None if its positions need a search."""
+        plans = [plan for answer in self.compiled_answers for plan in answer.plans]
+        possible = not (self._rig or self.layout.odd_image) and may_be_loose(self.layout, plans)
+        return (self._loose_trial(*draw) if possible else None for draw in self.draws(indices))
+
+    def _loose_trial(self, index: int, label: int, plan: Plan, rng: Generator) -> LooseTrial | None:
+        """Follow the first attempt of `_scenes`, and give up wherever that could fail."""
+        choices, of_groups = self._choices(label, rng), self._cast.of_groups(plan, rng)
+        sprites = self._cast.sprites(plan, rng, *self._problem(index, label), of_groups)
+        if isinstance(sprites, Obstacle) or self._sharing.objection(plan, sprites):
+            return None
+        scene = loose_scene(self.layout, plan, sprites)
+        if scene is None or self.rival(self.compiled_answers[label], scene.objects):
+            return None
+        images = [[*self.layout.given, *choice] for choice in choices] or [self.layout.given]
+        return LooseTrial(index, label, plan.case, scene, images)
+
+    def jittered(self, loose: LooseTrial, jitter: Generator) -> Trial:
+        """Return what `trials` would, from the same random numbers."""
+        objects, views = self.shown(loose.scene.placed(loose.images, jitter))
+        head = self.trial_id(loose.number), loose.number, loose.label, self.compiled_answers[loose.label].name
+        return Trial(*head, objects, loose.case, self.canvas, views)
+
+    def _choices(self, label: int, rng: Generator) -> list[list[int]]:
+        """Return the objects of each choice, with the right one in the label's place."""
+        if not (choices := self.layout.choices):
+            return []
+        foils = [choices[k + 1] for k in rng.random(len(choices) - 1).argsort().tolist()]
+        return [*foils[:label], choices[0], *foils[label:]]
+
+    def _problem(self, index: int, label: int) -> tuple[int, int]:
+        """Return a hold-out's problem and deck. Each answer has a deck, unless the task has choices."""
+        number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
+        return number + _FAR * (self.split == "validation"), deck
 
     def cases(self, indices: Iterable[int]) -> list[str]:
         """Return each trial's case (the name of its plan) without building it, or [] if none is named."""
@@ -204,10 +237,7 @@ class TrialStream:
     ) -> list[_Scene]:
         """Draw and place a trial's objects, retrying on failure. Return the objects of each image."""
         answer, obstacles = self.compiled_answers[label], list[Obstacle]()
-        # With a hold-out, each answer has its own deck of problems. A task with choices has only one.
-        number, deck = (index, 0) if self.image_per_choice else (index // len(self.labels), label)
-        if self.split == "validation":
-            number += _FAR
+        number, deck = self._problem(index, label)
         # An attempt of a family with controls may itself try hundreds of foils.
         attempts = _ATTEMPTS // 5 if self.controls.active else _ATTEMPTS
         shared = 0

@@ -123,8 +123,11 @@ class Trial:
         the first. "objects" puts each object on a canvas of its own, where it lies in the scene, and
         "centred-objects" puts it in the middle. A member that a group lacks in this trial has a blank canvas.
         """
+        return self._draw(presentation)
+
+    def _draw(self, presentation: Presentation, into: NDArray[np.uint8] | None = None) -> NDArray[np.uint8]:
         views, canvas = self._views(presentation), self._canvas
-        images = np.empty((len(views), *canvas.blank.shape), np.uint8)
+        images = np.empty((len(views), *canvas.blank.shape), np.uint8) if into is None else into
         images[:] = canvas.blank
         for pixels, view in zip(images.view(PIXEL)[..., 0], views, strict=True):
             for item in view:

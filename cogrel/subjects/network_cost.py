@@ -1,9 +1,9 @@
 """The time, memory and disk space that training and testing a network will take."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 
@@ -15,9 +15,12 @@ from cogrel.models.catalogue import small_form
 from cogrel.models.contract import TaskInfo
 from cogrel.models.recipe import Recipe
 from cogrel.models.validation import check_behaviour
+from cogrel.stimuli.storage.jitter import feed_seconds
+from cogrel.stimuli.stream import TrialStream
 from cogrel.subjects.embedding_cost import EmbeddingCost, Shown, embedding_cost, shown_condition, shown_stream
 from cogrel.subjects.embeddings import attach_embeddings
 from cogrel.subjects.interface import Assignment, Forecast, Subject
+from cogrel.training.batches import feed_threads
 from cogrel.training.cost import Cost, measure_cost
 from cogrel.training.device import describe_device, seeded, to_device
 from cogrel.training.step import Stepper
@@ -25,6 +28,8 @@ from cogrel.training.step import Stepper
 # A network that learns from pixels can need this many trials, though MTS takes far fewer.
 _TRIALS_TO_LEARN = 200_000
 _PATIENCE_SECONDS = 2 * 3600
+# The share of a step's time above which the feed is worth a mention.
+_FEED_LIMITS = 0.25
 # A file of responses, as `benchmarks/results.py` measures it.
 _BYTES_A_TEST, _BYTES_A_RESPONSE = 25_000, 10
 
@@ -39,6 +44,22 @@ class Measurement(NamedTuple):
     small_form: str | None
     embedding: EmbeddingCost | None = None
     """For a head on stored embeddings, whose `cost` leaves them out."""
+    feed: float = 0
+    """Seconds to produce one training trial's pixels, once `with_feed` has added them to `cost`."""
+
+    def with_feed(self, stream: TrialStream, augment: Sequence[str], measured: dict[str, Any]) -> Self:
+        """Add the time that a stream's pixels take to produce. A GPU works meanwhile, and a CPU cannot."""
+        key = digest(["feed", stream.task.name, stream.family.name, self.presentation, "jitter" in augment])
+        if key not in measured:
+            measured[key] = feed_seconds(stream, self.presentation, augment)
+        cost, feed = self.cost, measured[key] / feed_threads(self.device, augment)
+        extra = feed if self.device.type == "cpu" else max(0, feed - cost.training)
+        # Cached encodings save the feed too.
+        saved = cost.encoding + extra if cost.encoding else 0
+        slower = dataclasses.replace(
+            cost, training=cost.training + extra, testing=cost.testing + extra, encoding=saved
+        )
+        return self._replace(cost=slower, feed=feed)
 
     def forecast(self, seconds: float, *, trains: bool, n_bytes: int, checkpoint_bytes: int = 0) -> Forecast:
         """Put a time into words, with a warning if this machine is too slow to train the network."""
@@ -46,6 +67,8 @@ class Measurement(NamedTuple):
         words, warning = f"up to about {duration(seconds)} on {describe_device(self.device)}", ""
         if trains:
             words += f", measured at {rate:{',.0f' if rate > 10 else '.2g'}} training trials/s"
+            if not cost.encoding and self.feed > _FEED_LIMITS * cost.training:
+                words += f" (the feed alone gives {1 / self.feed:,.0f})"
         else:
             words += " to test the stored weights"
         # With cached encodings, the heavy part is not repeated in each epoch.
@@ -133,7 +156,9 @@ def _images(assignment: Assignment, recipe: Recipe) -> Iterator[Shown]:
             yield Shown(f"{name}-{assignment.folder.name}" if "jitter" in augment else name, views * n_images)
 
 
-def forecast_run(assignment: Assignment, recipe: Recipe, measurement: Measurement) -> Forecast:
+def forecast_run(
+    assignment: Assignment, recipe: Recipe, measurement: Measurement, measured: dict[str, Any]
+) -> Forecast:
     """Estimate what a run still needs if it does not stop early."""
     sizes, stages = assignment.test_sizes.values(), assignment.protocol.stages
     testing = measurement.cost.testing * sum(sizes)
@@ -145,11 +170,12 @@ def forecast_run(assignment: Assignment, recipe: Recipe, measurement: Measuremen
     training = 0.0
     for stage in stages:
         own = stage.recipe(recipe)
-        training += training_seconds(measurement.cost, own, len(stage.families), own.epochs)
+        fed = measurement.with_feed(stage.train[0], stage.augment(own), measured)
+        training += training_seconds(fed.cost, own, len(stage.families), own.epochs)
     weights = measurement.weight_bytes * (1 + sum(bool(each.name and not each.shaping) for each in stages))
     # A checkpoint has the weights, two moments, the first weights and perhaps the best. Two are kept.
     checkpoint = measurement.weight_bytes * (4 if recipe.keep == "last" else 5)
-    return measurement.forecast(
+    return fed.forecast(
         testing + training,
         trains=True,
         n_bytes=responses + weights,

@@ -75,7 +75,7 @@ class SupervisedNetwork(NetworkSubject):
             self._check_objects(
                 f"stage '{stage.name}'", n_objects, measurement.presentation, first.protocol.info
             )
-        return [forecast_run(each, self.recipe, measurement) for each in assignments]
+        return [forecast_run(each, self.recipe, measurement, measured) for each in assignments]
 
     def _check(self, condition: Condition, presentation: Presentation, task: TaskInfo) -> None:
         name = self.architecture.name
@@ -131,6 +131,7 @@ class SupervisedNetwork(NetworkSubject):
             network.look_up = torch.compiler.disable(embeddings.__call__)
         stepper, shown = Stepper(network, self.recipe, device, assignment.capacity), network.presentation
         curves: list[pd.DataFrame] = []
+        waited = trained = 0.0
         for number, stage in enumerate(protocol.stages):
             stepper.recipe = recipe = stage.recipe(self.recipe)
             augment, title = stage.augment(recipe), stage.name or protocol.task.name
@@ -163,6 +164,7 @@ class SupervisedNetwork(NetworkSubject):
             if stage.name and not stage.shaping:
                 save_weights(network, weights_file(out, stage.name))
             curves.append(curve)
+            waited, trained = waited + training.waited, trained + training.trained
         save_weights(network, weights_file(out))
         write_table(pd.concat(curves), out / CURVE)
         self._model = describe_network(self, network, shown)
@@ -175,6 +177,7 @@ class SupervisedNetwork(NetworkSubject):
             kept_epoch=int(curve["epoch"].iloc[training.kept_epoch - 1]),
             micro_batch=stepper.micro_batch,
             device=describe_device(device),
+            waiting_share=round(waited / trained, 4) if trained else None,
         )
 
     def _embed_ahead(self, embeddings: Embeddings, stage: TrainingStage) -> None:

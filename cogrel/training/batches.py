@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
+import loky
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -15,8 +16,15 @@ from torch import Tensor
 from cogrel.models.network import Network
 
 _FLIP_AXES = {"flip-vertical": 1, "flip-horizontal": 2}
-_AHEAD = 3
-_Unpacked = tuple[Tensor, Tensor, Mapping[str, Any]]
+_AHEAD, _MOST_THREADS = 2, 4
+_Unpacked = tuple[list[Tensor], Mapping[str, Any]]
+
+
+class _Flips(NamedTuple):
+    """Whether each trial is flipped along each axis, and the generator's state once that was drawn."""
+
+    chosen: NDArray[np.bool_]
+    rng_state: Mapping[str, Any]
 
 
 class TrialSet(Protocol):
@@ -80,46 +88,79 @@ def endless(sizes: Sequence[int], batch_size: int, seed: int) -> Iterator[Batch]
         yield from shuffled(sizes, batch_size, np.random.default_rng([seed, 0, number]))
 
 
+def feed_threads(device: torch.device, augment: Sequence[str]) -> int:
+    """Unpacking runs on several cores at once. Jitter cannot, since it takes its random numbers in order."""
+    if device.type == "cpu" or "jitter" in augment:
+        return 1
+    return max(1, min(_MOST_THREADS, loky.cpu_count() - 1))
+
+
 class PixelFeed:
-    """Unpacks `uint8` batches in a thread, while the device works on the one before."""
+    """Unpacks `uint8` batches in threads, while the device works on the one before."""
 
     def __init__(
         self, network: Network, sets: Sequence[TrialSet], device: torch.device, augment: Sequence[str] = ()
     ) -> None:
         self.sizes = [len(trials.labels) for trials in sets]
         self.network, self.sets, self.device, self._augment = network, sets, device, augment
+        self._axes = [_FLIP_AXES[name] for name in augment if name in _FLIP_AXES]
         self.rng_state: Mapping[str, Any] = {}
 
     def load(self, batches: Sequence[Batch], rng: Generator | None = None) -> Iterator[tuple[Tensor, Tensor]]:
         pending: deque[Future[_Unpacked]] = deque()
-        with ThreadPoolExecutor(1) as thread:
+        n_threads = feed_threads(self.device, self._augment)
+        with ThreadPoolExecutor(n_threads) as threads:
             for batch in batches:
-                pending.append(thread.submit(self._unpack, batch, rng))
-                if len(pending) > _AHEAD:
-                    yield self._send(*pending.popleft().result())
+                if "jitter" in self._augment:
+                    pending.append(threads.submit(self._jitter, batch, rng))
+                else:
+                    pending.append(threads.submit(self._unpack, batch, self._draw_flips(batch, rng)))
+                if len(pending) > _AHEAD + n_threads:
+                    yield self._send(pending.popleft().result())
             while pending:
-                yield self._send(*pending.popleft().result())
+                yield self._send(pending.popleft().result())
 
     def loss(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         return self.network.loss(inputs, labels)
 
-    def _unpack(self, batch: Batch, rng: Generator | None) -> _Unpacked:
-        trials = self.sets[batch.source]
-        moves = {"rng": rng} if "jitter" in self._augment else {}
-        images = trials.images(batch.indices, **moves)
-        if rng is not None:
-            pixels = images.view((np.void, 3))
-            for name in filter(_FLIP_AXES.__contains__, self._augment):
-                for index in np.flatnonzero(rng.random(len(images)) < 0.5):
-                    pixels[index] = np.flip(pixels[index], _FLIP_AXES[name])
-        inputs, labels = torch.from_numpy(images), torch.from_numpy(trials.labels[batch.indices])
-        if self.device.type == "cuda":
-            inputs, labels = inputs.pin_memory(), labels.pin_memory()
-        return inputs, labels, rng.bit_generator.state if rng else {}
+    def _draw_flips(self, batch: Batch, rng: Generator | None) -> _Flips:
+        if rng is None:
+            return _Flips(np.zeros((len(self._axes), len(batch.indices)), np.bool_), {})
+        return _Flips(rng.random((len(self._axes), len(batch.indices))) < 0.5, rng.bit_generator.state)
 
-    def _send(self, images: Tensor, labels: Tensor, rng_state: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
-        self.rng_state = rng_state
-        pinned = self.device.type == "cuda"
+    def _jitter(self, batch: Batch, rng: Generator | None) -> _Unpacked:
+        moves = {"rng": rng}
+        images = self.sets[batch.source].images(batch.indices, **moves)
+        return self._tensors(batch, images, self._draw_flips(batch, rng))
+
+    def _unpack(self, batch: Batch, flips: _Flips) -> _Unpacked:
+        return self._tensors(batch, self.sets[batch.source].images(batch.indices), flips)
+
+    def _tensors(self, batch: Batch, images: NDArray[np.uint8], flips: _Flips) -> _Unpacked:
+        # On a CPU, this thread flips for less than the training thread would.
+        if self.device.type == "cpu":
+            pixels = images.view((np.void, 3))
+            for axis, chosen in zip(self._axes, flips.chosen, strict=True):
+                for index in np.flatnonzero(chosen):
+                    pixels[index] = np.flip(pixels[index], axis)
+        arrays = images, self.sets[batch.source].labels[batch.indices], flips.chosen
+        tensors = [torch.from_numpy(array) for array in arrays]
+        return [
+            each.pin_memory() for each in tensors
+        ] if self.device.type == "cuda" else tensors, flips.rng_state
+
+    def _send(self, unpacked: _Unpacked) -> tuple[Tensor, Tensor]:
+        tensors, self.rng_state = unpacked
+        images, labels, chosen = (t.to(self.device, non_blocking=self.device.type == "cuda") for t in tensors)
+        if self.device.type != "cpu":
+            images = flipped(images, self._axes, chosen)
         # Channels stay last in memory, which is the faster layout for convolutions.
-        pixels = images.to(self.device, non_blocking=pinned).movedim(-1, -3)
-        return pixels[:, 0] if self.network.one_image else pixels, labels.to(self.device, non_blocking=pinned)
+        pixels = images.movedim(-1, -3)
+        return pixels[:, 0] if self.network.one_image else pixels, labels
+
+
+def flipped(images: Tensor, axes: Sequence[int], chosen: Tensor) -> Tensor:
+    """Flip the chosen trials along each axis of a trial, without waiting for the device."""
+    for axis, own in zip(axes, chosen, strict=True):
+        images = torch.where(own.view(-1, 1, 1, 1, 1), images.flip(axis + 1), images)
+    return images

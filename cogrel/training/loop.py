@@ -60,6 +60,8 @@ class Training:
         self._best: dict[str, Tensor] = {}
         self._initial: dict[str, Tensor] | None = None
         self.curve: list[Epoch] = []
+        self.waited = self.trained = 0.0
+        """This process's seconds in training batches: those spent waiting for data, and all of them."""
         self._resumed: dict[str, Any] | None = None
         if self._checkpoints and (state := self._checkpoints.load()):
             self._resume(state)
@@ -134,7 +136,7 @@ class Training:
                 },
             }
 
-        for inputs, labels in self._train.load(batches[done:], rng):
+        for inputs, labels in self._timed(self._train.load(batches[done:], rng)):
             rate = learning_rate(recipe, before + done, len(batches), history)
             self._optimiser.param_groups[0]["lr"] = rate
             loss, logits = stepper.accumulate(self._loss, inputs, labels)
@@ -169,6 +171,14 @@ class Training:
             "seconds": time.perf_counter() - start,
             **cosines(stepper.network.model, self._initial or {}),
         }
+
+    def _timed(self, loaded: Iterator[tuple[Tensor, Tensor]]) -> Iterator[tuple[Tensor, Tensor]]:
+        asked = time.perf_counter()
+        for batch in loaded:
+            self.waited += time.perf_counter() - asked
+            yield batch
+            self.trained += (now := time.perf_counter()) - asked
+            asked = now
 
     def _require_finite(self, loss: float, number: int) -> None:
         if not math.isfinite(loss):

@@ -20,7 +20,7 @@ _TRIES = 12
 _ARRANGEMENTS = 200
 _NOWHERE = -(10**6)
 
-_Range = tuple[int, int, int, int]
+Range = tuple[int, int, int, int]
 """A range of anchors: the lowest x and y, and the number of possible values of each."""
 _Disc = tuple[int, int, float]
 """The x and y of its centre, and its radius, in pixels."""
@@ -56,7 +56,7 @@ def place(
             if len(spot.regions) > 1:
                 cells = free.setdefault(spot.members[0], list(spot.regions))
                 region = cells.pop(int(rng.random() * len(cells)))
-            span = _anchor_range(spot, region, None if step.redraw else sprite)
+            span = anchor_range(spot, region, None if step.redraw else sprite)
             if span[2] < 1 or span[3] < 1:
                 return _too_large(spot)
             if disc := _disc(sprite, spot):
@@ -108,12 +108,12 @@ def _disc(sprite: Sprite, spot: Place) -> _Disc | None:
     return (left + right) // 2, (top + bottom) // 2, radius * sprite.canvas.zoom
 
 
-def _around(disc: _Disc) -> _Range:
+def _around(disc: _Disc) -> Range:
     x, y, radius = disc[0], disc[1], int(disc[2])
     return x - radius, y - radius, 2 * radius + 1, 2 * radius + 1
 
 
-def _holds_disc(span: _Range, disc: _Disc) -> bool:
+def _holds_disc(span: Range, disc: _Disc) -> bool:
     x, y, n_x, n_y = _around(disc)
     return span[0] <= x and span[1] <= y and x + n_x <= span[0] + span[2] and y + n_y <= span[1] + span[3]
 
@@ -128,7 +128,7 @@ def _too_large(spot: Place) -> Obstacle:
 
 
 def _positions(
-    step: PlacementStep, scene: list[SceneObject], span: _Range, fixed: tuple[int, int] | None, rng: Generator
+    step: PlacementStep, scene: list[SceneObject], span: Range, fixed: tuple[int, int] | None, rng: Generator
 ) -> Iterator[tuple[int, int] | Check]:
     """Yield positions to try for the scene's last object, or else the relation that rules them all out."""
     x, y, n_x, n_y = span
@@ -181,8 +181,7 @@ def _arrangement(
     if any(len(spot.regions) > 1 for spot in places):
         return {}
     spans = [
-        _anchor_range(spot, spot.regions[0], sprites[k])
-        for spot, k in zip(places, check.objects, strict=True)
+        anchor_range(spot, spot.regions[0], sprites[k]) for spot, k in zip(places, check.objects, strict=True)
     ]
     for _ in range(_ARRANGEMENTS):
         drawn = check.call(check.construction.arrange, layout.floor, len(spans), rng)
@@ -201,7 +200,7 @@ def within(item: SceneObject, region: Box) -> bool:
     return left <= x and top <= y and x + sprite.width <= right and y + sprite.height <= bottom
 
 
-def _anchor_range(spot: Place, region: Box, sprite: Sprite | None) -> _Range:
+def anchor_range(spot: Place, region: Box, sprite: Sprite | None) -> Range:
     """Return the anchors that keep a sprite inside its region. With no sprite, treat it as a point."""
     x, y, width, height = (sprite.left, sprite.top, sprite.width, sprite.height) if sprite else (0, 0, 1, 1)
     left, top, right, bottom = region[0] - x, region[1] - y, region[2] - x - width, region[3] - y - height

@@ -2,6 +2,8 @@
 
 import os
 import time
+import timeit
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -95,6 +97,22 @@ def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> Trial
         if time.perf_counter() - start > _TIMED_SECONDS:
             break
     return TrialCost((time.perf_counter() - start) / len(sizes), sum(sizes) / len(sizes))
+
+
+def unpacking_seconds(stream: TrialStream, presentation: Presentation) -> float:
+    """Time the unpacking of a set's first trial: the cached one if it can, since drawing may be slow."""
+    if stored := open_set(_path(_name(stream, presentation)), 1):
+        _, packed = next(stored.packed())
+    elif stream.seconds_an_image:
+        # Noise of a few levels packs about as a path-traced image does.
+        shape = stream.layout.n_images(presentation), *stream.canvas.blank.shape
+        packed = compress(np.random.default_rng(0).integers(8, size=shape, dtype=np.uint8))
+    else:
+        _, packed = _pack(presentation, next(stream.trials([0])))
+    # A damaged file is reported when it is used.
+    with suppress(zlib.error):
+        return min(timeit.repeat(partial(zlib.decompress, packed), number=1, repeat=3))
+    return 0
 
 
 def sets_folder() -> Path:

@@ -92,6 +92,7 @@ class PretrainingDesign:
         recipe = self.settings.recipe
         subject = make_subject(self.architecture, recipe, self.settings.options)
         measurement = measure_network(subject, self.info, device, measured, load_weights=True)
+        measurement = measurement.with_feed(self.streams["train"][0], self.augment, measured)
         training = training_seconds(measurement.cost, recipe, 1, recipe.epochs - epochs_done)
         scoring = measurement.cost.testing * (recipe.test_size or 1) * len(self.pairs)
         return measurement.forecast(training + scoring, trains=True, n_bytes=6 * measurement.weight_bytes)
