@@ -43,7 +43,9 @@ def write_upright_figure(summary: pd.DataFrame, path: Path) -> None:
     key_lines = 2 + sum(_subject_label(name).count("\n") + 1 for name in marked_names(summary).values())
     # The figure may travel alone, but has no room for every caveat.
     notes = [note for note in caveats(summary) if note.startswith(("Quick", "Not accuracy"))]
-    notes = [f"{NOT_LEARNED} Did not learn in every seed."] * summary["n_not_learned"].any().item() + notes
+    notes = [f"{NOT_LEARNED} Some or all seeds did not learn."] * summary[
+        "n_not_learned"
+    ].any().item() + notes
     text = "\n".join(wrapped(note, 54) for note in ["Bars are 95% intervals.", *notes])
     height = 1 + row * summary["condition"].nunique() + 0.19 * key_lines + 0.15 * text.count("\n")
     with figure(path, UPRIGHT_WIDTH, height) as canvas:

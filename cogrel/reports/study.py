@@ -63,6 +63,12 @@ class Study:
             self.statistics_error = f"No statistics could be given. {error}"
             return None
 
+    @cached_property
+    def pooled_rows(self) -> list[Row]:
+        """Each model's accuracy over tasks that are pooled."""
+        tasks = {row["task"] for row in self.rows_of("runs")}
+        return [row for row in self.rows_of("accuracy") if row["task"] not in tasks]
+
     def rows_of(self, table: str) -> list[Row]:
         """Return the rows of one table of `statistics`."""
         found = self.statistics

@@ -130,9 +130,22 @@ def test_stages_are_judged_by_the_last(tmp_path):
         write_stages(tmp_path, "quick", {8: 0.5, 16: 0.99 - seed / 200}, seed=seed)
         write_stages(tmp_path, "slow", {8: 0.9, 16: 0.51 + seed / 200}, seed=seed)
     found = found_in(tmp_path)
-    assert re.match("quick generalised to every .* slow did not generalise", found["Generalisation"])
+    assert re.match(
+        "quick generalised to the one held-out .* slow did not generalise", found["Generalisation"]
+    )
     assert found["Differences"].startswith("quick reliably beat slow on sd after 16-items by 47.5 points")
     assert "8-items" not in str(found)
+
+
+def test_pooled_tasks_are_compared_once(tmp_path):
+    for model, lead in (("a", 0), ("b", 0.1)):
+        for k, score in enumerate([0.82, 0.88, 0.85, 0.83], start=1):
+            for seed in range(3):
+                about = {"task": f"svrt/{k}", "suite": "svrt", "family": "svrt", "seed": seed}
+                write_run(tmp_path, model, {"svrt": hits(score + lead + (seed - 1) / 200)}, **about)
+    found = found_in(tmp_path, quick=True)
+    assert re.search(r"problems of svrt was 84.5% \[.*\] for a and 94.5% \[", found["Learning"])
+    assert found["Differences"].startswith("b reliably beat a on svrt by 10.0 points")
 
 
 def test_whom_it_resembles(tmp_path):
@@ -146,10 +159,10 @@ def test_whom_it_resembles(tmp_path):
         write_run(tmp_path / folder, "net", tests, **about)
     r = stats.pearsonr(scores, baboons["mean"])[0]
     assert (
-        f"same conditions hard: net with baboons on intruder (r = {r:.2f} ["
+        f"same conditions hard: net with published baboons on intruder (r = {r:.2f} ["
         in found_in(tmp_path / "like")["Resemblance"]
     )
-    assert "net with baboons" not in found_in(tmp_path / "unlike")["Resemblance"]
+    assert "net with published baboons" not in found_in(tmp_path / "unlike")["Resemblance"]
 
 
 def test_stored_probes_give_shortcuts(tmp_path):

@@ -16,8 +16,9 @@ from scipy import stats
 from written_runs import hits, write_run
 
 import cogrel
-from cogrel.analysis.comparative.participants import score_of_trials
+from cogrel.analysis.comparative.participants import Participants, score_of_trials
 from cogrel.analysis.figures import figure
+from cogrel.reports.findings.people import group_differences
 
 pytestmark = pytest.mark.slow
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -176,6 +177,19 @@ def test_a_mean_has_one_interval(report):
     )
 
 
+def test_groups_are_compared_by_welchs_test_over_their_members(tmp_path):
+    cogrel.export_experiment("sd", out=tmp_path / "e", n=24, practice=0, test_families="lines", format="png")
+    for seed, (group, accuracy) in enumerate((("children", 0.6), ("adults", 0.9))):
+        cogrel.simulate_experiment(tmp_path / "e", n=5, accuracy=accuracy, group=group, seed=seed)
+    cogrel.import_experiment(tmp_path / "e", tmp_path / "e/simulated", out=tmp_path / "r")
+    scores = cogrel.load_participants(tmp_path / "r")["accuracy"].squeeze().groupby("group")
+    welch = stats.ttest_ind(scores["adults"], scores["children"], equal_var=False)
+    (row,) = group_differences(Participants(tmp_path / "r"))
+    assert "adults" in row["a"] and row["difference"] == pytest.approx(np.mean(welch.confidence_interval()))
+    # The error of a mean is never less than that of its trials, so the test may be the more cautious.
+    assert welch.pvalue <= row["p"] + 1e-12 < 0.05
+
+
 def test_one_condition_has_one_interval_in_every_command(tmp_path):
     for seed in range(2):
         write_run(tmp_path, "net", {"original": hits(0.9, seed=seed)}, seed=seed)
@@ -219,7 +233,7 @@ def test_no_label_is_cut_no_curve_is_a_dot_and_no_series_needs_colour(report):
 
 
 def test_the_measures_of_a_figure_notice_its_faults(tmp_path):
-    with figure(tmp_path / "bad.png", 2, 2) as canvas:
+    with figure(tmp_path / "bad.png", 4, 3) as canvas:
         canvas.set_dpi(150)
         axes = canvas.subplots()
         for colour in "rg":

@@ -16,7 +16,7 @@ class Finding(NamedTuple):
 def findings(study: Study, outcomes: Sequence[Outcome]) -> list[Finding]:
     """Return a paragraph for each topic on which there is something to say."""
     topics = {
-        "Learning": models.learning(outcomes),
+        "Learning": models.learning(outcomes) + differences.pooled_means(study, outcomes),
         "Generalisation": models.generalisation(outcomes),
         "Preference": models.preference(study),
         "Differences": differences.between_models(study, outcomes),

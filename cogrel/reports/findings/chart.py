@@ -18,6 +18,8 @@ from cogrel.reports.findings.wording import Measured
 from cogrel.reports.study import Study
 
 _MOST_ROWS, _LABEL_WIDTH = 36, 50
+_MARK = 0.08
+"""The height of a mean in its row, in inches."""
 _TRAINED: dict[str, Any] = {"marker": "s", "color": COLOURS[1], "markersize": 4.5}
 _HELD_OUT: dict[str, Any] = {"marker": "o", "color": COLOURS[0], "markersize": 5.5}
 _EACH: dict[str, Any] = {"marker": "|", "color": "0.4", "markersize": 8, "linestyle": ""}
@@ -53,7 +55,9 @@ def _of_model(outcome: Outcome) -> Line:
     if outcome.mark and outcome.n_learned:
         label += f" (held out: the {outcome.n_learned} of {len(outcome.runs)} seeds that learned)"
     each = [condition.value for condition in outcome.conditions] if len(outcome.conditions) > 1 else []
-    return Line(outcome.task, label, outcome.chance, outcome.trained, outcome.held_out, each)
+    swept = outcome.model.removesuffix(outcome.label).strip()
+    heading = f"{swept} on {outcome.task}" if swept else outcome.task
+    return Line(heading, label, outcome.chance, outcome.trained, outcome.held_out, each)
 
 
 def _of_many(outcomes: Sequence[Outcome]) -> list[Line]:
@@ -75,9 +79,9 @@ def _of_many(outcomes: Sequence[Outcome]) -> list[Line]:
 
 
 def draw(lines: Sequence[Line], path: Path, *, quick_scale: bool) -> None:
-    notes = ["Bars are 95% intervals."]
+    notes = ["Bars are 95% intervals."] * any(line.trained or line.held_out for line in lines)
     if any(NOT_LEARNED in line.label for line in lines):
-        notes.append(f"{NOT_LEARNED} Did not learn in every seed.")
+        notes.append(f"{NOT_LEARNED} Some or all seeds did not learn.")
     if quick_scale:
         notes.append("Quick scale: not the published protocol.")
     # Places are in inches from the top, so that every row has the same room whatever their number.
@@ -85,7 +89,7 @@ def draw(lines: Sequence[Line], path: Path, *, quick_scale: bool) -> None:
     for line in lines:
         top += 0.26 * (line.heading != last) + 0.15 * (wrapped(line.label, _LABEL_WIDTH).count("\n") + 1)
         places.append(top)
-        top, last = top + 0.07 + 0.1 * max(1, bool(line.trained) + bool(line.held_out)), line.heading
+        top, last = top + 0.04 + _MARK * max(1, bool(line.trained) + bool(line.held_out)), line.heading
     with figure(path, UPRIGHT_WIDTH, top + 1.1 + 0.15 * len(notes)) as canvas:
         axes, last = canvas.subplots(), None
         for line, y in zip(lines, places, strict=True):
@@ -114,11 +118,11 @@ def _row(axes: Axes, line: Line, y: float, *, with_heading: bool) -> None:
         above = y - 0.15 * (label.count("\n") + 1) - 0.03
         axes.text(-2, above, short(line.heading, 42), va="bottom", fontweight="bold", in_layout=False)
     means = [(mean, style) for mean, style in ((line.trained, _TRAINED), (line.held_out, _HELD_OUT)) if mean]
-    bottom = y + 0.02 + 0.1 * max(1, len(means))
+    bottom = y + 0.02 + _MARK * max(1, len(means))
     axes.axhspan(y, bottom, color="0.94", linewidth=0)
     axes.plot([100 * line.chance] * 2, [y, bottom], **_CHANCE)
-    axes.plot([100 * value for value in line.each], [bottom - 0.06] * len(line.each), **_EACH)
+    axes.plot([100 * value for value in line.each], [bottom - 0.05] * len(line.each), **_EACH)
     for place, (mean, style) in enumerate(means):
-        at = y + 0.06 + 0.1 * place
+        at = y + 0.05 + _MARK * place
         axes.plot([100 * mean.low, 100 * mean.high], [at, at], color=style["color"], linewidth=1.5)
         axes.plot(100 * mean.value, at, **style)

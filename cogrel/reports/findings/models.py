@@ -64,13 +64,17 @@ def generalisation(outcomes: Sequence[Outcome]) -> list[str]:
     learners = [each for each in outcomes if each.has_learned]
     if not (tested := [each for each in learners if each.conditions]):
         return ["It was not tested, since no condition was held out."] if learners else []
-    if len(tested) <= FEW:
-        sentences = [f"{_runs_of(each)} {_VERDICTS[each.verdict]}: {_scores(each)}." for each in tested]
-    else:
-        sentences = _by_verdict(tested) + _hardest(tested)
+    sentences = list(map(_of_one, tested)) if len(tested) <= FEW else _by_verdict(tested) + _hardest(tested)
     if any(each.verdict == NOT_AT_ALL for each in tested):
         sentences.append("To learn and not generalise is what a shortcut would give.")
     return sentences
+
+
+def _of_one(outcome: Outcome) -> str:
+    verdict = _VERDICTS[outcome.verdict]
+    if len(outcome.conditions) == 1:
+        verdict = verdict.replace("every held-out", "the one held-out")
+    return f"{_runs_of(outcome)} {verdict}: {_scores(outcome)}."
 
 
 def _by_verdict(tested: Sequence[Outcome]) -> list[str]:
@@ -107,7 +111,7 @@ def _hardest(tested: Sequence[Outcome]) -> list[str]:
         return []
     loser = min(failing, key=lambda each: min(each.conditions))
     worst = min(loser.conditions)
-    text = f"The lowest score was {worst} on {worst.name}, by {loser.name}"
+    text = f"The lowest score was {worst} on {worst.name}, by {_runs_of(loser).removesuffix(',')}"
     name, times = Counter(min(each.conditions).name for each in failing).most_common(1)[0]
     if times > 1:
         text += f"; the worst condition was most often {name} ({times} of {len(failing)} times)"

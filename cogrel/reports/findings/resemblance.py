@@ -20,7 +20,9 @@ def of_profiles(study: Study, outcomes: Sequence[Outcome]) -> list[str]:
     marks = {each.model: each.mark for each in outcomes if each.mark}
 
     def pair(row: Row) -> str:
-        who = group_title(row["subject"]) + marks.get(row["subject"], "")
+        # A profile's name may end in its suite, or the task that it was trained on.
+        mark = marks.get(row["subject"]) or marks.get(row["subject"].rpartition(" (")[0], "")
+        who = group_title(row["subject"]) + mark
         r = coefficient(row["r"], row["low"], row["high"])
         return (
             f"{who} with {group_title(row['group'])}{f' on {task}' if (task := row['task']) else ''} "
@@ -46,10 +48,12 @@ def _nearer(rows: Sequence[Row]) -> list[str]:
     decided = []
     for row in rows:
         if row["p_holm"] < ALPHA and not row["verdict"].endswith("alike"):
-            a, b = (row["a"], row["b"]) if row["difference"] > 0 else (row["b"], row["a"])
+            near, far = ("a", "b") if row["difference"] > 0 else ("b", "a")
+            a, b = row[near], row[far]
+            both = f"r = {coefficient(row[f'r_{near}'])} against {coefficient(row[f'r_{far}'])}"
             decided.append(
                 f"{group_title(row['subject'])} was reliably nearer {group_title(a)} than {group_title(b)} "
-                f"({corrected_p(row['p_holm'])})"
+                f"({both}, {corrected_p(row['p_holm'])})"
             )
     if decided:
         return [f"{joined(decided, 2)}."]

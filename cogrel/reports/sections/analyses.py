@@ -31,8 +31,6 @@ _SOURCE = words(
 def statistics(study: Study) -> list[Block]:
     if (found := study.statistics) is None:
         return [warning(study.statistics_error)] if study.statistics_error else []
-    tasks = {row["task"] for row in study.rows_of("runs")}
-    pools = [row for row in study.rows_of("accuracy") if row["task"] not in tasks]
     pairs: Columns = {"model a": "a", "model b": "b", "difference": estimate(points, "difference")}
     order: Columns = {"model": "model", "rank": count("rank"), "task": "task", "easier than": "easier_than"}
     among = {score.who for score in study.people.scores}
@@ -40,7 +38,7 @@ def statistics(study: Study) -> list[Block]:
     tables = [
         *table(
             "Mean accuracy over pooled tasks, with 95% intervals",
-            pools,
+            study.pooled_rows,
             _WHERE | {"model": "model", "accuracy": estimate(percent, "accuracy"), "basis": BASIS},
         ),
         *table(
