@@ -50,7 +50,7 @@ def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **o
       cogrel compare --table evidence --csv > evidence.csv
     """
     from cogrel.analysis.comparative import compare
-    from cogrel.analysis.figure_folder import FIGURES
+    from cogrel.results.figure_folder import FIGURES
 
     show = printer(options)
     # The shell turns an unquoted pattern into several arguments.

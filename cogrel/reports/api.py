@@ -8,15 +8,14 @@ from cogrel._support.errors import CogrelError, suggest
 from cogrel._support.files import atomic
 from cogrel._support.locks import locked
 from cogrel.analysis.comparative.drawing import draw
-from cogrel.analysis.figure_folder import FIGURES
 from cogrel.reports import audits, page, provenance, stimuli
 from cogrel.reports.findings.outcomes import outcomes_of
 from cogrel.reports.sections import accuracy, analyses, literature, opening, participants
 from cogrel.reports.study import Study
+from cogrel.results.figure_folder import FIGURES, REPORT, is_our_report
 from cogrel.results.runs import lock_file, require_results
 
 Scope = Literal["training", "all", "none"]
-REPORT = "report.html"
 
 
 def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
@@ -44,7 +43,7 @@ def report(dir: str | os.PathLike[str], *, audit: Scope = "training") -> Path:
 
 def _write(folder: Path, audit: Scope) -> Path:
     target, figures = folder / REPORT, folder / FIGURES
-    if target.exists() and not page.is_ours(target):
+    if target.exists() and not is_our_report(target):
         raise CogrelError(f"{target}: was not written by cogrel. Move or rename it.")
     study = Study(folder)
     outcomes, drawn = outcomes_of(study), draw(study.comparison, figures)

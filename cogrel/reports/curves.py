@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from cogrel._support.lists import listed
 from cogrel.analysis.comparative.learning import read_curve
-from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.analysis.figures import COLOURS, figure, footnote, short, sign, wrapped
 from cogrel.analysis.intervals import caveats, summarise
 from cogrel.reports.page import Block, Text, picture
+from cogrel.results.figure_folder import claimed, file_name
 from cogrel.results.records import task_title
 
 _COLUMNS = 3

@@ -12,7 +12,6 @@ from PIL import Image
 from cogrel import __version__
 from cogrel._support.files import slug
 
-_SIGNATURE = b'<meta name="generator" content="cogrel '
 # Text in a figure: its height in the PNG (7 points at 150 dpi), and the least that may be shown.
 _FIGURE_TEXT, _LEAST_PIXELS, _LEAST_POINTS = 14.6, 11, 5.8
 UPRIGHT_TEXT = 18.75
@@ -148,10 +147,3 @@ def render(title: str, overview: str, sections: Mapping[str, Sequence[Block]]) -
     }
     template = environment.get_template("report.html")
     return template.render(title=title, overview=overview, sections=_without_repeats(sections))
-
-
-def is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(400)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest
 from cogrel._support.lists import listed
-from cogrel.analysis.figure_folder import claimed, file_name
 from cogrel.reports.page import Block, Text, picture, warning
+from cogrel.results.figure_folder import claimed, file_name
 from cogrel.results.records import RunRecord, Tested, TestRecord
 from cogrel.results.runs import RUN
 from cogrel.specs.factors import split_name

@@ -27,12 +27,12 @@ def attention_notes(records: Sequence[ParticipantRecord]) -> list[str]:
 
 def _test_trials(record: ParticipantRecord) -> pd.DataFrame:
     table = read_table(record.folder / TRIALS)
-    test = table[table["phase"] == "test"].reindex(columns=["response", "rt", "ignored"])
+    test = table[table["phase"] == "test"].reindex(columns=["label", "response", "rt", "ignored"])
     return test.apply(pd.to_numeric, errors="coerce")
 
 
 def signs(trials: pd.DataFrame) -> Iterator[str]:
-    """Describe each sign in one session of a task, from its `response`, `rt` and `ignored`, in order."""
+    """Describe each sign in one session of a task, from its trials in the order given."""
     n, missed = len(trials), trials["response"] == NO_RESPONSE
     times, answers = trials["rt"].dropna(), trials.loc[~missed, "response"]
     if len(times) and (fast := times < _FAST_MS).mean() >= _FAST_SHARE:
@@ -44,11 +44,17 @@ def signs(trials: pd.DataFrame) -> Iterator[str]:
         yield f"{ignored:,.0f} touches were ignored in {n} trials"
     if missed.mean() >= _MISSED_SHARE or (_runs(missed)[missed] >= _MISSES_RUNNING).any():
         yield f"{missed.sum()} of {n} trials ran out of time"
-    if len(answers) >= _ONE_ANSWER_RUNNING:
-        if (most := answers.value_counts().max()) >= _ONE_ANSWER_SHARE * len(answers):
-            yield f"one answer was given in {most} of {len(answers)} trials"
-        elif (longest := _runs(answers).max()) >= _ONE_ANSWER_RUNNING:
-            yield f"one answer was given {longest} times running"
+    # In some tests of preference every trial has one label, and keeping to one answer is the preference.
+    if (habit := _one_answer(answers)) and not _one_answer(trials["label"]):
+        yield f"one answer was given {habit}"
+
+
+def _one_answer(answers: pd.Series) -> str:
+    if len(answers) < _ONE_ANSWER_RUNNING:
+        return ""
+    if (most := answers.value_counts().max()) >= _ONE_ANSWER_SHARE * len(answers):
+        return f"in {most} of {len(answers)} trials"
+    return f"{longest} times running" if (longest := _runs(answers).max()) >= _ONE_ANSWER_RUNNING else ""
 
 
 def _runs(values: pd.Series) -> pd.Series:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from cogrel._support.console import say
 from cogrel._support.files import read_record, write_json
+from cogrel.results.figure_folder import discard_report
 from cogrel.results.participants import FOLDER, all_participants
 
 FILE, _FORMAT, _FORMAT_VERSION = "withdrawn.json", "cogrel-withdrawn", 1
@@ -59,6 +61,8 @@ def erase_withdrawn(results: Path, sessions: frozenset[str]) -> list[str]:
     if not sessions <= before:
         Withdrawals(sessions=before | sessions).write(results / FOLDER)
     erased = [record for record in all_participants(results) if record.session in before | sessions]
+    if erased and discard_report(results):
+        say(f"{results}: its report and figures are deleted, since someone withdrew. Make them again.")
     for record in erased:
         shutil.rmtree(record.folder)
     return list(dict.fromkeys(record.subject for record in erased))

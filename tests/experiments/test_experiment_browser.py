@@ -76,8 +76,8 @@ def test_a_session_by_touch_outlasts_a_reload_and_a_dead_server(shell, open_page
     html = cogrel.report("r", audit="none").read_text(encoding="utf-8")
     text = " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
     assert "<b>" not in html and "1 simulated participant on" in text
-    assert f"sd {code} (simulated) children 4.5 8 reached yes 8 6 0 0.750" in text
-    assert f"mts {code} (simulated) children 4.5 4 reached yes 8 6 0 0.750" in text
+    assert f"sd {code} (simulated) children 4.5 8 reached yes 8 6 0 75.0%" in text
+    assert f"mts {code} (simulated) children 4.5 4 reached yes 8 6 0 75.0%" in text
 
 
 def test_child_mode_needs_no_reading_and_works_from_a_disk(shell, open_page, package, tmp_path):

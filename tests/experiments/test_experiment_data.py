@@ -341,11 +341,19 @@ def test_inattention_is_named_and_nobody_is_dropped(experiment, shell):
         assert "p1 (simulated) on sd" in note and "median response time of 84 ms" in note and "p2" not in note
     assert len(people("r")) == 2
 
+    # The report names them and its figures show them, so a withdrawal takes both, and no file of the user's.
+    Path("r/figures/mine.png").write_text("mine")
+    assert Path("r/figures/participants.png").exists()
+    shell("experiment withdraw e p1 --results r")
+    assert not Path("r/report.html").exists()
+    assert [path.name for path in Path("r/figures").glob("[!.]*")] == ["mine.png"]
+
 
 @pytest.mark.parametrize(
     ("changes", "sign"),
     [
         ({}, None),
+        ({"response": 1, "label": 0}, None),
         ({"rt": np.nan, "ignored": np.nan}, None),
         ({"rt": [250] * 10 + [900] * 30}, "10 of 40 answers took under 300 ms"),
         ({"ignored": 2}, "80 touches were ignored in 40 trials"),
@@ -356,5 +364,6 @@ def test_inattention_is_named_and_nobody_is_dropped(experiment, shell):
     ],
 )
 def test_each_sign_of_inattention(changes, sign):
-    found = list(signs(pd.DataFrame({"response": [0, 1, 1, 0] * 10, "rt": 900.0, "ignored": 0} | changes)))
+    usual = {"label": [0, 1] * 20, "response": [0, 1, 1, 0] * 10, "rt": 900.0, "ignored": 0}
+    found = list(signs(pd.DataFrame(usual | changes)))
     assert [sign in text for text in found] == ([True] if sign else [])

@@ -10,7 +10,7 @@ from cogrel.analysis.comparative.participant_chart import draw_participants
 from cogrel.analysis.comparative.profiles.chart import draw_profiles
 from cogrel.analysis.comparative.profiles.remarks import credits
 from cogrel.analysis.comparative.remarks import pass_rule, scale_notes, transfer_rule
-from cogrel.analysis.figure_folder import claimed
+from cogrel.results.figure_folder import claimed
 
 
 def draw(comparison: Comparison, folder: Path) -> dict[str, Path]:

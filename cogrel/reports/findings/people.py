@@ -121,7 +121,7 @@ def against_models(study: Study, outcomes: Sequence[Outcome]) -> list[str]:
     held_out = {(row["task"], row["model"], row["versus"]) for row in rows if row["items"] == HELD_OUT}
     rows = [r for r in rows if r["items"] == HELD_OUT or (r["task"], r["model"], r["versus"]) not in held_out]
     if len(rows) <= FEW:
-        return [_against(row) for row in rows]
+        return _each_against(rows)
     tally = {
         "reliably higher": sum(row["p_holm"] < ALPHA and row["difference"] > 0 for row in rows),
         "reliably lower": sum(row["p_holm"] < ALPHA and row["difference"] < 0 for row in rows),
@@ -136,13 +136,32 @@ def against_models(study: Study, outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def _against(row: Row) -> str:
+def _each_against(rows: Sequence[Row]) -> list[str]:
+    """Comparisons that cannot be tested share a sentence, if they differ only in their model."""
+    untested: dict[tuple[str, ...], list[Row]] = {}
+    for row in rows:
+        if not math.isfinite(row["p_holm"]):
+            untested.setdefault((_where(row), row["versus"], row["measure"], row["basis"]), []).append(row)
+    tested = [_against(row) for row in rows if math.isfinite(row["p_holm"])]
+    return tested + [_against(*own) for own in untested.values()]
+
+
+def _where(row: Row) -> str:
+    trials = row["condition"].replace(" trials", f" {row['items']} trials")
+    return f"On {trials} of {row['task']}"
+
+
+def _gap(row: Row) -> str:
     is_higher = row["difference"] >= 0
     low, high = (row["low"], row["high"]) if is_higher else (-row["high"], -row["low"])
-    size, side = points(abs(row["difference"]), low, high), "above" if is_higher else "below"
-    trials = row["condition"].replace(" trials", f" {row['items']} trials")
+    return f"{points(abs(row['difference']), low, high)} {'above' if is_higher else 'below'}"
+
+
+def _against(row: Row, *others: Row) -> str:
     verb = "scored" if row["measure"] == ACCURACY else f"had a {row['measure']} choices"
-    text = f"On {trials} of {row['task']}, {row['model']} {verb} {size} {side} {group_title(row['versus'])}"
+    first = f"{row['model']} {verb} {_gap(row)} {group_title(row['versus'])}"
+    rest = [f"{own['model']} {_gap(own)}" for own in others]
+    text = f"{_where(row)}, {joined([first, *rest])}"
     if not math.isfinite(row["p_holm"]):
         why = {ONE_RUN: "one seed", "none: one subject": "one participant"}.get(row["basis"], "no variation")
         return f"{text}; with {why}, that cannot be tested."

@@ -7,7 +7,6 @@ import pandas as pd
 from cogrel._support.lists import listed
 from cogrel.analysis.accuracy_figure import write_upright_figure
 from cogrel.analysis.factor_figure import varied_factors, write_factor_figure
-from cogrel.analysis.figure_folder import FIGURES, claimed, file_name
 from cogrel.analysis.intervals import NOT_LEARNED, caveats, marked_names, summarise, with_levels_joined
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.reports import numbers
@@ -16,6 +15,7 @@ from cogrel.reports.page import UPRIGHT_TEXT, Beside, Block, Grid, heading, pict
 from cogrel.reports.study import Study
 from cogrel.reports.tables import number, table
 from cogrel.results.factors import factors_of
+from cogrel.results.figure_folder import FIGURES, claimed, file_name
 from cogrel.results.records import task_title
 from cogrel.results.selection import Cell
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from cogrel._support.errors import CogrelError
 from cogrel.analysis.comparative.profiles.remarks import notes_of
 from cogrel.analysis.comparative.remarks import methods_of
-from cogrel.analysis.figure_folder import FIGURES
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
 from cogrel.analysis.stats.methods import NO_TEST_OF_ONE_RUN
 from cogrel.probes.stored import stored_probes
@@ -16,6 +15,7 @@ from cogrel.reports.numbers import coefficient, percent, points
 from cogrel.reports.page import Block, Text, drawn_picture, heading, picture, warning
 from cogrel.reports.study import Study
 from cogrel.reports.tables import BASIS, P_HOLM, Columns, count, estimate, number, table, words
+from cogrel.results.figure_folder import FIGURES
 from cogrel.results.records import shown_suite
 from cogrel.results.selection import current_runs
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from cogrel._support.lists import listed
-from cogrel.analysis.figure_folder import FIGURES, claimed
 from cogrel.reports.findings import chart, findings
 from cogrel.reports.findings.outcomes import Outcome
 from cogrel.reports.findings.wording import counted
 from cogrel.reports.page import UPRIGHT_TEXT, Beside, Block, Text, picture
 from cogrel.reports.study import Study
+from cogrel.results.figure_folder import FIGURES, claimed
 from cogrel.results.records import shown_suite
 
 _CAPTION = "Each mean on the trained conditions and on the held-out ones."
