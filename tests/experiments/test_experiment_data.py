@@ -353,7 +353,7 @@ def test_inattention_is_named_and_nobody_is_dropped(experiment, shell):
     ("changes", "sign"),
     [
         ({}, None),
-        ({"response": 1, "label": 0}, None),
+        ({"response": [1] * 40, "label": 0}, None),
         ({"rt": np.nan, "ignored": np.nan}, None),
         ({"rt": [250] * 10 + [900] * 30}, "10 of 40 answers took under 300 ms"),
         ({"ignored": 2}, "80 touches were ignored in 40 trials"),
