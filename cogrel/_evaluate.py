@@ -7,12 +7,13 @@ from typing import Any
 
 import xarray as xr
 
+from cogrel._support.errors import CogrelError
 from cogrel.analysis.cube import load_results
 from cogrel.models.factory import ModelLike
 from cogrel.models.recipe import Scale
 from cogrel.protocols.request import Request
 from cogrel.specs.library import Reference, References
-from cogrel.studies.execution.coordinator import run_study
+from cogrel.studies.execution.coordinator import prepare_study, run_study
 
 
 def evaluate(
@@ -35,6 +36,7 @@ def evaluate(
     workers: int | None = None,
     from_runs: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     log: str | None = None,
+    prepare: bool = False,
 ) -> xr.Dataset:
     """Train and test every model on every task of every suite, doing only what `out` still lacks.
 
@@ -73,6 +75,9 @@ def evaluate(
         `models` is then needed only for a model of your own.
     log
         "tensorboard" also writes learning curves and test scores to the folder of that name in `out`.
+    prepare
+        Draw the stimuli and fetch the weights, but train nothing and return an empty dataset. The same call
+        then works with no network, no Cairo and a read-only cache.
 
     Returns
     -------
@@ -87,6 +92,11 @@ def evaluate(
     lists = {"models": models, "tasks": tasks, "suites": suites, "test_folders": test_folders}
     lists |= {"train_families": train_families, "test_families": test_families, "from_runs": from_runs}
     request = Request(study, {**lists, "seeds": seeds, "scale": scale, "settings": settings, "grid": grid})
+    if prepare:
+        if dry_run:
+            raise CogrelError("--dry-run writes nothing, and --prepare fills the cache. Give one of them.")
+        prepare_study(request, Path(out))
+        return xr.Dataset()
     runs = run_study(request, Path(out), device, dry_run=dry_run, executor=executor, workers=workers, log=log)
     if dry_run:
         return xr.Dataset()

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+PREPARE = "run the same command with --prepare on a machine that has"
+"""The start of the advice for a machine that lacks something."""
 _LEAST_LIKENESS = 0.75
 
 
@@ -14,6 +16,21 @@ class CogrelError(Exception):
 
 class FileError(CogrelError, OSError):
     """The system refused to read or write. It is still an `OSError`, for programs that catch those."""
+
+
+class MissingLibrary(CogrelError):
+    """This machine cannot do what another could. No fallback may hide it, or their results would differ."""
+
+
+@contextmanager
+def ignoring_bad_input() -> Iterator[None]:
+    """Suppress a `CogrelError` that every machine would raise."""
+    try:
+        yield
+    except MissingLibrary:
+        raise
+    except CogrelError:
+        pass
 
 
 @contextmanager

@@ -21,6 +21,10 @@ class StorageError(CogrelError):
     """Writing failed, as on a full disk. Other runs would fail too, so the whole study stops."""
 
 
+class LaterFormat(CogrelError):
+    """A file was written by a later release."""
+
+
 def read_text(path: Path, *, max_bytes: int) -> str:
     """Decode UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
     return decoded(path, max_bytes=max_bytes)[0]
@@ -137,5 +141,5 @@ def read_record(path: Path | str, kind: str, version: int) -> dict[str, Any]:
             f"{path}: is damaged, or is not a {kind} file. Restore it, or move its folder away."
         )
     if found[1] > version:
-        raise CogrelError(f"{path}: has format {found[1]}, and this cogrel reads {version}. Upgrade cogrel.")
+        raise LaterFormat(f"{path}: has format {found[1]}, and this cogrel reads {version}. Upgrade cogrel.")
     return record

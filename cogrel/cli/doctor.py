@@ -45,7 +45,7 @@ def _cache() -> str:
     import shutil
     import tempfile
 
-    from cogrel.stimuli.storage.cache import cache_folder
+    from cogrel._support.cache_folder import cache_folder
 
     folder = cache_folder()
     try:

@@ -42,6 +42,7 @@ from cogrel.cli.options import (
 )
 @click.option("--log", type=one_of("tensorboard"), help="Also write the curves to DIR/tensorboard.")
 @click.option("--dry-run", is_flag=True, help="List the runs, with their time and disk, but train nothing.")
+@click.option("--prepare", is_flag=True, help="Only draw stimuli and fetch weights, for an offline node.")
 @out_folder("A new folder, or one with earlier results.")
 def command(study: str | None, out: Path, **arguments: Any) -> None:
     """Train each model on each task, test it on every condition, and print its accuracy and the findings.
@@ -67,7 +68,7 @@ def command(study: str | None, out: Path, **arguments: Any) -> None:
     from cogrel.results.store import results_table
 
     evaluate(study, out=out, settings=settings, grid=grid, **arguments)
-    if not arguments["dry_run"]:
+    if not (arguments["dry_run"] or arguments["prepare"]):
         click.echo(accuracy_text(results_table(out)), nl=False)
         click.echo(f"Results: {out / 'results.csv'}, {out / 'results.nc'}\nFigure:  {out / FIGURE}")
         say_findings(out)

@@ -3,14 +3,16 @@
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
+from typing import Literal
 
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import PREPARE, CogrelError
+from cogrel.models.hub import asking_the_hub, note_fetched
 
 RANDOM = "pass `--set model.pretrained=false` to start from random weights"
 
@@ -75,13 +77,21 @@ def load_weights(module: nn.Module, state: Mapping[str, Tensor], origin: object,
 
 
 @contextmanager
-def downloading(what: str, remedy: str) -> Iterator[None]:
-    """Turn any failure of a download into advice, and keep its progress off standard output."""
+def downloading(what: str, remedy: str, source: Literal["hub", "torch"] | None = "hub") -> Iterator[None]:
+    """Turn any failure of a download into advice, and keep its progress off standard output.
+
+    `source` is the Hugging Face hub, torch's own downloads, or None if nothing is to be fetched after all.
+    """
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), asking_the_hub() if source == "hub" else nullcontext():
             yield
     except CogrelError:
         raise
     except Exception as error:  # Each hub client has its own exceptions.
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise CogrelError(f"Could not download {what} ({reason}). {remedy}, or {RANDOM}.") from error
+        raise CogrelError(
+            f"Could not download {what} ({reason}). {remedy}, or {RANDOM}. "
+            f"If this machine has no network, first {PREPARE} one."
+        ) from error
+    if source:
+        note_fetched(what, Path(torch.hub.get_dir()) if source == "torch" else None)

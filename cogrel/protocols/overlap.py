@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from numpy.random import Generator, Philox
 
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import CogrelError, MissingLibrary, ignoring_bad_input
 from cogrel._support.files import digest
 from cogrel.models.recipe import Recipe
 from cogrel.protocols.conditions import Condition
@@ -62,6 +62,8 @@ class Training:
         for parent in protocol.parents:
             try:
                 sets += [_TrainingSet(stream, n, protocol.task.name) for stream, n in training_of(parent)]
+            except MissingLibrary:
+                raise
             except CogrelError as error:
                 self._notices.append(f"Its overlap with the parent run {parent['run']} is unknown. {error}")
         self._sets: dict[str, list[_TrainingSet]] = {}
@@ -122,7 +124,7 @@ def _source(folder: ImageFolder) -> TrialStream | None:
     """Return the stream that `generate` wrote to a folder, if its specs can still be drawn."""
     made, path = folder.manifest, folder.path / MANIFEST
     if made:
-        with suppress(CogrelError):
+        with ignoring_bad_input():
             task = load_stored(TaskSpec, made["task"], made["specs"]["task"], path)
             family = load_stored(FamilySpec, made["family"], made["specs"]["family"], path)
             stream = TrialStream(task, family, seed=made["seed"], split=made["split"])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
-from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.errors import CogrelError, MissingLibrary, suggest
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import Document, document_of, load, spec_name
 from cogrel.specs.source import Location, Map, Seq, standard_key
@@ -216,6 +216,8 @@ def _usual_level(suite: _Suite, name: str, pair: _Pair, draw_alike: _DrawAlike) 
 
     try:
         usual = list(filter(is_usual, suite.spec.factors[name].values))
+    except MissingLibrary:
+        raise
     except CogrelError:
         # It need not fit a condition that does not vary it. One that does is told why.
         return None

@@ -6,14 +6,13 @@ import hashlib
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import accumulate
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.random import Generator, Philox
 
-from cogrel._support.errors import CogrelError, suggest
+from cogrel._support.errors import CogrelError, ignoring_bad_input, suggest
 from cogrel._support.files import digest
 from cogrel.identity.keys import set_key
 from cogrel.specs.family import FamilySpec
@@ -105,7 +104,7 @@ class TrialStream:
         # A cast remembers its sprites, which would hide a plug-in's own randomness.
         fresh._cast = Cast(self.task, self.family, self.layout, self.compiled_answers, self.items, self.seed)
         # Whoever asks for trials that cannot be built is told why.
-        with suppress(CogrelError):
+        with ignoring_bad_input():
             for trial in fresh.trials(range(_KEYED_TRIALS)):
                 found.update(repr(trial.label).encode() + trial.images("scene").tobytes())
         return found.hexdigest()

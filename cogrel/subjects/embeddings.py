@@ -21,9 +21,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from cogrel._support.cache_folder import is_read_only, not_written, writable
 from cogrel._support.console import progress
 from cogrel._support.errors import CogrelError
-from cogrel._support.files import StorageError, atomic, digest
+from cogrel._support.files import atomic, digest
 from cogrel._support.locks import locked
 from cogrel.identity.networks import code_digest, fixed_batch
 from cogrel.models.activations import OUTPUT, Layer, read_layers
@@ -82,6 +83,8 @@ class Embeddings:
             _checked[key] = self._find_folder(key)
         self.folder = _checked[key]
         """None if its vectors are not worth keeping, or are not the same every time."""
+        self._own = self.folder and writable(self.folder)
+        """Where it writes: the same folder, unless the cache is read-only."""
 
     def _find_folder(self, key: str) -> Path | None:
         """Compare its output with a stored sample, to find what no key can, such as a library's upgrade."""
@@ -99,6 +102,8 @@ class Embeddings:
         # Noise, or statistics of the batch, would make an image's vector depend on when it was shown.
         if not _agree(self._compute(pixels, layer)[OUTPUT][:1], sample):
             return None
+        if is_read_only(embeddings_folder()):
+            return folder
         with _explained(), locked(embeddings_folder() / LOCK):
             if not folder.exists():
                 with atomic(folder) as draft:
@@ -174,8 +179,8 @@ class Embeddings:
 
     def _refresh(self) -> None:
         """Take in the files that this or another process has added. A damaged one is passed over."""
-        assert self.folder
-        for path in sorted(self.folder.glob(f"[!.]*{VECTORS}")):
+        assert self.folder and self._own
+        for path in sorted(p for each in {self.folder, self._own} for p in each.glob(f"[!.]*{VECTORS}")):
             if path.name not in self._files:
                 self._files.add(path.name)
                 with suppress(OSError, SafetensorError), safe_open(path, "np") as file:
@@ -186,12 +191,12 @@ class Embeddings:
     def save(self) -> None:
         """Write out the vectors that are only in memory."""
         self._saved_at = time.monotonic()
-        if not (self.folder and self._unsaved):
+        if not (self._own and self._unsaved):
             return
         names = set.intersection(*map(set, self._unsaved.values()))
         tensors = {name: torch.stack([each[name] for each in self._unsaved.values()]) for name in names}
         tensors[_IMAGES] = torch.tensor([list(each) for each in self._unsaved], dtype=torch.uint8)
-        with _explained(), atomic(self.folder / f"{secrets.token_hex(8)}{VECTORS}") as file:
+        with _explained(), atomic(self._own / f"{secrets.token_hex(8)}{VECTORS}") as file:
             file.write_bytes(save(tensors))
         self._unsaved = {}
         self._refresh()
@@ -203,7 +208,7 @@ class Embeddings:
 
         `name` tells it from other sets. Another process that wants it waits, and so repeats no work.
         """
-        n, folder = len(trials.labels), self.folder
+        n, folder = len(trials.labels), self._own
         lock = locked(folder / f"{name}{LOCK}", f"{title}: another process is at it.") if folder else None
         with lock or nullcontext(), progress(title, n) as advance:
             try:
@@ -259,7 +264,4 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(
-            f"{embeddings_folder()}: the cache cannot be written ({error.strerror or error}). "
-            "Free some space with `cogrel cache prune`, or set COGREL_CACHE to another folder."
-        ) from None
+        raise not_written(embeddings_folder(), error) from None

@@ -26,6 +26,7 @@ from cogrel.models.recipe import Recipe
 from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Protocol
 from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
+from cogrel.stimuli.storage.needs import CachedSet, Need
 
 CurveLog = Callable[[pd.DataFrame], None]
 
@@ -53,6 +54,11 @@ class Assignment:
     log: CurveLog = field(default=lambda curve: None)
     """To be given the whole learning curve after each epoch."""
 
+    def test_sets(self, protocol: Protocol, shown: Presentation) -> list[Need]:
+        """Return the sets of the conditions that are still to be tested, apart from folders."""
+        waiting = (c for c in protocol.conditions if c.name in self.test_sizes)
+        return [CachedSet(c.stream, self.test_sizes[c.name], shown) for c in waiting if c.stream]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
@@ -62,7 +68,7 @@ class Forecast:
     in_words: str
     warning: str = ""
     presentation: Presentation | None = None
-    """How it is shown its trials, if they should be drawn ahead."""
+    """How it is shown its trials, if only building it can tell."""
     capacity: int | None = None
     n_bytes: int = 0
     checkpoint_bytes: int = 0
@@ -137,6 +143,17 @@ class Subject(ABC):
     @abstractmethod
     def describe(self) -> Description:
         """Describe itself, after it has learned or responded."""
+
+    def needs(self, assignment: Assignment, protocol: Protocol, shown: Presentation | None) -> list[Need]:
+        """List the trials of `protocol` that it will ask for, so that they can be drawn ahead.
+
+        `shown` is the `presentation` of its forecast.
+        """
+        return []
+
+    def fetch_weights(self) -> list[str]:
+        """Download any that `estimate_cost` did not. Return a sentence for what will still need a network."""
+        return []
 
     def must_repeat(self, test: Path) -> bool:
         """Whether the stored test in this folder is known to be wrong."""

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import CogrelError, ignoring_bad_input
 from cogrel._support.files import atomic
 from cogrel.identity.fingerprints import OUTPUT, differences
 from cogrel.identity.networks import CODE, PARENTS, network_fingerprint, output_parts
@@ -105,7 +104,7 @@ def changed_families(run: RunRecord) -> list[str]:
         return list({t.family: 0 for t, now in tested if t.test_stimuli_key != now.key and not now.plugins})
     changed = []
     for name, spec in run.specs.families.items():
-        with suppress(CogrelError):
+        with ignoring_bad_input():
             task = load_stored(TaskSpec, run.task, run.specs.task, path)
             if TrialStream(task, load_stored(FamilySpec, name, spec, path), seed=seed).key != keys[name]:
                 changed.append(name)
@@ -117,7 +116,7 @@ def _tested(run: RunRecord, *, any_family: bool = False) -> Iterator[tuple[TestR
     for test in runs.tests_of(run):
         source, path = test.source, test.folder / runs.TEST
         if not test.stage and "family" in source and (any_family or test.family in run.specs.families):
-            with suppress(CogrelError):
+            with ignoring_bad_input():
                 task = load_stored(TaskSpec, test.condition_task, source["task"], path)
                 family = load_stored(FamilySpec, test.family, source["family"], path)
                 # Every seed's test has the key of seed 0's.

@@ -21,13 +21,14 @@ from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
 from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
-from cogrel.protocols.protocol import task_info
+from cogrel.protocols.protocol import Protocol, task_info
 from cogrel.protocols.stages import TrainingStage
 from cogrel.results.learning import CURVE
 from cogrel.results.records import ModelRecord, RunRecord, TrainingRecord
 from cogrel.results.runs import weights_file
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.storage.jitter import training_trials
+from cogrel.stimuli.storage.needs import CachedSet, Need, training_need
 from cogrel.subjects.embedding_cost import shown_condition, shown_stream
 from cogrel.subjects.embeddings import Embeddings, attach_embeddings
 from cogrel.subjects.interface import Assignment, Description, Forecast, Responses
@@ -76,6 +77,19 @@ class SupervisedNetwork(NetworkSubject):
                 f"stage '{stage.name}'", n_objects, measurement.presentation, first.protocol.info
             )
         return [forecast_run(each, self.recipe, measurement, measured) for each in assignments]
+
+    def needs(self, assignment: Assignment, protocol: Protocol, shown: Presentation | None) -> list[Need]:
+        assert shown
+        needs = assignment.test_sets(protocol, shown)
+        if not assignment.stored:
+            for stage in protocol.stages:
+                recipe = stage.recipe(self.recipe)
+                n, augment = recipe.train_size or 0, stage.augment(recipe)
+                needs += [training_need(stream, n, shown, augment) for stream in stage.train]
+                needs += [
+                    CachedSet(stream, recipe.validation_size or 0, shown) for stream in stage.validation
+                ]
+        return needs
 
     def _check(self, condition: Condition, presentation: Presentation, task: TaskInfo) -> None:
         name = self.architecture.name

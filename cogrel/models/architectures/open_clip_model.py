@@ -39,10 +39,8 @@ class OpenClipBackbone(nn.Module):
             )
         config = open_clip.get_pretrained_cfg(architecture, tag)
         download = tag if pretrained and weights is None else None
-        with (
-            downloading(f"open-clip:{name}", "Check the connection, or pass `--set model.weights=FILE`"),
-            _quiet(),
-        ):
+        remedy = "Check the connection, or pass `--set model.weights=FILE`"
+        with downloading(f"open-clip:{name}", remedy, "hub" if download else None), _quiet():
             self.tower = open_clip.create_model(
                 architecture,
                 pretrained=download,

@@ -27,7 +27,7 @@ def _fetch(weights: str) -> Mapping[str, Tensor]:
         if name not in ResNet50_Weights.__members__:
             choices = ", ".join(f"torchvision/{choice.name}" for choice in ResNet50_Weights)
             raise CogrelError(f"There are no weights '{weights}'. Use one of: {choices}.")
-        with downloading(weights, _REMEDY):
+        with downloading(weights, _REMEDY, "torch"):
             return ResNet50_Weights[name].get_state_dict(check_hash=True, weights_only=True)
     if hub == "timm":
         import timm

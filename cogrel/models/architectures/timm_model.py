@@ -32,7 +32,8 @@ class TimmBackbone(nn.Module):
             )
         if not name.startswith(("hf-hub:", "local-dir:")):
             _check_name(name, pretrained)
-        with downloading(f"timm:{name}", "Check the name and the connection"):
+        remote = name.startswith("hf-hub:") or (pretrained and not name.startswith("local-dir:"))
+        with downloading(f"timm:{name}", "Check the name and the connection", "hub" if remote else None):
             try:
                 self.features = timm.create_model(name, pretrained=pretrained, num_classes=0)
             except Exception as error:

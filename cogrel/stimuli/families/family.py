@@ -16,7 +16,7 @@ from cogrel.specs.source import Map, placed
 from cogrel.stimuli.families.controls import Controls, Poses
 from cogrel.stimuli.families.identity import copies_among
 from cogrel.stimuli.families.parameters import chooser
-from cogrel.stimuli.families.variant import TRIES, VariantSampler
+from cogrel.stimuli.families.variant import TRIES, VariantSampler, sprites_of
 from cogrel.stimuli.registry import SHAPES
 from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Canvas, Sprite
@@ -202,3 +202,9 @@ def _with_values(form: Map, values: Map | None) -> Map:
     child["shape"].locations[name] = values.location
     child["shape"][name] = values.without(*values.keys() - SHAPES.find(name, form.location).arguments.keys())
     return overlay(form, child)
+
+
+def forget_samples() -> None:
+    """Make families that are compiled from now on draw their objects again."""
+    _FOUND_IN_SAMPLE.clear()
+    sprites_of.cache_clear()

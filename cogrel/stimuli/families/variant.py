@@ -47,7 +47,7 @@ class _Rule:
 
 
 @lru_cache(maxsize=16)
-def _sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
+def sprites_of(content: str, canvas: Canvas) -> dict[Any, Sprite]:
     """Return the sprite cache of one variant, which is shared by the streams of every split and seed."""
     return {}
 
@@ -96,7 +96,7 @@ class VariantSampler:
             "placement": [form.anchor, float(form.padding), float(scale)],
         }
         # A plug-in's code is not part of `content`, and may have changed.
-        self._remembered = {} if entry.plugin else _sprites_of(digest([self.content, only_variant]), canvas)
+        self._remembered = {} if entry.plugin else sprites_of(digest([self.content, only_variant]), canvas)
 
     def _rule(self, rule: Different, data: Map, index: int) -> _Rule:
         for key in ("vary", "redraw", "swap"):

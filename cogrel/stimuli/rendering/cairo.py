@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import MissingLibrary
 
 INSTALL_HELP = """\
 The Cairo graphics library was not found. Install it, then run `cogrel doctor`:
@@ -29,6 +29,16 @@ def cairo() -> Any:
         os.environ.setdefault("DYLD_FALLBACK_LIBRARY_PATH", ":".join([*found, "/usr/lib"]))
     try:
         import cairocffi
-    except OSError:
-        raise CogrelError(INSTALL_HELP) from None
+    except (OSError, ImportError):
+        raise MissingLibrary(INSTALL_HELP) from None
     return cairocffi
+
+
+@cache
+def has_cairo() -> bool:
+    """Remembered, since a search for the library that fails is slow."""
+    try:
+        cairo()
+    except MissingLibrary:
+        return False
+    return True

@@ -11,7 +11,8 @@ import shapely
 from numpy.typing import NDArray
 from shapely import Geometry
 
-from cogrel.stimuli.rendering.cairo import cairo
+from cogrel.stimuli.rendering import prepared_ink
+from cogrel.stimuli.rendering.cairo import cairo, has_cairo
 
 Matrix = tuple[float, float, float, float]
 """(a, b, c, d) takes (x, y) to (a x + b y, c x + d y)."""
@@ -83,6 +84,28 @@ def rasterise(parts: list[PathGroup], *, line_width: float, fill: bool, antialia
     if hairline and not fill:
         return Ink(_stepped(parts, left, top, width, height), left, top)
 
+    box = left, top, width, height
+    coverage: NDArray[Any] = _coverage(parts, box, 0 if hairline else line_width, fill, antialias)
+    if not antialias:
+        coverage = coverage > 0
+    if hairline:
+        coverage |= _stepped(parts, left, top, width, height)
+    return trim(Ink(coverage, left, top))
+
+
+def _coverage(
+    parts: list[PathGroup], box: tuple[int, int, int, int], line_width: float, fill: bool, antialias: bool
+) -> NDArray[np.uint8]:
+    """Return what Cairo draws in a box or, on a machine without it, what it drew for `--prepare`."""
+    left, top, width, height = box
+
+    def key() -> str:
+        groups = [(len(part.paths), part.closed) for part in parts]
+        settings = [*box, float(line_width), bool(fill), bool(antialias), groups]
+        return prepared_ink.ink_key([path for part in parts for path in part.paths], settings)
+
+    if not has_cairo():
+        return prepared_ink.stored_ink(key(), width, height)
     library = cairo()
     stride = library.ImageSurface.format_stride_for_width(library.FORMAT_A8, width)
     memory = bytearray(stride * height)
@@ -90,14 +113,12 @@ def rasterise(parts: list[PathGroup], *, line_width: float, fill: bool, antialia
     context = library.Context(surface)
     context.set_antialias(library.ANTIALIAS_GRAY if antialias else library.ANTIALIAS_NONE)
     context.translate(0.5 - left, 0.5 - top)
-    paint(context, parts, line_width=0 if hairline else line_width, fill=fill)
+    paint(context, parts, line_width=line_width, fill=fill)
     surface.flush()
-    coverage: NDArray[Any] = np.frombuffer(memory, np.uint8).reshape(height, stride)[:, :width]
-    if not antialias:
-        coverage = coverage > 0
-    if hairline:
-        coverage |= _stepped(parts, left, top, width, height)
-    return trim(Ink(coverage, left, top))
+    coverage = np.frombuffer(memory, np.uint8).reshape(height, stride)[:, :width]
+    if prepared_ink.is_recording():
+        prepared_ink.record(key(), coverage)
+    return coverage
 
 
 def paint(context: Any, parts: list[PathGroup], *, line_width: float, fill: bool) -> None:

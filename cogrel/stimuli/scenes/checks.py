@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cogrel._support.errors import MissingLibrary
 from cogrel._support.plugins import describe_failure
 from cogrel.specs.source import Location
 from cogrel.stimuli.families.parameters import Sampler
@@ -81,7 +82,7 @@ class Check:
     def call(self, function: Any, *leading: Any) -> Any:
         try:
             return function(*leading, **self.arguments)
-        except Unusable:
+        except (Unusable, MissingLibrary):
             raise
         except Exception as error:
             raise self.location.error(f"{self.text} cannot be checked: {describe_failure(error)}.") from error

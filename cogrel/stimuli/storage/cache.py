@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from cogrel._presentation import Presentation
+from cogrel._support.cache_folder import cache_folder, is_read_only, not_written
 from cogrel._support.console import progress, say
-from cogrel._support.files import StorageError
+from cogrel._support.errors import PREPARE, CogrelError
 from cogrel._support.locks import locked
 from cogrel.stimuli.storage.journal import extend_journal, mend_journal, read_journal
 from cogrel.stimuli.storage.packed import PackedTrials, compress, write_packed
@@ -26,7 +26,7 @@ from cogrel.stimuli.trial import Trial
 
 TRIALS, JOURNAL, ABOUT, LOCK = ".trials", ".drawing", ".txt", ".lock"
 VECTORS = ".vectors"
-_TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
+TIMED_TRIALS, _TIMED_SECONDS = 20, 0.03
 _INDEX_BYTES = 16
 _CHECKED_TRIALS = 6
 # The compressed size of a path-traced image, as a fraction of its raw size.
@@ -38,11 +38,6 @@ class TrialCost(NamedTuple):
 
     seconds: float
     n_bytes: float
-
-
-def cache_folder() -> Path:
-    """Return $COGREL_CACHE, or the system's usual place for caches."""
-    return Path(os.environ.get("COGREL_CACHE") or user_cache_path("cogrel")).expanduser()
 
 
 def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> PackedTrials:
@@ -59,6 +54,12 @@ def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> Pa
         return stored
     del stored
     path = _path(name)
+    if is_read_only(path.parent):
+        raise CogrelError(
+            f"{activity}: the trials in {path.parent} are not those that this machine draws, and it is "
+            f"read-only. First {PREPARE} the right to write there and this one's version of Cairo, or set "
+            "COGREL_CACHE to another folder."
+        )
     with locked(path.with_suffix(LOCK)):
         # Another process may have drawn them again while this one waited for the lock.
         if not _is_fresh(open_set(path, n), stream, presentation):
@@ -67,12 +68,17 @@ def cached_trials(stream: TrialStream, n: int, presentation: Presentation) -> Pa
     return cached(name, n, shape, make, activity)
 
 
+def checked_indices(n: int) -> list[int]:
+    """Return the trials that are drawn again whenever a set of this size is opened."""
+    return np.unique(np.linspace(0, n - 1, _CHECKED_TRIALS, dtype=int)).tolist() if n else []
+
+
 def _is_fresh(stored: PackedTrials | None, stream: TrialStream, presentation: Presentation) -> bool:
     """Draw a few again, to find what no key can: another version of Cairo, or a file that is read rarely."""
     # Path tracing is slow, and not the same to the last bit on every machine.
     if not stored or stream.seconds_an_image:
         return True
-    indices = np.unique(np.linspace(0, len(stored) - 1, _CHECKED_TRIALS, dtype=int)).tolist()
+    indices = checked_indices(len(stored))
 
     def draw() -> list[tuple[int, bytes]]:
         return [(trial.label, trial.images(presentation).tobytes()) for trial in stream.trials(indices)]
@@ -86,13 +92,17 @@ def n_cached(stream: TrialStream, presentation: Presentation) -> int:
     return len(open_set(_path(_name(stream, presentation))) or ())
 
 
+def set_bytes(stream: TrialStream, presentation: Presentation) -> int:
+    return _path(_name(stream, presentation)).stat().st_size
+
+
 def trial_cost(stream: TrialStream, n: int, presentation: Presentation) -> TrialCost:
     """Estimate a trial's cost by timing a few of `n`, or one if slow. Path-traced ones need no timing."""
     if stream.seconds_an_image:
         k = stream.layout.n_images(presentation)
         return TrialCost(k * stream.seconds_an_image, _RENDERED_SHARE * k * stream.canvas.blank.size)
     start, sizes = time.perf_counter(), []
-    for trial in stream.trials(range(min(_TIMED_TRIALS, 1 + n // 50))):
+    for trial in stream.trials(range(min(TIMED_TRIALS, 1 + n // 50))):
         sizes.append(len(_pack(presentation, trial)[1]) + _INDEX_BYTES)
         if time.perf_counter() - start > _TIMED_SECONDS:
             break
@@ -164,10 +174,7 @@ def cached(
                 journal.unlink()
             return PackedTrials(path, n)
     except OSError as error:
-        raise StorageError(
-            f"{path.parent}: the stimulus cache cannot be written ({error.strerror or error}). "
-            "Free some space with `cogrel cache prune`, or set COGREL_CACHE to another folder."
-        ) from None
+        raise not_written(path.parent, error) from None
 
 
 def open_set(path: Path, n: int | None = None) -> PackedTrials | None:

@@ -9,17 +9,18 @@ from typing import Any
 import pandas as pd
 from safetensors import SafetensorError, safe_open
 
+from cogrel._support.cache_folder import cache_folder
 from cogrel._support.console import size
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import PARTIAL
 from cogrel._support.locks import locked
+from cogrel.stimuli.rendering.prepared_ink import ink_file, n_stored
 from cogrel.stimuli.storage.cache import (
     ABOUT,
     JOURNAL,
     LOCK,
     TRIALS,
     VECTORS,
-    cache_folder,
     embeddings_folder,
     open_set,
     sets_folder,
@@ -44,7 +45,7 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
     -------
     pandas.DataFrame
         Each set's `content`, `n_trials`, `bytes`, `last_used` and `file`, and whether it is `whole`.
-        For a backbone's embeddings, `n_trials` counts images.
+        For a backbone's embeddings, `n_trials` counts images, and for what `--prepare` kept, objects.
     """
     if older_than is not None and not older_than >= 0:
         raise CogrelError(f"`older_than` is {older_than}. Give a number of days, 0 or more.")
@@ -62,6 +63,12 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
             row = _describe_embeddings(folder)
             if older_than is None or now - row["last_used"] >= older_than * _DAY:
                 rows += [row] if not prune or _delete_embeddings(folder) else []
+    with suppress(FileNotFoundError):
+        row = _describe_ink()
+        if older_than is None or now - row["last_used"] >= older_than * _DAY:
+            rows.append(row)
+            if prune:
+                ink_file().unlink()
     if prune:
         for path in sets_folder().glob(f"{PARTIAL}*"):
             with suppress(FileNotFoundError):
@@ -97,6 +104,18 @@ def _describe_embeddings(folder: Path) -> dict[str, Any]:
         "bytes": sum(file.st_size for file in files),
         "last_used": max(file.st_mtime for file in [folder.stat(), *files]),
         "file": str(folder),
+    }
+
+
+def _describe_ink() -> dict[str, Any]:
+    file = ink_file().stat()
+    return {
+        "content": "objects that Cairo drew for --prepare",
+        "n_trials": n_stored(),
+        "whole": True,
+        "bytes": file.st_size,
+        "last_used": file.st_mtime,
+        "file": str(ink_file()),
     }
 
 

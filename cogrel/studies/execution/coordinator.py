@@ -16,7 +16,7 @@ from cogrel.results.selection import current_cells
 from cogrel.results.store import results_table, say_outdated, write_summaries
 from cogrel.specs.study import SlurmSpec
 from cogrel.stimuli.scenes.layout import Layout
-from cogrel.studies.execution import local, slurm
+from cogrel.studies.execution import local, preparation, slurm
 from cogrel.studies.execution.forecast import announce_totals, list_work
 from cogrel.studies.execution.job_records import (
     ALIVE,
@@ -61,6 +61,9 @@ def run_study(
     timed_on = choose_device(devices[0])
     with fast_arithmetic(), working_on(timed_on):
         work = RemainingWork(planned, timed_on)
+    # With Slurm, each job checks its own node.
+    if not on_slurm:
+        preparation.require_prepared(work.runs, work.forecasts, work.pretraining_designs)
     devices = devices[: max(1, len(work.runs))]
     at_once = min(request.spec.slurm.max_parallel, len(work.runs)) if on_slurm else len(devices)
     if dry_run:
@@ -76,6 +79,20 @@ def run_study(
         raise
     _require_done([job for job in jobs if job.label.step != "stimuli"], results)
     return planned
+
+
+def prepare_study(request: Request, results: Path) -> None:
+    """Store all that the unfinished runs will draw or download. Nothing is written to the results folder."""
+    runs.claim_results(results)
+    with preparation.recording() as ink:
+        planned = plan(request, results)
+        _describe_folders(planned)
+        # A login node need not have the device that the study will run on.
+        work = RemainingWork(planned, choose_device("cpu"))
+        needed = preparation.Preparation(work.runs, work.forecasts, work.pretraining_designs)
+        needed.fetch_weights()
+        needed.rehearse()
+    needed.store(ink, request.spec.probes)
 
 
 def _describe_folders(planned: Sequence[Run]) -> None:

@@ -2,8 +2,8 @@
 
 import shutil
 
+from cogrel._support.cache_folder import cache_folder
 from cogrel._support.console import duration, say, size
-from cogrel.stimuli.storage.cache import cache_folder
 from cogrel.studies.execution.remaining_work import RemainingWork
 from cogrel.studies.execution.shared_stimuli import drawing_cost
 
@@ -29,7 +29,7 @@ def announce_totals(work: RemainingWork, at_once: int, *, in_detail: bool) -> No
     counts = f"{n_runs} run(s): {n_runs - n_left} done, {n_left} to do"
     if not n_left:
         return say(f"{counts}.")
-    designs = [design for design, _ in work.pretrainings.values()]
+    designs = work.pretraining_designs
     drawing = drawing_cost(work.runs, work.forecasts, designs)
     forecasts = [*work.forecasts.values(), *(forecast for _, forecast in work.pretrainings.values())]
     total = duration(drawing.seconds + sum(forecast.seconds for forecast in forecasts))

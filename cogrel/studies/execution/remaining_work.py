@@ -9,14 +9,16 @@ from typing import Any
 import torch
 
 from cogrel._support.console import say
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import CogrelError, MissingLibrary
 from cogrel._support.files import digest
 from cogrel.results.runs import read_run
 from cogrel.specs.library import built_in
 from cogrel.stimuli.augmentation import check_augmentation
+from cogrel.stimuli.storage.needs import Need
 from cogrel.studies.execution import shared_stimuli
 from cogrel.studies.execution.job_records import JobLabel
 from cogrel.studies.execution.jobs import Job
+from cogrel.studies.execution.preparation import require_prepared
 from cogrel.studies.execution.single_run import complete_run
 from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.api import run_pretraining
@@ -46,6 +48,10 @@ class RemainingWork:
                 if design := run.awaited_pretraining():
                     self.pretrainings[self._name(design)] = design, design.forecast(device, measured)
 
+    @property
+    def pretraining_designs(self) -> list[PretrainingDesign]:
+        return [design for design, _ in self.pretrainings.values()]
+
     def title(self, run: Run) -> str:
         return f"[{self._numbers[run.folder]}/{len(self.planned)}] {run.design.title}, seed {run.seed}"
 
@@ -54,7 +60,7 @@ class RemainingWork:
         drawing: list[Job] = []
         jobs: list[Job] = []
         for name, (design, _) in self.pretrainings.items():
-            sets = shared_stimuli.pretraining_sets(design) if elsewhere else []
+            sets = shared_stimuli.pretraining_needs(design) if elsewhere else []
             drawing += (first := self._drawing_jobs(sets, design.suite, "pretraining"))
             job = Job(
                 name=name,
@@ -70,7 +76,9 @@ class RemainingWork:
             if elsewhere:
                 for run in runs:
                     # A run's own streams are built here, where the user's plug-ins are loaded.
-                    sets += shared_stimuli.sets_of(run, run.protocol, self.forecasts[run.folder].presentation)
+                    sets += shared_stimuli.needs_of(
+                        run, run.protocol, self.forecasts[run.folder].presentation
+                    )
             drawing += (first := self._drawing_jobs(sets, protocol.suite.name, protocol.task.name))
             jobs += [self._run_job(run, [job.name for job in first], elsewhere) for run in runs]
         return drawing + jobs
@@ -78,9 +86,9 @@ class RemainingWork:
     def _name(self, design: PretrainingDesign) -> str:
         return f"pretraining_{design.folder(self.results).name}"
 
-    def _drawing_jobs(self, sets: Sequence[shared_stimuli.NeededSet], suite: str, task: str) -> list[Job]:
+    def _drawing_jobs(self, needs: Sequence[Need], suite: str, task: str) -> list[Job]:
         """Return the one job that draws these sets, or none if they are all cached."""
-        sets = shared_stimuli.largest(sets)
+        sets = shared_stimuli.largest(needs)
         if shared_stimuli.all_drawn(sets):
             return []
         key = digest([suite, task, [(each.stream.key, each.n, each.presentation) for each in sets]])
@@ -122,7 +130,7 @@ def _check_augmentation(planned: Sequence[Run]) -> None:
                 try:
                     check_augmentation(stream)
                 except CogrelError as error:
-                    if not stored:
+                    if not stored or isinstance(error, MissingLibrary):
                         raise
                     say(f"Warning: the stored runs of {stream.task.name} cannot be trusted. {error}")
 
@@ -146,10 +154,13 @@ def _do_run(run: Run, title: str, forecast: Forecast | None, device: str, sharer
         raise CogrelError(f"It needs the pretraining on {design.suite}, which did not finish.")
     target = choose_device(device)
     with fast_arithmetic(), working_on(target):
-        forecast = forecast or run.design.new_subject().estimate_cost([run.assignment(target)], {})[0]
+        if not forecast:
+            forecast = run.design.new_subject().estimate_cost([run.assignment(target)], {})[0]
+            require_prepared([run], {run.folder: forecast})
         forecast.announce(title)
         complete_run(run, target, forecast.capacity and max(2, forecast.capacity // sharers))
 
 
 def _pretrain(design: PretrainingDesign, folder: Path, device: str, sharers: int) -> None:
+    require_prepared([], {}, [design])
     run_pretraining(design, folder, choose_device(device))

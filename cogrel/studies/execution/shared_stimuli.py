@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import loky
+import torch
 
 from cogrel._presentation import Presentation
 from cogrel.protocols.protocol import Protocol
-from cogrel.stimuli.storage.cache import TrialCost, cached_trials, n_cached, trial_cost
-from cogrel.stimuli.stream import TrialStream
+from cogrel.stimuli.storage.cache import TrialCost, cached_trials, trial_cost
+from cogrel.stimuli.storage.needs import CachedSet, FreshTrials, Need, training_need
 from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.design import PretrainingDesign
 from cogrel.subjects.interface import Forecast
@@ -18,49 +18,32 @@ from cogrel.subjects.interface import Forecast
 _SECONDS_WORTH_A_CORE = 2
 
 
-class NeededSet(NamedTuple):
-    """The first `n` trials of a stream, which should be in the cache."""
-
-    stream: TrialStream
-    n: int
-    presentation: Presentation
-
-    @property
-    def missing(self) -> int:
-        return max(0, self.n - n_cached(self.stream, self.presentation))
+def needs_of(run: Run, protocol: Protocol, presentation: Presentation | None) -> list[Need]:
+    """Return the trials that a run has yet to ask for."""
+    return run.design.new_subject().needs(run.assignment(torch.device("cpu")), protocol, presentation)
 
 
-def sets_of(run: Run, protocol: Protocol, presentation: Presentation | None) -> list[NeededSet]:
-    """Return the cached sets that a run still needs. Jittered training trials are never cached."""
-    if presentation is None:
-        return []
-    design, recipe = run.design, run.design.settings.recipe
-    lacking = {condition.name for condition in run.lacking()}
-    sets = [(c.stream, design.test_size(c)) for c in protocol.conditions if c.stream and c.name in lacking]
-    if not run.stored:
-        for stage in protocol.stages:
-            if "jitter" not in stage.augment(recipe):
-                sets += [(stream, stage.recipe(recipe).train_size or 0) for stream in stage.train]
-            sets += [(stream, recipe.validation_size or 0) for stream in stage.validation]
-    return [NeededSet(stream, n, presentation) for stream, n in sets]
+def pretraining_needs(design: PretrainingDesign) -> list[Need]:
+    scored = range(design.settings.recipe.test_size or 1)
+    return [
+        *(training_need(stream, n, "scene", design.augment) for stream, n in design.sets("train")),
+        *(CachedSet(stream, n, "scene") for stream, n in design.sets("validation")),
+        *(FreshTrials(stream, scored) for stream in design.streams["test"]),
+    ]
 
 
-def pretraining_sets(design: PretrainingDesign) -> list[NeededSet]:
-    splits = ["validation"] if "jitter" in design.augment else ["train", "validation"]
-    return [NeededSet(stream, n, "scene") for split in splits for stream, n in design.sets(split)]
+def largest(needs: Iterable[Need]) -> list[CachedSet]:
+    """Keep the largest cached set of each stream, which contains the smaller ones."""
+    sets = sorted((each for each in needs if isinstance(each, CachedSet)), key=lambda each: each.n)
+    return list({(each.stream.key, each.presentation): each for each in sets}.values())
 
 
-def largest(sets: Iterable[NeededSet]) -> list[NeededSet]:
-    """Keep the largest set of each stream, which contains the smaller ones."""
-    return list({(s.stream.key, s.presentation): s for s in sorted(sets, key=lambda s: s.n)}.values())
-
-
-def draw(sets: Sequence[NeededSet], device: str, sharers: int) -> None:
+def draw(sets: Sequence[CachedSet], device: str, sharers: int) -> None:
     for each in sets:
         cached_trials(*each)
 
 
-def all_drawn(sets: Sequence[NeededSet]) -> bool:
+def all_drawn(sets: Sequence[CachedSet]) -> bool:
     return not any(each.missing for each in sets)
 
 
@@ -68,12 +51,12 @@ def drawing_cost(
     runs: Sequence[Run], forecasts: Mapping[Path, Forecast], pretrainings: Iterable[PretrainingDesign]
 ) -> TrialCost:
     """Estimate all that is not cached, by timing a few trials of each task and family."""
-    by_seed = {0: [each for design in pretrainings for each in pretraining_sets(design)]}
+    by_seed = {0: [each for design in pretrainings for each in pretraining_needs(design)]}
     for run in runs:
         # With a `hold_out` each seed has its own sets, which are slow to list. Seed 0's stand in for them.
         protocol = run.design.protocol
         seed = run.seed if protocol.suite.spec.hold_out else 0
-        by_seed.setdefault(seed, []).extend(sets_of(run, protocol, forecasts[run.folder].presentation))
+        by_seed.setdefault(seed, []).extend(needs_of(run, protocol, forecasts[run.folder].presentation))
     costs: dict[tuple[str, str, str], TrialCost] = {}
     seconds = n_bytes = 0.0
     for seed, sets in by_seed.items():

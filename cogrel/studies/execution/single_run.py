@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -37,12 +38,7 @@ def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
         if not run.stored and (training := subject.learn(assignment, draft, unfinished)):
             _store_run(run, subject, training, draft)
         shutil.rmtree(unfinished, ignore_errors=True)
-        taught = subject.learns_from(run.protocol)
-        has_history = taught or run.protocol.parents
-        training_set = Training(run.protocol, subject.recipe, taught=taught) if has_history else None
-        for condition in run.untested():
-            if training_set:
-                condition = training_set.measure(condition, run.design.test_size(condition))
+        for condition in tested_conditions(run, subject):
             responses = subject.respond(assignment, condition)
             # With no weights to keep, a run is stored only once it has responses.
             if not run.stored:
@@ -50,6 +46,15 @@ def complete_run(run: Run, device: torch.device, capacity: int | None) -> None:
             _store_test(run, condition, responses)
             if responses.remark is not None:
                 say(f"  {condition.name}: {responses.remark}")
+
+
+def tested_conditions(run: Run, subject: Subject) -> Iterator[Condition]:
+    """Yield the conditions that a run lacks, each with its overlap with any training."""
+    taught = subject.learns_from(run.protocol)
+    has_history = taught or run.protocol.parents
+    training = Training(run.protocol, subject.recipe, taught=taught) if has_history else None
+    for condition in run.untested():
+        yield training.measure(condition, run.design.test_size(condition)) if training else condition
 
 
 def _store_run(run: Run, subject: Subject, training: TrainingRecord | None, draft: Path) -> None:

@@ -23,6 +23,7 @@ from cogrel.protocols.stages import TrainingStage
 from cogrel.results.records import ModelRecord
 from cogrel.results.responses import NO_RESPONSE
 from cogrel.stimuli.storage.cache import cached_trials
+from cogrel.stimuli.storage.needs import CachedSet, Need
 from cogrel.stimuli.storage.packed import PackedTrials
 from cogrel.stimuli.stream import TrialStream
 from cogrel.subjects.embedding_cost import Shown, embedding_cost, shown_condition, shown_stream
@@ -132,6 +133,16 @@ class Similarity(NetworkSubject):
                 Forecast(seconds=seconds, in_words=words if seconds else "no new image to embed")
             )
         return forecasts
+
+    def needs(self, assignment: Assignment, protocol: Protocol, shown: Presentation | None) -> list[Need]:
+        needs: list[Need] = []
+        for condition in (c for c in protocol.conditions if c.name in assignment.test_sizes):
+            (rule, stage), n = self._plan(protocol, condition), assignment.test_sizes[condition.name]
+            if condition.stream:
+                needs.append(CachedSet(condition.stream, n, self._shown(rule)))
+            for own in self._sets(stage).values():
+                needs += [CachedSet(*pair, self._shown(self._rule(stage))) for pair in own]
+        return needs
 
     def learn(self, assignment: Assignment, out: Path, checkpoints: Path) -> None:
         """Its threshold is fitted again whenever it is needed, from the stored embeddings."""

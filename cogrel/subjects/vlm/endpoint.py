@@ -65,6 +65,11 @@ class Endpoint:
         # To measure it would cost the user money.
         return _GUESSED_SECONDS / self.concurrency
 
+    def fetch_weights(self) -> list[str]:
+        return [
+            f"Replies are asked of {urlsplit(self._url).netloc}, which that machine must be able to reach."
+        ]
+
     def describe(self) -> dict[str, Any]:
         return {"device": urlsplit(self._url).netloc}
 

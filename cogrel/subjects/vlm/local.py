@@ -4,7 +4,7 @@ import copy
 import inspect
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from cogrel._support.errors import CogrelError
+from cogrel._support.errors import PREPARE, CogrelError
 from cogrel._support.files import digest
-from cogrel.models.hub import no_bars_in_logs
+from cogrel.models.hub import asking_the_hub, download_weights, is_absent, no_bars_in_logs, note_fetched
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, spoken
 from cogrel.subjects.vlm.options import VlmOptions
 
@@ -42,11 +42,13 @@ class LocalModel:
         self._name, self._device = model.name, device
         folder = Path(model.name).expanduser()
         self._source = str(folder) if folder.is_dir() else model.name
+        self._hub = nullcontext if folder.is_dir() else asking_the_hub
         self._loading: dict[str, Any] = {
             "revision": model.revision,
             "trust_remote_code": model.trust_remote_code,
         }
-        with self._explained("cannot be loaded", "Check the name or folder. For an endpoint, set model.url."):
+        fix = "Check the name or folder. For an endpoint, set model.url."
+        with self._explained("cannot be loaded", fix), self._hub():
             self._config = transformers.AutoConfig.from_pretrained(self._source, **self._loading)
             self._processor = transformers.AutoProcessor.from_pretrained(self._source, **self._loading)
             if not folder.is_dir():
@@ -71,6 +73,13 @@ class LocalModel:
 
     def describe(self) -> dict[str, Any]:
         return {"transformers": transformers.__version__}
+
+    def fetch_weights(self) -> list[str]:
+        if not Path(self._source).is_dir():
+            with self._explained("cannot be fetched"), asking_the_hub():
+                download_weights(self._source, self._loading["revision"])
+            note_fetched(f"vlm:{self._name}")
+        return []
 
     def close(self) -> None:
         for network in _loaded.values():
@@ -151,7 +160,11 @@ class LocalModel:
     def _network(self) -> Any:
         if (key := digest(self.identity)) not in _loaded:
             _loaded.clear()
-            with self._explained("cannot be loaded"), no_bars_in_logs(transformers.utils.logging):
+            with (
+                self._explained("cannot be loaded"),
+                self._hub(),
+                no_bars_in_logs(transformers.utils.logging),
+            ):
                 network, report = transformers.AutoModelForImageTextToText.from_pretrained(
                     self._source, dtype=self._dtype, output_loading_info=True, **self._loading
                 )
@@ -171,6 +184,9 @@ class LocalModel:
             yield
         except Exception as error:
             cause = " ".join(str(error).split())[:400].rstrip(".")
+            if is_absent(error):
+                cause = "it has not been downloaded, and the hub cannot be reached"
+                fix = f"Check the name and the network, or {PREPARE} a network."
             if "trust_remote_code" in str(error):
                 cause = "it needs code of its own"
                 fix = "If you trust that, set model.trust_remote_code=true."

@@ -56,6 +56,9 @@ class Respondent(Protocol):
     def seconds(self, prompt: Prompt) -> float:
         """Estimate the time that a prompt like this adds to a test, without answering it."""
 
+    def fetch_weights(self) -> list[str]:
+        """Download them without loading them. Return a sentence if replies will need a network even so."""
+
     def describe(self) -> dict[str, Any]:
         """Return what is recorded with a test."""
 

@@ -11,7 +11,7 @@ from cogrel.protocols.conditions import Condition
 from cogrel.protocols.protocol import Protocol
 from cogrel.specs.library import Document
 from cogrel.specs.task import TaskSpec
-from cogrel.stimuli.trial import Trial
+from cogrel.stimuli.storage.needs import FreshTrials
 from cogrel.subjects.vlm.messages import Prompt, Turn, question_turn, spoken, wording
 from cogrel.subjects.vlm.reading import words
 
@@ -69,25 +69,32 @@ def _question(task: Document[TaskSpec]) -> str:
     return task.spec.question.strip()
 
 
-def _examples(protocol: Protocol, seed: int, stage: str, n: int) -> tuple[list[Turn], set[str]]:
-    """Return solved training trials as a conversation, with the names of their families."""
+def example_trials(protocol: Protocol, seed: int, stage: str, n: int) -> list[FreshTrials]:
+    """Choose `n` training trials, in blocks that hold every answer once. No two seeds take the same block."""
     latest = next(each for each in protocol.stages if each.name == stage)
-    task, answers, streams = latest.task, latest.task.spec.answer_names, latest.train
-    n_blocks, extra = divmod(n, len(answers))
+    n_answers, streams = len(latest.task.spec.answer_names), latest.train
+    n_blocks, extra = divmod(n, n_answers)
     if extra:
         raise CogrelError(
-            f"The setting model.examples is {n}. It must be a multiple of {len(answers)}, so that each "
-            f"answer of {task.name} is shown equally often."
+            f"The setting model.examples is {n}. It must be a multiple of {n_answers}, so that each "
+            f"answer of {latest.task.name} is shown equally often."
         )
-    trials: list[Trial] = []
-    for block in range(n_blocks):
-        # Each block of a stream holds every answer once, and no two seeds take the same one.
-        start = (seed * n_blocks + block) * len(answers)
-        trials += streams[block % len(streams)].trials(range(start, start + len(answers)))
+    starts = [(seed * n_blocks + block) * n_answers for block in range(n_blocks)]
+    return [
+        FreshTrials(streams[block % len(streams)], range(start, start + n_answers))
+        for block, start in enumerate(starts)
+    ]
+
+
+def _examples(protocol: Protocol, seed: int, stage: str, n: int) -> tuple[list[Turn], set[str]]:
+    """Return solved training trials as a conversation, with the names of their families."""
+    task = next(each.task for each in protocol.stages if each.name == stage)
+    answers, blocks = task.spec.answer_names, example_trials(protocol, seed, stage, n)
+    trials = [trial for block in blocks for trial in block.stream.trials(block.indices)]
     trials.sort(key=lambda trial: digest([seed, trial.id]))
     turns = []
     orders = counterbalanced([trial.label for trial in trials], answers, seed)
     for trial, offered in zip(trials, orders, strict=True):
         turns.append(question_turn(wording(_question(task), offered), trial.images(), answers))
         turns.append(Turn("assistant", [spoken(trial.answer)]))
-    return turns, {stream.family.name for stream in streams[:n_blocks]}
+    return turns, {block.stream.family.name for block in blocks}

@@ -5,10 +5,10 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from cogrel._support.cache_folder import cache_folder, writable
 from cogrel._support.console import progress
 from cogrel._support.errors import CogrelError
 from cogrel._support.files import digest, read_record, write_json
-from cogrel.stimuli.storage.cache import cache_folder
 from cogrel.subjects.vlm.messages import Part, Prompt, Reply, Respondent
 from cogrel.subjects.vlm.prompts import Prompts
 from cogrel.subjects.vlm.reading import may_be_a_failure
@@ -19,7 +19,11 @@ _FORMAT, _FORMAT_VERSION = "cogrel-reply", 1
 def reply_file(respondent: Respondent, prompt: Prompt) -> Path:
     turns = [[role, [*map(_content, parts)]] for role, parts in prompt.turns]
     key = digest([_FORMAT_VERSION, respondent.identity, turns, prompt.answers])
-    return cache_folder() / "replies" / key[:2] / f"{key[2:40]}.json"
+    return _folder() / key[:2] / f"{key[2:40]}.json"
+
+
+def _folder() -> Path:
+    return cache_folder() / "replies"
 
 
 def _content(part: Part) -> object:
@@ -43,6 +47,8 @@ def _can_be_reused(reply: Reply, prompts: Prompts) -> bool:
 def collect_replies(respondent: Respondent, prompts: Prompts, activity: str) -> list[Reply]:
     """Return a reply to every prompt. Each is stored as it comes, so a failure loses none."""
     paths = [reply_file(respondent, prompts[index]) for index in range(len(prompts))]
+    own = writable(_folder())
+    paths = [path if path.is_file() else own / path.relative_to(_folder()) for path in paths]
     replies = {
         path: reply for path in paths if (reply := stored_reply(path)) and _can_be_reused(reply, prompts)
     }
@@ -51,16 +57,17 @@ def collect_replies(respondent: Respondent, prompts: Prompts, activity: str) -> 
 
     def fetch(index: int) -> None:
         path = paths[index]
+        file = own / path.parent.name / path.name
         try:
             if not failures:
-                path.parent.mkdir(parents=True, exist_ok=True)
+                file.parent.mkdir(parents=True, exist_ok=True)
                 replies[path] = reply = respondent.reply(prompts[index])
                 stamp = {"format": _FORMAT, "format_version": _FORMAT_VERSION}
                 if not reply.filtered:
-                    write_json(path, stamp | {"reply": dataclasses.asdict(reply)})
+                    write_json(file, stamp | {"reply": dataclasses.asdict(reply)})
         except OSError as error:
             fix = "Free some space, or set COGREL_CACHE to another folder."
-            failures.append(CogrelError(f"{path.parent}: cannot be written ({error.strerror}). {fix}"))
+            failures.append(CogrelError(f"{file.parent}: cannot be written ({error.strerror}). {fix}"))
         except Exception as error:
             failures.append(error)
 

@@ -1,6 +1,7 @@
 """`vlm:NAME`: a vision-language model, which is asked about each trial and never trained."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,21 @@ import numpy as np
 import pandas as pd
 import torch
 
+from cogrel._presentation import Presentation
 from cogrel._support.console import duration, say
 from cogrel._support.errors import CogrelError
 from cogrel.models.catalogue import OPTION
 from cogrel.protocols.conditions import Condition
+from cogrel.protocols.protocol import Protocol
 from cogrel.results.records import ModelRecord
 from cogrel.results.responses import NO_RESPONSE
 from cogrel.results.runs import read_run
+from cogrel.stimuli.storage.needs import Need
 from cogrel.subjects.interface import Assignment, Description, Forecast, Responses, Subject
 from cogrel.subjects.vlm.bias import describe_responses
 from cogrel.subjects.vlm.messages import Respondent
 from cogrel.subjects.vlm.options import DELIVERY, VlmOptions
-from cogrel.subjects.vlm.prompts import Prompts
+from cogrel.subjects.vlm.prompts import Prompts, example_trials
 from cogrel.subjects.vlm.reading import may_be_a_failure, read_reply, read_text
 from cogrel.subjects.vlm.reply_cache import collect_replies
 from cogrel.training.device import describe_device
@@ -83,6 +87,16 @@ class VisionLanguageModel(Subject):
             say(f"{first.title}: up to {sum(counts):,} request(s) to {url}. Their time is only a guess.")
         seconds = respondent.seconds(samples[0])
         return [Forecast(seconds=n * seconds, in_words=f"about {duration(n * seconds)}") for n in counts]
+
+    def needs(self, assignment: Assignment, protocol: Protocol, shown: Presentation | None) -> list[Need]:
+        needs = assignment.test_sets(protocol, "scene")
+        for stage in dict.fromkeys(condition.stage for condition in protocol.conditions):
+            needs += example_trials(protocol, assignment.seed, stage, self._model.examples)
+        return needs
+
+    def fetch_weights(self) -> list[str]:
+        with closing(open_respondent(self._model, torch.device("cpu"))) as respondent:
+            return respondent.fetch_weights()
 
     def learn(self, assignment: Assignment, out: Path, checkpoints: Path) -> None:
         """Its examples, if it has any, are part of each prompt."""
