@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import shlex
@@ -103,6 +104,12 @@ def one_thread():
 def brief_forecast(monkeypatch):
     """Timing a network in ever larger batches would take longer than most tests train it."""
     monkeypatch.setattr("cogrel.training.cost._ENOUGH_SECONDS", 0.02)
+
+
+@pytest.fixture(autouse=True)
+def hub_not_asked(monkeypatch):
+    """Tests replace the downloads themselves, so nothing need ask whether the hub is there."""
+    monkeypatch.setattr("cogrel.models.hub._hub_answers", functools.cache(lambda: True))
 
 
 @pytest.fixture

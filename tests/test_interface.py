@@ -58,7 +58,7 @@ def test_new_writes_a_valid_file_and_never_replaces_one(shell, kind):
 
 
 def test_a_missing_cairo_is_explained_for_every_system(shell, monkeypatch):
-    from cogrel.stimuli.rendering.cairo import cairo
+    from cogrel.stimuli.rendering.cairo import cairo, has_cairo
 
     assert "ok      Cairo" in shell("doctor").stdout
 
@@ -70,6 +70,7 @@ def test_a_missing_cairo_is_explained_for_every_system(shell, monkeypatch):
     monkeypatch.delitem(sys.modules, "cairocffi")
     monkeypatch.setattr(sys, "meta_path", [Missing(), *sys.meta_path])
     cairo.cache_clear()
+    monkeypatch.setattr("cogrel.stimuli.rendering.raster.has_cairo", has_cairo.__wrapped__)
     for command in ("doctor", "preview sd --family filled --out sheet.png"):
         message = shell(command, 2).output
         assert all(word in message for word in ("apt-get", "brew", "conda", "Windows"))

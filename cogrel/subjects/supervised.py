@@ -86,9 +86,7 @@ class SupervisedNetwork(NetworkSubject):
                 recipe = stage.recipe(self.recipe)
                 n, augment = recipe.train_size or 0, stage.augment(recipe)
                 needs += [training_need(stream, n, shown, augment) for stream in stage.train]
-                needs += [
-                    CachedSet(stream, recipe.validation_size or 0, shown) for stream in stage.validation
-                ]
+                needs += [CachedSet(each, recipe.validation_size or 0, shown) for each in stage.validation]
         return needs
 
     def _check(self, condition: Condition, presentation: Presentation, task: TaskInfo) -> None:

@@ -76,9 +76,8 @@ class RemainingWork:
             if elsewhere:
                 for run in runs:
                     # A run's own streams are built here, where the user's plug-ins are loaded.
-                    sets += shared_stimuli.needs_of(
-                        run, run.protocol, self.forecasts[run.folder].presentation
-                    )
+                    shown = self.forecasts[run.folder].presentation
+                    sets += shared_stimuli.needs_of(run, run.protocol, shown)
             drawing += (first := self._drawing_jobs(sets, protocol.suite.name, protocol.task.name))
             jobs += [self._run_job(run, [job.name for job in first], elsewhere) for run in runs]
         return drawing + jobs

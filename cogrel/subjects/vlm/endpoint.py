@@ -66,9 +66,7 @@ class Endpoint:
         return _GUESSED_SECONDS / self.concurrency
 
     def fetch_weights(self) -> list[str]:
-        return [
-            f"Replies are asked of {urlsplit(self._url).netloc}, which that machine must be able to reach."
-        ]
+        return [f"Replies are asked of {urlsplit(self._url).netloc}, which that machine must reach."]
 
     def describe(self) -> dict[str, Any]:
         return {"device": urlsplit(self._url).netloc}

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from tiny_checkpoints import tiny_llava
 from vlm_subjects import stored_tests
 
 import cogrel
@@ -12,34 +13,13 @@ from cogrel.stimuli.stream import open_stream
 from cogrel.subjects.vlm.messages import wording
 
 transformers = pytest.importorskip("transformers")
-tokenizers = pytest.importorskip("tokenizers")
 
-WORDS = ["?", "<image>", "same", "Same", "di", "Di", "##ffer", "##ent", "or"]
-TEMPLATE = "{% for m in messages %}{% for p in m.content %}{{ p.text or '<image>' }} {% endfor %}{% endfor %}"
 SD = "--task sd --test-family original"
 
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    """A random LLaVA, in whose vocabulary "different" is three tokens."""
-    folder, t = tmp_path_factory.mktemp("tiny"), transformers
-    pieces = tokenizers.Tokenizer(
-        tokenizers.models.WordPiece({w: k for k, w in enumerate(WORDS)}, unk_token="?")
-    )
-    pieces.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer = t.PreTrainedTokenizerFast(
-        tokenizer_object=pieces, unk_token="?", extra_special_tokens={"image_token": "<image>"}
-    )
-    images = t.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
-    processor = t.LlavaProcessor(images, tokenizer, patch_size=16, chat_template=TEMPLATE)
-    small = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = t.LlavaConfig(
-        vision_config=t.CLIPVisionConfig(image_size=32, patch_size=16, **small),
-        text_config=t.LlamaConfig(vocab_size=len(WORDS), initializer_range=0.3, **small),
-        image_token_index=1,
-    )
-    torch.manual_seed(0)
-    network = t.LlavaForConditionalGeneration(config).eval()
+    folder, (network, processor) = tmp_path_factory.mktemp("tiny"), tiny_llava()
     network.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder, network, processor
