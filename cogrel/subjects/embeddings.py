@@ -80,20 +80,20 @@ class Embeddings:
         key = digest([weights_digest(whole), code, steps, built, task.height, task.width])
         known = _checked.get(key) if architecture.own is None else None
         if not (known and known.parent == embeddings_folder() and known.is_dir()):
-            _checked[key] = self._find_folder(key)
+            _checked[key] = self._find_folder(key, embeddings_folder())
         self.folder = _checked[key]
         """None if its vectors are not worth keeping, or are not the same every time."""
         self._own = self.folder and writable(self.folder)
         """Where it writes: the same folder, unless the cache is read-only."""
 
-    def _find_folder(self, key: str) -> Path | None:
+    def _find_folder(self, key: str, parent: Path) -> Path | None:
         """Compare its output with a stored sample, to find what no key can, such as a library's upgrade."""
         if not self._network.state_dict():
             return None
         pixels, layer = fixed_batch(self._network)[-2:], [self.layers[OUTPUT]]
         sample = self._compute(pixels[:1], layer)[OUTPUT]
         for number in count():
-            folder = embeddings_folder() / f"{key[:32]}-{number}"
+            folder = parent / f"{key[:32]}-{number}"
             with suppress(OSError, SafetensorError):
                 if _agree(load_file(folder / _SAMPLE)[OUTPUT], sample):
                     return folder
@@ -102,9 +102,10 @@ class Embeddings:
         # Noise, or statistics of the batch, would make an image's vector depend on when it was shown.
         if not _agree(self._compute(pixels, layer)[OUTPUT][:1], sample):
             return None
-        if is_read_only(embeddings_folder()):
-            return folder
-        with _explained(), locked(embeddings_folder() / LOCK):
+        if is_read_only(parent):
+            # Apart from the stand-ins for the cache's own folders, whose numbers mean other backbones.
+            return self._find_folder(key, writable(parent) / "new")
+        with _explained(), locked(parent / LOCK):
             if not folder.exists():
                 with atomic(folder) as draft:
                     draft.mkdir()
@@ -112,7 +113,7 @@ class Embeddings:
                     (draft / f"about{ABOUT}").write_text(f"embeddings of {self._name}", "utf-8", "replace")
                 return folder
         # Another process has just taken that name.
-        return self._find_folder(key)
+        return self._find_folder(key, parent)
 
     def _compute(self, pixels: Tensor, layers: Sequence[Layer]) -> dict[str, Tensor]:
         network = self._network

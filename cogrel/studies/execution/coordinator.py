@@ -62,7 +62,7 @@ def run_study(
     with fast_arithmetic(), working_on(timed_on):
         work = RemainingWork(planned, timed_on)
     # With Slurm, each job checks its own node.
-    if not on_slurm:
+    if not (on_slurm or dry_run):
         preparation.require_prepared(work.runs, work.forecasts, work.pretraining_designs)
     devices = devices[: max(1, len(work.runs))]
     at_once = min(request.spec.slurm.max_parallel, len(work.runs)) if on_slurm else len(devices)

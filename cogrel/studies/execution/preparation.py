@@ -18,7 +18,7 @@ from cogrel.models.hub import fetched, hub_folder
 from cogrel.stimuli.families.family import forget_samples
 from cogrel.stimuli.rendering import prepared_ink
 from cogrel.stimuli.rendering.cairo import has_cairo
-from cogrel.stimuli.storage.cache import TIMED_TRIALS, set_bytes, sets_folder
+from cogrel.stimuli.storage.cache import TIMED_TRIALS, cached_trials, set_bytes, sets_folder
 from cogrel.stimuli.storage.needs import CachedSet, FreshTrials, Need
 from cogrel.studies.execution import shared_stimuli
 from cogrel.studies.execution.single_run import tested_conditions
@@ -68,6 +68,13 @@ class Preparation:
                 f"{stream.task.name}, {stream.family.name}, {stream.split}. First {PREPARE} the right to "
                 "write there, or set COGREL_CACHE to another folder."
             )
+        self._open_sets()
+
+    def _open_sets(self) -> None:
+        """Draw any that are missing, and check each against fresh trials, which depend on its size."""
+        for each in (*self._sets, *self._needs):
+            if isinstance(each, CachedSet):
+                cached_trials(*each)
 
     def fetch_weights(self) -> None:
         """A network's weights were fetched when it was checked. These are the rest."""
@@ -92,8 +99,7 @@ class Preparation:
 
     def store(self, ink: dict[str, str], probes: Sequence[str]) -> None:
         """Fill the cache, and say what is in it and what another machine must be told."""
-        # Each size of a set is checked against other fresh trials, so none is left out.
-        shared_stimuli.draw([*self._sets, *(n for n in self._needs if isinstance(n, CachedSet))], "cpu", 1)
+        self._open_sets()
         prepared_ink.store(ink)
         n_trials = sum(each.n for each in self._sets)
         n_bytes = sum(set_bytes(each.stream, each.presentation) for each in self._sets)

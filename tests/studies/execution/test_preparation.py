@@ -115,7 +115,7 @@ def test_flips_shaping_plug_ins_and_folders_need_no_cairo(compare, shell, write)
 
 
 def test_every_seed_of_a_jittered_hold_out_needs_no_cairo(compare):
-    compare(f"evaluate {CNN} --task art/rmts --seeds 2 --train-size 60")
+    compare(f"evaluate {CNN} --task art/rmts --seeds 2 --train-size 30")
 
 
 def test_a_pretraining_and_the_run_that_awaits_it_need_no_cairo(compare, write):
@@ -135,6 +135,10 @@ def test_a_study_that_was_not_prepared_fails_before_it_trains(shell, node):
     shell(f"{FILLED} --test-size 700 --out out --prepare")
     # Its set is there, but a set of this size is checked against other trials.
     assert "Cairo" in refusal(f"{FILLED} --test-size 690")
+    largest = max(Path("cache/trials").glob("*.trials"), key=lambda file: file.stat().st_size).read_bytes()
+    for file in Path("cache/trials").glob("*.trials"):
+        file.write_bytes(largest)
+    assert "not those that this machine draws" in refusal(f"{FILLED} --test-size 700")
 
 
 def test_what_cannot_be_prepared_is_said(shell, write):
