@@ -16,6 +16,9 @@ from cogrel.models.hub import asking_the_hub, note_fetched
 
 RANDOM = "pass `--set model.pretrained=false` to start from random weights"
 
+Source = Literal["hub", "torch"] | None
+"""The Hugging Face hub, torch's own downloads, or None if nothing is to be fetched after all."""
+
 _WRAPPERS = ("slot_model_state_dict", "state_dict")
 
 
@@ -77,11 +80,8 @@ def load_weights(module: nn.Module, state: Mapping[str, Tensor], origin: object,
 
 
 @contextmanager
-def downloading(what: str, remedy: str, source: Literal["hub", "torch"] | None = "hub") -> Iterator[None]:
-    """Turn any failure of a download into advice, and keep its progress off standard output.
-
-    `source` is the Hugging Face hub, torch's own downloads, or None if nothing is to be fetched after all.
-    """
+def downloading(what: str, remedy: str, source: Source = "hub") -> Iterator[None]:
+    """Turn any failure of a download into advice, and keep its progress off standard output."""
     try:
         with redirect_stdout(sys.stderr), asking_the_hub() if source == "hub" else nullcontext():
             yield

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cogrel._support.errors import CogrelError, suggest
 from cogrel.models.contract import Preprocessing, TaskInfo
-from cogrel.models.weight_files import downloading
+from cogrel.models.weight_files import Source, downloading
 
 # How timm fails when a repository's config.json is another library's, or is missing.
 _OTHER_LIBRARY = (
@@ -32,8 +32,7 @@ class TimmBackbone(nn.Module):
             )
         if not name.startswith(("hf-hub:", "local-dir:")):
             _check_name(name, pretrained)
-        remote = name.startswith("hf-hub:") or (pretrained and not name.startswith("local-dir:"))
-        with downloading(f"timm:{name}", "Check the name and the connection", "hub" if remote else None):
+        with downloading(f"timm:{name}", "Check the name and the connection", _source(name, pretrained)):
             try:
                 self.features = timm.create_model(name, pretrained=pretrained, num_classes=0)
             except Exception as error:
@@ -56,6 +55,15 @@ class TimmBackbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.features(images)
+
+
+def _source(name: str, pretrained: bool) -> Source:
+    if name.startswith("hf-hub:"):
+        return "hub"
+    if name.startswith("local-dir:") or not pretrained:
+        return None
+    config = timm.models.get_pretrained_cfg(name)
+    return "hub" if config and config.hf_hub_id else "torch"
 
 
 def _not_timm(name: str) -> CogrelError:
