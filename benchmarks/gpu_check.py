@@ -1,103 +1,77 @@
-"""Check that each published model computes on a GPU what its plain form does on the CPU.
+"""Check that a GPU gives the right results, through `evaluate`, in under eight minutes.
 
-    python benchmarks/gpu_check.py [--model NAME]... [--compile]
+    python benchmarks/gpu_check.py [--model NAME]... [--check NAME]... [--compile]
     python benchmarks/gpu_check.py --device cpu --tiny
 
-Needs torch, torchvision and timm, and no installation. Exits with 1 if any check fails. Differences are
-relative, against float64, in evaluation mode, with fixed slot noise and TF32 off. On CUDA, the
-training steps also fail if they wait for the device.
-For rates and memory, run benchmarks/models.py --device cuda.
+Every architecture trains, and agrees with the CPU. A run resumes after kill -9, survives running out of
+memory, and is the same in a worker. Nothing is downloaded, and Cairo is not needed. The exit status is 1 if
+any check failed, and otherwise 3 if time ran out. For rates and memory, run benchmarks/models.py.
 """
 
-import argparse
-import copy
+import importlib
+import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
-import torch
-from torch import Tensor
-
+BEGAN = time.monotonic()
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks import model_setup
-from benchmarks.plain_models import PLAIN
-from cogrel.models.layers.slot_attention import fixed_slot_noise
-from cogrel.models.network import Network
+from benchmarks import isolated, model_setup  # noqa: E402
+from benchmarks.checks.architecture import check_architecture  # noqa: E402
+from benchmarks.checks.bench import FAILED, OK, UNCLEAR, Bench, Line  # noqa: E402
+from benchmarks.checks.recovery import CHECKS, check_recovery  # noqa: E402
 
-# Gradients are compared in float64 only: context normalisation magnifies their float32 rounding errors.
-TOLERANCE = {
-    torch.float64: {"loss": 1e-5, "logits": 1e-4, "gradients": 1e-3},
-    torch.float32: {"loss": 1e-2, "logits": 2e-2},
-}
-
-
-def outcome(network: Network, loss: Tensor, logits: Tensor) -> dict[str, Tensor]:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    gradients = torch.cat([gradient.flatten() for gradient in torch.autograd.grad(loss, trained)])
-    return {"loss": loss.detach().cpu(), "logits": logits.detach().cpu(), "gradients": gradients.cpu()}
-
-
-@contextmanager
-def no_waiting(device: torch.device) -> Iterator[None]:
-    if device.type == "cuda":
-        torch.cuda.set_sync_debug_mode("error")
-    try:
-        yield
-    finally:
-        if device.type == "cuda":
-            torch.cuda.set_sync_debug_mode("default")
-
-
-def check(name: str, arguments: argparse.Namespace, device: torch.device) -> Iterator[tuple[str, bool]]:
-    """Yield a description of each check, and whether it passed."""
-    plain = model_setup.build(name, arguments.task, tiny=arguments.tiny).eval().double()
-    model_setup.wake_controller(plain)
-    fast = model_setup.to_channels_last(copy.deepcopy(plain), device)
-    loss = torch.compile(fast.loss) if arguments.compile else fast.loss
-    pixels, labels = model_setup.batch(plain, arguments.batch or 2, torch.device("cpu"))
-    with fixed_slot_noise(plain, 0):
-        expected = outcome(plain, *PLAIN[name](plain.model, plain.preprocess(pixels.contiguous()), labels))
-    pixels, labels = pixels.to(device), labels.to(device)
-    for dtype, tolerances in TOLERANCE.items():
-        with fixed_slot_noise(fast.to(dtype), 0):
-            found = outcome(fast, *loss(pixels, labels))
-        for key, tolerance in tolerances.items():
-            difference = float((found[key] - expected[key]).norm() / expected[key].norm().clamp_min(1e-12))
-            yield f"{str(dtype).removeprefix('torch.')} {key} {difference:.0e}", difference < tolerance
-
-    for precision in ("float32", "bf16"):
-        # The first step may wait while kernels are chosen or compiled.
-        for guard in (torch.device("cpu"), device):
-            fast.start_epoch(0)
-            fast.zero_grad()
-            with no_waiting(guard):
-                with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16"):
-                    value = loss(pixels, labels)[0]
-                value.backward()
-            if device.type == "cpu":
-                break
-        results = [value, *(parameter.grad for parameter in fast.parameters() if parameter.requires_grad)]
-        yield f"{precision} step", all(x is not None and bool(x.isfinite().all()) for x in results)
+# A run loads these when it first needs them. A forked process can have them already.
+_SLOW_IMPORTS = ("torch._dynamo", "timm", "h5netcdf", "matplotlib.backends.backend_pdf")
 
 
 def main() -> None:
     parser = model_setup.parser(__doc__, device="cuda")
     parser.add_argument("--compile", action="store_true", help="check the models under torch.compile")
+    parser.add_argument(
+        "--check", action="append", choices=["models", *CHECKS], help="repeatable; default: all"
+    )
+    parser.add_argument("--logs", type=Path, metavar="DIR", help="keep each check's messages and tracebacks")
+    parser.set_defaults(bf16=False)
     arguments = parser.parse_args()
     names, device = model_setup.start(arguments)
-    torch.backends.cudnn.allow_tf32 = False
-    failed = False
-    for name in names:
-        results: list[tuple[str, bool]] = []
-        try:
-            results.extend(check(name, arguments, device))
-        except RuntimeError as error:
-            results.append((str(error).partition("\n")[0], False))
-        failed |= not all(passed for _, passed in results)
-        print(f"{name}:", "; ".join(f"{text} {'ok' if ok else 'FAILED'}" for text, ok in results), flush=True)
-    sys.exit(int(failed))
+    chosen, counts, late = arguments.check or ["models", *CHECKS], Counter[str](), []
+    at_once, deadline = model_setup.at_once(arguments, device), model_setup.deadline(arguments, device, BEGAN)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        bench = Bench.of(arguments, device, Path(folder))
+        tasks = {name: partial(check_recovery, bench, name) for name in CHECKS if name in chosen}
+        if "models" in chosen:
+            tasks |= {name: partial(check_architecture, bench, name) for name in names}
+        if isolated.processes(device).get_start_method() == "fork":
+            for module in _SLOW_IMPORTS:
+                importlib.import_module(module)
+        for name, item in isolated.run(tasks, device, at_once, deadline):
+            if isinstance(item, isolated.Ended):
+                _keep_log(bench.folder / f"{name}.log", arguments.logs)
+                if item.out_of_time:
+                    late.append(name)
+                if not item.problem:
+                    continue
+                item = Line("finishes", FAILED, item.problem, 0)
+            counts[item.verdict] += 1
+            print(
+                f"{item.verdict:7} {name:16} {item.check:18} {item.seconds:5.1f} s  {item.figure}", flush=True
+            )
+    tally = f"{counts[OK]} ok, {counts[FAILED]} failed, {counts[UNCLEAR]} unclear"
+    print(f"{tally}, in {time.monotonic() - BEGAN:.0f} s.")
+    if late:
+        print(f"Not finished in the time allowed: {', '.join(late)}. Raise --minutes, or name fewer.")
+    sys.exit(1 if counts[FAILED] else 3 if late else 0)
+
+
+def _keep_log(log: Path, folder: Path | None) -> None:
+    if folder and log.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(log, folder)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """What the model benchmark and the GPU check share: the models, a batch, and their common arguments."""
 
 import argparse
+import copy
 import importlib.util
 import inspect
+import math
 import pkgutil
 import platform
 import sys
@@ -11,13 +13,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from benchmarks import isolated
 from benchmarks.plain_models import PLAIN
 from cogrel.models import catalogue
 from cogrel.models.contract import TaskInfo
 from cogrel.models.network import Network
 from cogrel.models.slots.base import SlotModel
+from cogrel.training.device import to_device
 
 OBJECTS = {"mts": 3, "sd": 2, "sosd": 4, "rmts": 6}
+AUTOENCODER, CHOICE_TASK = "slot-autoencoder", "art/dist3"
+MODELS = list(dict.fromkeys([*PLAIN, *(n for n, c in catalogue.cards().items() if c.section("tiny", ""))]))
+"""All that can be trained with nothing to download. Those with a plain form are first."""
+_BYTES_A_JOB = 9 * 2**30
 
 
 def card(name: str) -> catalogue.Card:
@@ -25,14 +33,30 @@ def card(name: str) -> catalogue.Card:
     return catalogue.read_card(name if name in catalogue.cards() else f"pretraining/{name}")
 
 
+def fills_in_a_choice(name: str) -> bool:
+    return getattr(pkgutil.resolve_name(card(name).source), "presentation", "") == "aligned-choices"
+
+
+def settings(name: str, task: str, *, tiny: bool) -> dict[str, Any]:
+    """Return a model's flat settings at the quick scale, with random weights."""
+    constructor = pkgutil.resolve_name(card(name).source)
+    task = CHOICE_TASK if fills_in_a_choice(name) else task
+    found = card(name).settings(task, "quick")
+    # A card that takes a library's model by name has one only in its tiny form.
+    if tiny or card(name).argument:
+        found |= card(name).section("tiny", task)
+    if "pretrained" in inspect.signature(constructor).parameters or issubclass(constructor, SlotModel):
+        found["model.pretrained"] = False
+    return found
+
+
 def build(name: str, task: str, *, tiny: bool = False, **options: Any) -> Network:
     """Return a model with seeded random weights."""
     constructor = pkgutil.resolve_name(card(name).source)
-    if tiny:
-        options = catalogue.split_settings(card(name).section("tiny", task))[1] | options
-    if "pretrained" in inspect.signature(constructor).parameters or issubclass(constructor, SlotModel):
-        options["pretrained"] = False
+    options = catalogue.split_settings(settings(name, task, tiny=tiny))[1] | options
     info = TaskInfo(name=task, n_answers=2, n_objects=OBJECTS[task])
+    if fills_in_a_choice(name):
+        info = TaskInfo(name=CHOICE_TASK, n_answers=4, n_objects=9, image_per_choice=True)
     torch.manual_seed(0)
     return Network(constructor(info, **options), info)
 
@@ -42,9 +66,10 @@ def batch(network: Network, size: int, device: torch.device) -> tuple[Tensor, Te
     return network.example_pixels(size).to(device), torch.arange(size, device=device) % 2
 
 
-def to_channels_last(network: Network, device: torch.device) -> Network:
-    """Place a network as the training loop does."""
-    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+def placed(network: Network, device: torch.device) -> Network:
+    """Return a copy of a network, on a device as the training loop puts it there."""
+    to_device(network := copy.deepcopy(network), device)
+    return network
 
 
 @torch.no_grad()
@@ -62,12 +87,22 @@ def parser(description: str | None, device: str) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawTextHelpFormatter
     )
-    arguments.add_argument("--model", action="append", choices=list(PLAIN), help="repeatable; default: all")
+    arguments.add_argument(
+        "--model", action="append", choices=MODELS, metavar="NAME", help="repeatable; default: all"
+    )
     arguments.add_argument("--task", choices=list(OBJECTS), default="sd")
     arguments.add_argument("--device", default=device)
     arguments.add_argument("--batch", type=count, help="trials in a batch")
     arguments.add_argument("--tiny", action="store_true", help="use the small forms that the tests use")
+    arguments.add_argument("--jobs", type=count, help="models under way at once; default: what a GPU holds")
+    arguments.add_argument("--minutes", type=float, help="time limit; default: 7.5 on a GPU, none on a CPU")
     return arguments
+
+
+def deadline(arguments: argparse.Namespace, device: torch.device, began: float) -> float:
+    """Return when to stop, by `time.monotonic`."""
+    usual = math.inf if device.type == "cpu" else 7.5
+    return began + 60 * (usual if arguments.minutes is None else arguments.minutes)
 
 
 def count(text: str) -> int:
@@ -90,8 +125,16 @@ def start(arguments: argparse.Namespace) -> tuple[list[str], torch.device]:
     else:
         machine = torch.cuda.get_device_name(device) if device.type == "cuda" else str(device)
     print(f"torch {torch.__version__} on {machine}; task {arguments.task}; random weights")
-    names = arguments.model or list(PLAIN)
+    names = list(dict.fromkeys(arguments.model or MODELS))
     if "clip-vit" in names and importlib.util.find_spec("open_clip") is None:
         print("clip-vit is left out: it needs open_clip_torch.")
         names.remove("clip-vit")
+    sys.stdout.flush()
     return names, device
+
+
+def at_once(arguments: argparse.Namespace, device: torch.device) -> int:
+    """Return how many models to have under way. Most of their time goes on the CPU's work."""
+    if arguments.jobs or device.type != "cuda":
+        return arguments.jobs or 1
+    return max(1, min(isolated.cores() // 2, torch.cuda.mem_get_info(device)[0] // _BYTES_A_JOB))

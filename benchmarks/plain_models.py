@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cogrel.models.architectures.rvit import ROTATIONS
+from cogrel.models.catalogue import small_form
 
 Outcome = tuple[Tensor, Tensor]
 
@@ -236,3 +237,5 @@ PLAIN: dict[str, Callable[..., Outcome]] = {
     "esbn": esbn,
     "slot-autoencoder": slot_autoencoder,
 }
+# The small slot models attend only to ink, which no published description does.
+PLAIN |= {small_form(name): PLAIN[name] for name in ("resnet50", "rvit", "ocra", "gamr")}

@@ -69,7 +69,8 @@ def evaluate(
     executor
         "local", or "slurm", which submits job arrays as the study's `slurm` section says and waits for them.
     workers
-        Local processes. By default there is one for each GPU, or else the runs are done in this one.
+        Local processes. By default each GPU has one, or several if the runs are small.
+        With no GPU the runs are done in this process.
     from_runs
         Run folders, or results folders of one task, whose networks go on learning, each under its own seed.
         `models` is then needed only for a model of your own.

@@ -38,7 +38,7 @@ from cogrel.cli.options import (
     help="slurm submits job arrays, and waits for them.  [default: local]",
 )
 @click.option(
-    "--workers", type=COUNT, metavar="N", help="Local processes.  [default: one for each GPU, or 1]"
+    "--workers", type=COUNT, metavar="N", help="Local processes.  [default: 1, or what suits the GPUs]"
 )
 @click.option("--log", type=one_of("tensorboard"), help="Also write the curves to DIR/tensorboard.")
 @click.option("--dry-run", is_flag=True, help="List the runs, with their time and disk, but train nothing.")

@@ -70,6 +70,8 @@ class Forecast:
     presentation: Presentation | None = None
     """How it is shown its trials, if only building it can tell."""
     capacity: int | None = None
+    gpu_bytes: int | None = None
+    """The most memory that it will take on its GPU, if that has been measured."""
     n_bytes: int = 0
     checkpoint_bytes: int = 0
 

@@ -88,6 +88,7 @@ class Measurement(NamedTuple):
             warning=warning,
             presentation=self.presentation,
             capacity=cost.capacity,
+            gpu_bytes=None if self.embedding else cost.gpu_bytes,
             n_bytes=n_bytes,
             checkpoint_bytes=checkpoint_bytes,
         )

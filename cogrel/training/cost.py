@@ -27,6 +27,8 @@ class Cost:
     encoding: float
     """The part of both that cached encodings save."""
     capacity: int | None
+    gpu_bytes: int | None = None
+    """The memory that training takes on a CUDA device, if its batches fit there."""
 
 
 def measure_cost(stepper: Stepper) -> Cost:
@@ -41,6 +43,8 @@ def measure_cost(stepper: Stepper) -> Cost:
         float(run(loss, pixels, labels)[0])
         return time.perf_counter() - start
 
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
     network.start_epoch(0)
     saved: dict[int, int] = {}
 
@@ -54,7 +58,7 @@ def measure_cost(stepper: Stepper) -> Cost:
         saved.pop(parameter.untyped_storage().data_ptr(), None)
     # A GPU reports running out of memory, but the system just kills a process that does.
     per_trial = _PEAK_OVER_SAVED * max(1, sum(saved.values())) / n
-    capacity = max(2, int(_free_memory() / per_trial)) if device.type == "cpu" else None
+    capacity = max(2, int(free_memory() / per_trial)) if device.type == "cpu" else None
 
     largest = min(stepper.recipe.batch_size, capacity or stepper.recipe.batch_size)
     elapsed = seconds(stepper.accumulate, n)
@@ -62,7 +66,7 @@ def measure_cost(stepper: Stepper) -> Cost:
         n = min(4 * n, largest)
         # The first pass at any size also pays for choosing kernels.
         elapsed = min(seconds(stepper.accumulate, n) for _ in range(2))
-    training = elapsed / n
+    training, gpu_bytes = elapsed / n, _gpu_bytes(stepper, n)
     network.eval()
     testing = seconds(stepper.measure, n) / n
     encoding = 0.0
@@ -72,7 +76,17 @@ def measure_cost(stepper: Stepper) -> Cost:
             return network.encode(pixels).sum(), labels
 
         encoding = min(training, testing, seconds(stepper.measure, n, encode_only) / n)
-    return Cost(training=training, testing=testing, encoding=encoding, capacity=capacity)
+    return Cost(training=training, testing=testing, encoding=encoding, capacity=capacity, gpu_bytes=gpu_bytes)
+
+
+def _gpu_bytes(stepper: Stepper, n: int) -> int | None:
+    """Scale the peak of the steps just taken, of up to `n` trials, to a whole batch with its optimiser."""
+    recipe = stepper.recipe
+    if stepper.device.type != "cuda" or stepper.micro_batch != recipe.micro_batch:
+        return None
+    one_pass = min(recipe.batch_size, recipe.micro_batch or recipe.batch_size)
+    moments = 2 * sum(each.nbytes for each in stepper.network.parameters() if each.requires_grad)
+    return int(torch.cuda.max_memory_allocated(stepper.device) * max(1, one_pass / n)) + moments
 
 
 def _from_slurm(name: str) -> int:
@@ -81,7 +95,8 @@ def _from_slurm(name: str) -> int:
     return int(text) if text.isdecimal() else 0
 
 
-def _free_memory() -> int:
+def free_memory() -> int:
+    """Return the bytes of the machine's own memory that this process may still take."""
     free = psutil.virtual_memory().available
     with suppress(OSError, ValueError):
         # A container may be allowed less than the machine has.

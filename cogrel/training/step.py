@@ -1,6 +1,8 @@
 """One batch, split into as many passes as memory needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import torch
@@ -13,6 +15,21 @@ from cogrel.models.recipe import Recipe
 
 T = TypeVar("T")
 LossFunction = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+_gpu_is_shared = ContextVar("gpu_is_shared", default=False)
+
+
+@contextmanager
+def shared_by(sharers: int, device: str) -> Iterator[None]:
+    """On a GPU that other runs use too, fail when memory runs out, and do not split the batch.
+
+    Splitting changes batch statistics and random draws, so a result would depend on what ran beside it.
+    """
+    token = _gpu_is_shared.set(sharers > 1 and device.startswith("cuda"))
+    try:
+        yield
+    finally:
+        _gpu_is_shared.reset(token)
 
 
 class Stepper:
@@ -75,6 +92,8 @@ class Stepper:
             except Exception as error:
                 if not out_of_memory(error):
                     raise
+                if _gpu_is_shared.get():
+                    raise CogrelError(f"It ran out of memory on {self.device}, which it shared.") from error
                 largest = -(-len(inputs) // n_parts)
                 if largest == 1:
                     raise CogrelError(

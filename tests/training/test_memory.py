@@ -81,7 +81,7 @@ def test_a_limit_on_the_process_is_foreseen(limit, used):
     before = process.rlimit(kind)
     process.rlimit(kind, (getattr(process.memory_info(), used) + 10**8, before[1]))
     try:
-        free = cost._free_memory()
+        free = cost.free_memory()
     finally:
         process.rlimit(kind, before)
     assert free == pytest.approx(10**8, rel=0.1)
@@ -92,4 +92,4 @@ def test_the_memory_of_a_slurm_job_is_foreseen(monkeypatch, given):
     monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
     for name, value in given.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
-    assert cost._free_memory() + psutil.Process().memory_info().rss == pytest.approx(600 * 2**20, rel=0.1)
+    assert cost.free_memory() + psutil.Process().memory_info().rss == pytest.approx(600 * 2**20, rel=0.1)

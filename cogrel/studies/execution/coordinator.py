@@ -64,6 +64,8 @@ def run_study(
     # With Slurm, each job checks its own node.
     if not (on_slurm or dry_run):
         preparation.require_prepared(work.runs, work.forecasts, work.pretraining_designs)
+    if not (on_slurm or workers):
+        devices = local.share_gpus(devices, work)
     devices = devices[: max(1, len(work.runs))]
     at_once = min(request.spec.slurm.max_parallel, len(work.runs)) if on_slurm else len(devices)
     if dry_run:

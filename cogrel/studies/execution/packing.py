@@ -92,8 +92,10 @@ def _main(device: str, sharers: str, length: str) -> None:
     with suppress(KeyboardInterrupt):
         stop_with_parent()
         from cogrel.studies.execution.jobs import perform
+        from cogrel.training.step import shared_by
 
-        perform(Packer.unpack(packed), device, sharers=int(sharers))
+        with shared_by(int(sharers), device):
+            perform(Packer.unpack(packed), device, sharers=int(sharers))
 
 
 if __name__ == "__main__":

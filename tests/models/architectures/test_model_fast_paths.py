@@ -1,10 +1,5 @@
 """Every fast path equals the plain form that the benchmark times."""
 
-import copy
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import torch
 from torch.nn import functional
@@ -12,8 +7,6 @@ from torch.nn import functional
 from benchmarks import model_setup
 from benchmarks.plain_models import PLAIN
 from cogrel.models.layers.winograd import convolve
-
-BENCHMARKS = Path(model_setup.__file__).parent
 
 NO_DROPOUT = {"rvit": {"dropout": 0, "head_dropout": 0}, "gamr": {"dropout": 0}, "ocra": {"dropout": 0}}
 # Wide enough for the Winograd convolutions.
@@ -39,7 +32,7 @@ def test_loss_logits_and_gradients_equal_the_plain_form(name, training):
         # Off the initial ones and zeros, which would hide a missing term.
         for parameter in plain.parameters():
             parameter += 0.02 * torch.randn_like(parameter)
-    fast = model_setup.to_channels_last(copy.deepcopy(plain), "cpu")
+    fast = model_setup.placed(plain, torch.device("cpu"))
     pixels, labels = model_setup.batch(plain, 3, "cpu")
 
     def run(network, function):
@@ -51,7 +44,7 @@ def test_loss_logits_and_gradients_equal_the_plain_form(name, training):
     expected = run(plain, lambda: PLAIN[name](plain.model, plain.preprocess(pixels.contiguous()), labels))
     found = run(fast, lambda: fast.loss(pixels, labels))
     # RViT's fused norm leaves out the 1e-6 added to the standard deviation.
-    tolerance = 1e-4 if name == "rvit" else 1e-6
+    tolerance = 1e-4 if name.startswith("rvit") else 1e-6
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours - theirs).norm() <= tolerance * theirs.norm() + 1e-8
 
@@ -76,22 +69,3 @@ def test_winograd_equals_convolution_in_float32(kernel, shape, layout):
 def test_sizes_that_winograd_cannot_tile_use_the_stock_convolution():
     x, weight, bias = torch.randn(1, 32, 33, 34), torch.randn(32, 32, 5, 5), torch.randn(32)
     assert torch.equal(convolve(x, weight, bias), functional.conv2d(x, weight, bias, padding=2))
-
-
-BARE = """
-import runpy, sys
-for name in "open_clip", "shapely", "cairocffi", "xarray", "pydantic", "ruamel", "click", "pandas":
-    sys.modules[name] = None
-sys.argv.pop(0)
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("script", [["gpu_check.py"], ["models.py", "--repeats", "1"]], ids=lambda s: s[0])
-def test_the_scripts_run_with_only_torch_torchvision_and_timm(script, tmp_path):
-    command = [sys.executable, "-c", BARE, BENCHMARKS / script[0], *script[1:], "--device", "cpu", "--tiny"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "clip-vit is left out" in result.stdout
-    assert all(name in result.stdout for name in PLAIN)

@@ -1,0 +1,1 @@
+"""The checks that gpu_check.py runs."""
