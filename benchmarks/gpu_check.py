@@ -8,7 +8,6 @@ memory, and is the same in a worker. Nothing is downloaded, and Cairo is not nee
 any check failed, and otherwise 3 if time ran out. For rates and memory, run benchmarks/models.py.
 """
 
-import importlib
 import shutil
 import sys
 import tempfile
@@ -24,9 +23,6 @@ from benchmarks import isolated, model_setup  # noqa: E402
 from benchmarks.checks.architecture import check_architecture  # noqa: E402
 from benchmarks.checks.bench import FAILED, OK, UNCLEAR, Bench, Line  # noqa: E402
 from benchmarks.checks.recovery import CHECKS, check_recovery  # noqa: E402
-
-# A run loads these when it first needs them. A forked process can have them already.
-_SLOW_IMPORTS = ("torch._dynamo", "timm", "h5netcdf", "matplotlib.backends.backend_pdf")
 
 
 def main() -> None:
@@ -46,9 +42,6 @@ def main() -> None:
         tasks = {name: partial(check_recovery, bench, name) for name in CHECKS if name in chosen}
         if "models" in chosen:
             tasks |= {name: partial(check_architecture, bench, name) for name in names}
-        if isolated.processes(device).get_start_method() == "fork":
-            for module in _SLOW_IMPORTS:
-                importlib.import_module(module)
         for name, item in isolated.run(tasks, device, at_once, deadline):
             if isinstance(item, isolated.Ended):
                 _keep_log(bench.folder / f"{name}.log", arguments.logs)

@@ -1,5 +1,6 @@
 """Doing tasks in processes of their own, within a time limit. An error on a GPU can spoil a whole process."""
 
+import importlib
 import multiprocessing
 import os
 import sys
@@ -53,6 +54,10 @@ def run(
     """Yield (name, item) for each item that a task yields, and at last (name, `Ended`) for every task."""
     left, live = deque(tasks), dict[Any, _Started]()
     threads = 1 if device.type == "cpu" else max(1, cores() // at_once)
+    if processes(device).get_start_method() == "fork":
+        # Otherwise each task would load these again.
+        for module in ("torch._dynamo", "timm"):
+            importlib.import_module(module)
 
     def end(name: Any) -> int:
         started = live.pop(name)

@@ -72,16 +72,6 @@ def placed(network: Network, device: torch.device) -> Network:
     return network
 
 
-@torch.no_grad()
-def wake_controller(network: Network) -> None:
-    """Move GAMR and ESBN off their initial state, where the output is rounding noise or nothing."""
-    for name, parameter in network.named_parameters():
-        if name.endswith("controller.norm.bias"):
-            parameter.normal_(std=1e-3)
-        elif name.endswith("controller.lstm.bias_ih"):
-            parameter.normal_(std=0.1)
-
-
 def parser(description: str | None, device: str) -> argparse.ArgumentParser:
     """Return the arguments that both scripts take."""
     arguments = argparse.ArgumentParser(

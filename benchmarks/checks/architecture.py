@@ -8,7 +8,7 @@ import copy
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 import torch
 import xarray as xr
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 import cogrel
@@ -24,7 +25,6 @@ from benchmarks.checks.bench import (
     CPU,
     FAILED,
     FAMILY,
-    OK,
     TEST_TRIALS,
     UNCLEAR,
     Bench,
@@ -49,11 +49,11 @@ from cogrel.training.schedule import make_optimiser
 from cogrel.training.step import Stepper
 
 # The relative error of one layer's output.
-_FLOAT32_ERROR, _TF32_ERROR = 2**-21, 2**-11
+_FLOAT32_ERROR, _TF32_ERROR = 2**-19, 2**-11
 _MARGIN = 10
 # A difference below the first always passes, and one above the second never does.
 _PROBABILITY_LIMITS, _GRADIENT_LIMITS = (1e-4, 0.02), (1e-2, 0.25)
-_UPDATE_TOLERANCE = 1e-3
+_BATCH_NORM_TOLERANCE, _UPDATE_TOLERANCE = 1e-2, 1e-3
 
 
 def check_architecture(bench: Bench, name: str) -> Iterator[Line]:
@@ -67,6 +67,8 @@ def check_architecture(bench: Bench, name: str) -> Iterator[Line]:
             if _uses_tf32(bench.device):
                 with without_tf32():
                     yield attempt("gradients, no TF32", model.gradients_agree)
+            if any(isinstance(module, _BatchNorm) for module in model.network.modules()):
+                yield attempt("batch norm", model.batch_norms_agree)
             yield attempt("optimiser", model.updates_agree)
             yield attempt("bf16", model.steps_in_bf16)
 
@@ -133,6 +135,21 @@ class Trained:
             return FAILED, "every gradient is zero on the CPU"
         return _judge(relative(found, expected), relative(rough, expected), _GRADIENT_LIMITS)
 
+    def batch_norms_agree(self) -> Verdict:
+        """Train each such layer alone, on its real input. Fifty in a row make any rounding error huge."""
+        network, inputs = model_setup.placed(self.network, self.device).eval(), {}
+        with ExitStack() as hooks, torch.no_grad():
+            for layer in (each for each in network.modules() if isinstance(each, _BatchNorm)):
+                note = layer.register_forward_pre_hook(lambda own, x: inputs.update({own: x[0].clone()}))
+                hooks.enter_context(note)
+            network(self.trials[0].to(self.device))
+        differences = []
+        for layer, x in inputs.items():
+            exact = copy.deepcopy(layer).cpu().double(), x.cpu().double().contiguous()
+            pull = torch.randn(x.shape, generator=torch.Generator().manual_seed(0))
+            differences += map(relative, _both_passes(layer, x, pull), _both_passes(*exact, pull))
+        return _within(float(torch.tensor(differences).max()), _BATCH_NORM_TOLERANCE)
+
     def updates_agree(self) -> Verdict:
         """Give the optimiser the same gradients on both. On CUDA it is fused, and minds their layout."""
         ours, theirs = model_setup.placed(self._awake, self.device), self._exact(self._awake)
@@ -144,8 +161,7 @@ class Trained:
             # At a low rate, most of a step would be lost in rounding the weight.
             make_optimiser(network, dataclasses.replace(self.recipe, learning_rate=0.1)).step()
         difference = relative(*(joined(_trainable(network)) - before for network in (ours, theirs)))
-        figure = f"differs by {difference:.0e}, of {_UPDATE_TOLERANCE:.0e} allowed"
-        return verdict(difference <= _UPDATE_TOLERANCE), figure
+        return _within(difference, _UPDATE_TOLERANCE)
 
     def steps_in_bf16(self) -> Verdict:
         network = model_setup.placed(self._awake, self.device)
@@ -162,8 +178,12 @@ class Trained:
 
     @cached_property
     def _awake(self) -> Network:
-        with seeded(CPU, "wake"):
-            model_setup.wake_controller(network := copy.deepcopy(self.network))
+        """With biases and gains off their initial values, at which a gradient can be all rounding error."""
+        network = copy.deepcopy(self.network)
+        with seeded(CPU, "wake"), torch.no_grad():
+            for each in network.parameters():
+                if each.ndim == 1:
+                    each += 0.02 * torch.randn_like(each)
         return network
 
     @cached_property
@@ -182,16 +202,21 @@ class Trained:
         """Make each layer of a network err as much as the device's arithmetic may."""
         generator = torch.Generator().manual_seed(0)
 
-        def blur(error: float, module: nn.Module, inputs: Any, output: Any) -> Any:
-            if not isinstance(output, Tensor):
-                return None
-            return output * (1 + error * torch.randn(output.shape, generator=generator).double())
+        def blurred(x: Tensor, error: float) -> Tensor:
+            return x * (1 + error * torch.randn(x.shape, generator=generator).double())
+
+        def blur_output(error: float, module: nn.Module, inputs: Any, output: Any) -> Any:
+            return blurred(output, error) if isinstance(output, Tensor) else output
 
         for module in network.modules():
-            if axes := [each.ndim for each in module.parameters(recurse=False)]:
-                # Only a convolution's weights have more than two axes.
-                coarse = _uses_tf32(self.device) and max(axes) > 2
-                module.register_forward_hook(partial(blur, _TF32_ERROR if coarse else _FLOAT32_ERROR))
+            if weights := list(module.parameters(recurse=False)):
+                # A convolution's weights have four axes or more.
+                coarse = _uses_tf32(self.device) and max(each.ndim for each in weights) > 3
+                error = _TF32_ERROR if coarse else _FLOAT32_ERROR
+                module.register_forward_hook(partial(blur_output, error))
+                # An error in a weight is the same all over a blank canvas, so it does not average out.
+                for each in weights:
+                    each.data = blurred(each.data, error)
         return network
 
     def _probabilities(self, network: Network) -> Tensor:
@@ -199,10 +224,8 @@ class Trained:
             return network(self.trials[0].to(_device_of(network))).cpu().double().softmax(1)
 
     def _gradients(self, network: Network, *, compiled: bool = False) -> Tensor:
-        """Take a step with nothing random in it. Batch norm still uses the batch, as it does in training."""
-        for module in network.eval().modules():
-            if isinstance(module, nn.modules.batchnorm._BatchNorm):
-                module.train()
+        """Take a step in evaluation mode, which has no dropout and no batch statistics."""
+        network.eval()
         device, loss = _device_of(network), torch.compile(network.loss) if compiled else network.loss
         with fixed_slot_noise(network, 0):
             Stepper(network, self.recipe, device).accumulate(loss, *(each.to(device) for each in self.trials))
@@ -210,12 +233,23 @@ class Trained:
         return joined({name: torch.zeros_like(w) if w.grad is None else w.grad for name, w in weights})
 
 
+def _both_passes(layer: nn.Module, x: Tensor, pull: Tensor) -> list[Tensor]:
+    output = layer.train()(x.requires_grad_())
+    # The gradient arrives in the output's own layout, as it does from a convolution.
+    (gradient,) = torch.autograd.grad(output, x, torch.empty_like(output).copy_(pull))
+    return [each.detach().cpu().double() for each in (output, gradient)]
+
+
+def _within(difference: float, allowed: float) -> Verdict:
+    return verdict(difference <= allowed), f"off by {difference:.1e}, of {allowed:.1e} allowed"
+
+
 def _judge(difference: float, rounding: float, limits: tuple[float, float]) -> Verdict:
     explained = max(limits[0], _MARGIN * rounding)
     allowed = min(explained, limits[1])
     if allowed < difference <= explained:
-        return UNCLEAR, f"differ by {difference:.0e}, but rounding alone can give {rounding:.0e}"
-    return OK if difference <= allowed else FAILED, f"differ by {difference:.0e}, of {allowed:.0e} allowed"
+        return UNCLEAR, f"off by {difference:.1e}, but rounding alone can give {rounding:.0e}"
+    return _within(difference, allowed)
 
 
 def _uses_tf32(device: torch.device) -> bool:

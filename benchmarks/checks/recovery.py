@@ -154,7 +154,7 @@ def _compare(run: RunRecord, expected: RunRecord, model: str, tolerance: float, 
     ours, theirs = (load_file(weights_file(each.folder)) for each in (run, expected))
     moved = joined({name: theirs[name] - initial.get_parameter(name) for name in names}).norm()
     difference = float((joined(ours) - joined(theirs)).norm() / moved)
-    return verdict(difference <= tolerance), f"{what}: differ by {difference:.0e}, of {tolerance:.0e} allowed"
+    return verdict(difference <= tolerance), f"{what}: off by {difference:.2g}, of {tolerance:g} allowed"
 
 
 CHECKS = {"kill": resumes, "memory": survives_lack_of_memory, "workers": workers_agree}
