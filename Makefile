@@ -53,6 +53,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/results.py
 	$(BIN)/python benchmarks/reopening.py
 	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/feed.py
 	$(BIN)/python benchmarks/stats.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/audit.py
