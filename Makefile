@@ -13,7 +13,7 @@ COMMON := h5netcdf, matplotlib.backends.backend_pdf, scipy.stats, sklearn.ensemb
 demo test test-slow: export MALLOC_MMAP_THRESHOLD_ := 33554432
 demo test test-slow: export MALLOC_TRIM_THRESHOLD_ := 536870912
 
-.PHONY: install demo test test-slow test-slurm lint bench
+.PHONY: install demo docs test test-slow test-slurm lint bench
 
 install: $(READY)
 
@@ -21,7 +21,7 @@ $(READY): setup.cfg pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "cogrel needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(PIP) --upgrade pip
-	$(PIP) --editable '.[dev,3d,hf,slurm,tensorboard,vlm]'
+	$(PIP) --editable '.[dev,docs,3d,hf,slurm,tensorboard,vlm]'
 	sh tools/install-cairo.sh $(BIN)/python
 	$(BIN)/python -c 'import $(COMMON)' & $(BIN)/cogrel doctor && wait $$!
 	touch $@
@@ -29,6 +29,10 @@ $(READY): setup.cfg pyproject.toml
 demo: $(READY)
 	$(BIN)/cogrel evaluate --model ocra-small --model ocrabs-small --model object-files --task mts --workers 2 --out demo
 	$(BIN)/cogrel report demo
+
+docs: $(READY)
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "Open site/index.html"
 
 test: $(READY)
 	$(PYTEST)

@@ -12,7 +12,7 @@ import pandas as pd
 
 import cogrel
 
-# The published accuracies that come with cogrel, as docs/comparison.md describes them.
+# The published accuracies that come with cogrel, as docs/analysis/comparison.md describes them.
 PUBLISHED = Path(__file__).parents[1] / "cogrel/analysis/comparative/data/published-results.csv"
 SVRT_GROUPS = {
     "svrt/same-different": [f"svrt/{k}" for k in (1, 5, 6, 7, 13, 16, 17, 19, 20, 21, 22)],

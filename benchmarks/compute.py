@@ -10,7 +10,7 @@ from cogrel.specs import library
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 
-# Images a second on one thread, in training and in testing, from docs/models.md.
+# Images a second on one thread, in training and in testing, from docs/subjects/models.md.
 RATES = {
     "resnet50": (7.86, 26.2),
     "clip-vit": (0.842, 2.5),

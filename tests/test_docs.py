@@ -22,9 +22,13 @@ STUDIES = [path for path in sorted(ROOT.glob("analyses/**/*.yaml")) if "kind: st
 RUN_BY_CI = ("make ", "pip install", "source .venv")
 
 
+def title(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 @pytest.mark.slow
 @pytest.mark.early
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=title)
 def test_examples_run(page, tmp_path):
     for folder in ("examples", "analyses"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -41,19 +45,24 @@ def test_examples_run(page, tmp_path):
             (run_shell if language == "sh" else run_python)(script, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=title)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [
-        page.name
-        for page in PAGES
-        if page.name != "README.md" and f"({page.relative_to(ROOT)})" not in readme
-    ] == []
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_the_files_that_a_page_names_exist(page):
+    folders = "analyses|benchmarks|cogrel|examples|stimuli_specs|tests|tools"
+    named = set(re.findall(rf"`((?:{folders})/[\w/.-]+)`", page.read_text()))
+    # This one is the name of shipped weights.
+    assert [path for path in named - {"cogrel/premack"} if not (ROOT / path).exists()] == []
+
+
+def test_the_architecture_lists_every_package():
+    page = (ROOT / "docs/architecture.md").read_text()
+    packages = [path.parent.name for path in ROOT.glob("cogrel/*/__init__.py")]
+    assert [name for name in packages if f"`{name}`" not in page] == []
 
 
 def test_the_gallery_has_every_task_and_family():
@@ -62,7 +71,7 @@ def test_the_gallery_has_every_task_and_family():
         cogrel.describe("tasks")
     )
     published = [condition.family for condition in load(SuiteSpec, "premack").spec.test]
-    named = re.findall(r"`(.+?)`", (ROOT / "docs/gallery.md").read_text())
+    named = re.findall(r"`(.+?)`", (ROOT / "docs/stimuli/gallery.md").read_text())
     assert set(cogrel.describe("families")) <= {
         *published,
         *(f"controlled/{name}" for name in published),
@@ -85,10 +94,10 @@ def test_the_psvrts_table_has_the_stored_counts():
     counts["percent"] = (100 * counts["n_correct"] / counts["n_trials"] + 0.5).astype(int).astype(str)
     for task, rows in counts.groupby("task"):
         cells = rows.groupby("condition", sort=False)["percent"].agg(", ".join)
-        assert f"| `{task}` | {' | '.join(cells)} |" in (ROOT / "docs/paradigms.md").read_text()
+        assert f"| `{task}` | {' | '.join(cells)} |" in (ROOT / "docs/stimuli/paradigms.md").read_text()
 
 
 def test_the_encoders_table_has_the_stored_counts():
     script = runpy.run_path(str(ROOT / "analyses/encoders/summarise.py"))
     table = script["table_of"](script["read_counts"](ROOT / "analyses/encoders/counts.csv"))
-    assert table in (ROOT / "docs/encoders.md").read_text()
+    assert table in (ROOT / "docs/subjects/encoders.md").read_text()

@@ -19,7 +19,7 @@ def test_the_public_surface_is_pinned():
 
 
 def test_every_public_name_is_documented():
-    page = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/reference/python.md").read_text()
     assert [
         name for name in cogrel.__all__ if f"`{name}" not in page or not getattr(cogrel, name).__doc__
     ] == []

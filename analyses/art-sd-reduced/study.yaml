@@ -1,5 +1,5 @@
 # OCRAbs and the six slot baselines on ART same/different, small enough for one CPU core.
-# docs/slot-models.md has the command that made slots.safetensors.
+# docs/results/slot-models.md has the command that made slots.safetensors.
 kind: study
 models: [ocrabs, slot-transformer, slot-rn, slot-in, slot-corelnet, slot-esbn, slot-gamr]
 suites: art-m50

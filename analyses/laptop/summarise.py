@@ -18,7 +18,7 @@ from scipy.stats import spearmanr
 
 import cogrel
 
-# The published accuracies that come with cogrel, as docs/comparison.md describes them.
+# The published accuracies that come with cogrel, as docs/analysis/comparison.md describes them.
 PUBLISHED = Path(__file__).parents[2] / "cogrel/analysis/comparative/data/published-results.csv"
 SMALL_FORMS = {
     "ResNet-50": "resnet-small",

@@ -1,4 +1,4 @@
-"""Summarise the authors' open data as the benchmarks that cogrel ships. docs/profiles.md credits them.
+"""Summarise the authors' open data as the benchmarks that cogrel ships. docs/analysis/profiles.md credits them.
 
     python analyses/profiles/make_benchmarks.py FOLDER --out cogrel/analysis/comparative/data
 

@@ -52,7 +52,7 @@ def test_a_run_with_a_changed_setting_is_not_the_studys(summarise, tmp_path):
 
 
 def test_the_manuals_tables_are_those_of_the_stored_counts(summarise):
-    printed, page = summarise(FOLDER / "counts.csv"), (ROOT / "docs/results.md").read_text()
+    printed, page = summarise(FOLDER / "counts.csv"), (ROOT / "docs/results/published.md").read_text()
     rows = re.findall(r"^\|.*", printed, re.M)
     correlations = re.findall(r": (\S+ \[.*\] over \d+ cells)", printed)
     assert len(rows) > 10 and correlations

@@ -27,7 +27,7 @@ def surface():
     shapes = family["shape"]["anyOf"][1]["properties"]
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    manual = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    manual = " ".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
     public = {name: getattr(cogrel, name) for name in cogrel.__all__}
     return {
         "python": {

@@ -14,7 +14,7 @@ _ENDPOINT = ("temperature", "max_tokens", "reasoning_effort", *DELIVERY)
 
 @dataclass(frozen=True, kw_only=True)
 class VlmOptions:
-    """A model's name and options, which `docs/vlm.md` describes. With a `url` it is an endpoint's."""
+    """A model's name and options, which `docs/subjects/vlm.md` describes. With a `url` it is an endpoint's."""
 
     name: str
     examples: int = 0

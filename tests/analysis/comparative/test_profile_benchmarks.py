@@ -115,6 +115,6 @@ def test_the_script_summarises_subjects_and_keeps_none_of_them(tmp_path):
 
 def test_the_worked_study_in_the_docs_is_that_of_the_counts(tmp_path):
     resemblance, nearer = summarise.compare(summarise.read_counts(ROOT / "analyses/profiles/counts.csv"))
-    assert summarise.table_of(resemblance) in (ROOT / "docs/profiles.md").read_text(encoding="utf-8")
+    assert summarise.table_of(resemblance) in (ROOT / "docs/analysis/profiles.md").read_text(encoding="utf-8")
     assert len(nearer) == 96 and not (nearer["p_holm"] < 0.05).any()
     summarise.draw(resemblance, tmp_path / "layers.png")

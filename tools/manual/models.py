@@ -1,0 +1,5 @@
+"""The reference page of models."""
+
+
+def markdown() -> str:
+    return ""

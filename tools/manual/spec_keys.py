@@ -1,0 +1,5 @@
+"""The reference page of specs."""
+
+
+def markdown() -> str:
+    return ""
