@@ -1,4 +1,4 @@
-"""The keys of trials, cached sets and runs. `docs/internals.md` says what each depends on."""
+"""The keys of trials, cached sets and runs. The package's docstring says what each depends on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
