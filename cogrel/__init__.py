@@ -7,7 +7,7 @@ import lazy_loader as _lazy_loader
 
 from cogrel._support.errors import file_errors_explained as _file_errors_explained
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names are listed in __init__.pyi and imported on first use, so that `import cogrel` loads no torch.
 _load, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
