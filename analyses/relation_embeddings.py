@@ -3,6 +3,9 @@
 python analyses/relation_embeddings.py results/runs/RUN --out relations.png
 
 Each object is given the slot that attends most to its ink. After Webb, Mondal & Cohen (2023).
+
+A relation embedding is a linear map of one similarity, so its first component holds all its variance.
+The manual's figure is of ocrabs in art-sd-reduced/study.yaml, with -n 200.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """Where each slot of a trained slot model attends, on the run's own test trials.
 
 python analyses/slot_attention_maps.py results/runs/RUN --out attention.png
+
+The manual's figure is of ocrabs in art-sd-reduced/study.yaml, with -n 200. The ARI says little on art/sd,
+whose icons hardly move, so that another trial's maps score almost as well. It also ignores the background,
+and so does not count an icon that is lost to the background's slot.
 """
 
 import argparse

@@ -33,7 +33,9 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", type=Path, help="a folder in RESULTS/runs")
     parser.add_argument("--out", type=Path, required=True, help="a new PNG file; a PDF is put beside it")
-    parser.add_argument("--task", help="show it another task, in that task's own suite")
+    parser.add_argument(
+        "--task", help="show it another task, in that task's own suite, whose icons it may have trained on"
+    )
     parser.add_argument("-n", type=int, default=300, help="test trials (default: 300)")
     return parser
 
@@ -63,7 +65,9 @@ def look(arguments: argparse.Namespace) -> Seen:
     task, suite = arguments.task or record["task"], None if arguments.task else record["suite"]
     trials = list(cogrel.trials(task, n=arguments.n, suite=suite, run_seed=record["seed"]))
     if len(trials[0].images()) > 1:
-        raise cogrel.CogrelError(f"{task} has an image for each choice. Add one with one, as --task art/sd.")
+        raise cogrel.CogrelError(
+            f"{task} has an image for each choice. Name a task with a single image, such as --task art/sd."
+        )
     pixels = torch.from_numpy(np.concatenate([trial.images() for trial in trials])).movedim(-1, 1)
     torch.manual_seed(0)
     parts = [network.model.encoder(network.preprocess(batch)) for batch in pixels.split(16)]

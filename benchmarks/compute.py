@@ -1,4 +1,12 @@
-"""Estimate the compute of each published table from measured CPU rates: python benchmarks/compute.py."""
+"""Estimate the compute of each published table from measured CPU rates: python benchmarks/compute.py.
+
+Each run's training, validation and test images are divided by its model's rates on SD, with every epoch of
+its recipe. Puebla & Bowers stop at 99% validation accuracy, so their simulations are upper bounds: their
+CLIP-ViT stopped in the first of Simulation 5's 20 epochs. The other studies never stop early.
+
+The slot baselines are given the rate of ocrabs, most of whose time is in the encoder that they share.
+Drawing the stimuli is left out. It takes hours only for CLEVR-ART, which is path-traced.
+"""
 
 from functools import cache
 
@@ -10,7 +18,7 @@ from cogrel.specs import library
 from cogrel.specs.suite import SuiteSpec
 from cogrel.specs.task import TaskSpec
 
-# Images a second on one thread, in training and in testing, from docs/subjects/models.md.
+# Images a second on one thread, in training and in testing, from docs/results/speed.md.
 RATES = {
     "resnet50": (7.86, 26.2),
     "clip-vit": (0.842, 2.5),

@@ -3,9 +3,36 @@
     python benchmarks/gpu_check.py [--model NAME]... [--check NAME]... [--compile]
     python benchmarks/gpu_check.py --device cpu --tiny
 
-Every architecture trains, and agrees with the CPU. A run resumes after kill -9, survives running out of
-memory, and is the same in a worker. Nothing is downloaded, and Cairo is not needed. The exit status is 1 if
-any check failed, and otherwise 3 if time ran out. For rates and memory, run benchmarks/models.py.
+This script has run only on a CPU, so its tolerances for a GPU are estimates. It downloads nothing, and needs
+no Cairo. The exit status is 1 if any check failed, and otherwise 3 if time ran out.
+
+Each model that can train from random weights does so for three batches of 8 trials, in its own process. A
+tiny ResNet stands for timm. clip-vit is left out unless open_clip is installed. A line passes if:
+
+    trains         the run finishes on the device, and its weights have changed and are finite
+    probabilities  its answers to four test trials are what its weights give on the CPU in float64
+    gradients      its gradients agree too, in evaluation mode; on CUDA, both with and without TF32
+    batch norm     each such layer, alone and in training mode, agrees with the CPU within 1%
+    optimiser      a step from the same gradients agrees within 0.1%
+    bf16           a training step in mixed precision is finite
+
+Some networks magnify rounding errors. So each is also run on the CPU with errors of the device's size added
+to its layers, and the device may be off by ten times what that causes. Probabilities always pass within
+0.0001 and never beyond 0.02. Gradients always pass within 1% and never beyond 25%. A larger difference that
+rounding could explain is `unclear`, which is not a failure.
+
+Three more checks use a small network of their own, and pass if:
+
+    kill           a run that is killed within an epoch resumes, and ends as an uninterrupted run does
+    memory         a run that runs out of memory splits its batch, and ends as an unsplit run does
+    workers        two runs that share the device end as they do one after the other
+
+On CUDA their weights may differ by 1% of the distance that training moved them. On a CPU they may differ by
+0.1%, and after a kill not at all.
+
+On CUDA, float32 training keeps torch's default: convolutions round their inputs to TF32, and matrix products
+do not. The steps that a model keeps in float32 under precision=bf16, such as ESBN's encoder, also turn TF32
+off in the forward pass, unless the model is compiled.
 """
 
 import shutil

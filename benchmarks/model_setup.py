@@ -83,7 +83,7 @@ def parser(description: str | None, device: str) -> argparse.ArgumentParser:
     arguments.add_argument("--task", choices=list(OBJECTS), default="sd")
     arguments.add_argument("--device", default=device)
     arguments.add_argument("--batch", type=count, help="trials in a batch")
-    arguments.add_argument("--tiny", action="store_true", help="use the small forms that the tests use")
+    arguments.add_argument("--tiny", action="store_true", help="use the tiny networks that the tests use")
     arguments.add_argument("--jobs", type=count, help="models under way at once; default: what a GPU holds")
     arguments.add_argument("--minutes", type=float, help="time limit; default: 7.5 on a GPU, none on a CPU")
     return arguments

@@ -7,6 +7,13 @@ of plain_models.py, in float32 and the default layout. A training step is the fo
 uint8 pixels, without the optimiser. Rates are trials a second in the best repeat: process time on one thread
 for a CPU, and synchronised wall time for a GPU. Memory is that of tensors in a training step, weights
 included. Only training is compiled, as in `evaluate`. Models get ready side by side, and are timed in turn.
+
+Compiling every model will probably take longer than the time limit, so name a few or raise --minutes.
+With --workers N it times N whole runs through `evaluate`, with one worker and with N.
+
+Between runs on a CPU, the training gain varies from 16x to 20x for ocrabs, and from 2.5x to 3.3x for the
+autoencoder. ocra gains 1.6x with --task rmts. gamr and esbn take 2% and 26% more memory than their plain
+forms, and the others take the same or less. This script has not run on a GPU.
 """
 
 import argparse

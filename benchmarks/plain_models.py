@@ -3,6 +3,18 @@
 These follow the published descriptions to the letter: stock convolutions, explicit attention, loops over
 pairs, and nothing skipped. The benchmark times them, and the tests hold the fast paths equal to them.
 Each function maps (model, preprocessed inputs, labels) to (loss, logits).
+
+They run their decoders even for inference. OCRAbs also runs the autoencoder's decoder and takes gradients
+through the frozen encoder, as the published scripts do. OCRA leaves out the second forward pass that its
+script makes to measure accuracy. cogrel's own forms gain by:
+
+- Winograd's algorithm for wide convolutions on a CPU, with a relative error under 2e-5 (GAMR, slot models)
+- running no decoder when only the answer is needed (SA-RN, OCRA, OCRAbs)
+- applying the key and value maps to the slots, and not to every pixel (slot models)
+- running the decoder's first layer once for all slots (the autoencoder)
+- treating all pairs, or all objects, in one operation (SA-RN, GAMR, OCRAbs, ESBN)
+- fused attention, and a last block for only the tokens that are read (CLIP-ViT, RViT, OCRAbs)
+- channels-last layout, and flushing denormal numbers on a CPU (all)
 """
 
 import itertools

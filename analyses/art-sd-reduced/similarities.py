@@ -1,6 +1,9 @@
 """How much do the dot products between frozen slots say of the answer? CoRelNet and ESBN see nothing else.
 
 python analyses/art-sd-reduced/similarities.py
+
+Boosted trees read the answer from the products of whole slots at 52%. They read it at 82% from the products
+of the slots' features alone, without position, which are what OCRAbs uses.
 """
 
 from pathlib import Path

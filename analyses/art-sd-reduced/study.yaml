@@ -1,5 +1,21 @@
 # OCRAbs and the six slot baselines on ART same/different, small enough for one CPU core.
-# docs/results/slot-models.md has the command that made slots.safetensors.
+#
+#     sh analyses/art-sd-reduced/pretrain.sh slots    # optional: this study reads the slots that lie beside it
+#     cogrel evaluate analyses/art-sd-reduced/study.yaml --out results
+#
+#                here                                                  published
+#   encoder      32 px, 2 convolutions of 32, 3 slots, inverted input  128 px, 4 of 64, 6 slots
+#   decoder      patches, which is cogrel's own                        spatial broadcast
+#   pretraining  4,000 displays of two symbols, the best of 6 epochs   750 epochs
+#   reasoning    2 transformer layers, hidden widths of 128            6 layers, widths of up to 512
+#   training     2,000 problems, each encoded once, for 10 epochs      4,900 problems for 50 to 150 epochs
+#
+# The slots have a foreground ARI of 0.90 (SE 0.01) on 300 new displays of the pretraining symbols, though their
+# reconstructions are still blobs. Three models do not fit their training problems, even with 30 epochs:
+# - slot-corelnet and slot-esbn see only the dot products between slots. See similarities.py.
+# - slot-gamr remembers a sum of its slots in which all have the same weight. Normalised across slots, they add
+#   up to a constant, so nothing of the image reaches its memory that way. With --epochs 30 it fits 63% of its
+#   training problems, and 84% if you add --set model.context_norm=false. Validation stays near 60%.
 kind: study
 models: [ocrabs, slot-transformer, slot-rn, slot-in, slot-corelnet, slot-esbn, slot-gamr]
 suites: art-m50

@@ -4,6 +4,21 @@
     python analyses/laptop/summarise.py laptop --out summary
 
 A source is a results folder, or a counts.csv that this script wrote. Later sources replace the same runs.
+
+To remake the manual's tables and figure, give analyses/laptop/counts.csv as the source.
+
+Every family has 500 test trials. The interval of the held-out mean is that of `cogrel stats`, which treats
+runs and families as samples. The interval of a correlation treats the cells as independent, which they are
+not quite. The paper prints the mean of the 13 families, and of single families says only which passed 90%.
+Images and minutes count a run's epochs, shaping included. Drawing the stimuli, testing, and encoding them for
+ocrabs-small add one to three minutes.
+
+In the stored counts:
+- The minutes are from one thread of a 2.6 GHz Xeon whose other core was busy. In the rich regime, all but
+  ocrabs-small ran on MTS on a busy, slower AMD EPYC.
+- The recipes were chosen with seed 0, which is among the runs. On stimuli that played no part in that choice
+  (stimulus_seed: 7351), one run of each of the six learned MTS to between 98.2 and 99.8%.
+- On SD, rvit-small does better than the published RViT, but it was shaped on MTS first.
 """
 
 import argparse

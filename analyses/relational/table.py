@@ -2,6 +2,16 @@
 
 for study in analyses/relational/*.yaml; do cogrel evaluate $study --out relational; done
 python analyses/relational/table.py relational
+
+counts.csv beside this script holds the manual's results, from one thread of a 2 GHz Xeon. The baselines have
+short budgets. In premack, object-files has 2,000 trials, and small-cnn has 16,000 for two epochs. In
+premack-controlled, both have 2,000 trials for five epochs. All seeds meet the same test trials.
+
+The stray pixels touch a contour. Those of the severe probe keep clear of the objects, and are easier.
+The manual's two figures come from these commands:
+
+cogrel probe pixel-inversion relational --task sd --seed 0
+cogrel probe severe relational --task sd --seed 0 --trials 100
 """
 
 import argparse

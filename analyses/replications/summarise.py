@@ -2,6 +2,51 @@
 
 for study in analyses/replications/*.yaml; do cogrel evaluate $study --out replications; done
 python analyses/replications/summarise.py replications
+
+counts.csv and curves.csv beside this script hold one run of each model, on one thread of a 2 GHz Xeon.
+
+                                 resnet50, MTS       gamr, MTS           ocra, SD
+    minutes of training          about 55            about 60            about 30
+    rate and batch               2e-3 (cosine), 16   1e-4, 16            1e-3, 32
+    published rate and batch     5e-5, 64            1e-5, 64            1e-3, 128
+    controlled/original, %       87.5 [82.1, 91.7]   81.5 [75.4, 86.6]   not tested
+    the other 13 controlled, %   68.5                69.9                not tested
+
+Each published family has 500 trials, and each controlled one 200. A mean of the 13 published families is good
+to about 1.2 points for those families, or about 8 if they are taken as a sample, as `cogrel compare` does.
+
+resnet50 started from timm/resnet50.a1_in1k, and not from torchvision's weights. Its rate was raised from
+3e-4, at which the loss did not move in 2,048 images. No setting was chosen on a test condition. As published,
+it exceeds 90% on irregular (95.6) and open (94.0). Unlike the paper's, it also does on wider (90.2).
+
+ocra did not learn. Three controls point to the budget, though none shows that it would learn with more:
+- The authors' own OCRA, trained from the same weights on SD, sits on the same plateau over 2,560 images.
+- With the same settings and contours, it tells near pairs from far ones after 5,120 images, at 97.8%
+  [96.1, 98.9]. That study is controls/ocra-near-far.yaml.
+- The trials can be solved, but slowly by a network with no comparison built in. object-files and relational
+  score 100%, while small-cnn, which learns MTS from 16,000 images, is still at chance on SD after 32,000.
+
+These probes ask what the other two learned. With so few trials, their figures are rough.
+
+    cogrel probe severe replications --task mts --trials 60
+    cogrel probe pixel-inversion replications --task mts --trials 40
+    cogrel probe attribution replications --task mts --trials 3
+
+    accuracy falls below 75% at       resnet50               gamr
+    a shift between copies            never, up to 0.5 px    never, up to 0.5 px
+    a difference in size              never, up to 32%       25%
+    a rotation                        19 degrees             9 degrees
+    a foil that is warped by only     2 px                   5 px
+    stray pixels                      never, up to 1,024     94
+    strokes of clutter                never, up to 32        20
+    a contrast of                     36%                    never, down to 3% (it standardises each image)
+    background noise                  25%                    28%
+
+With 0, 10 and 100 pixels inverted, the right answer has a probability of 0.94, 0.93 and 0.73 in resnet50, and
+0.90, 0.85 and 0.71 in gamr. So neither matches pixels, as object-files does. Both keep most of their accuracy
+on controlled contours, but score only 55 and 64% on filled. That suggests that they compare the form of thin
+outlines, and have no relation that carries over to any object. Integrated gradients put about 60% of their
+weight on the sample.
 """
 
 import argparse

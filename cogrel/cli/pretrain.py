@@ -8,24 +8,38 @@ import click
 from cogrel.cli.options import NATURAL, PATH, out_folder, repeatable, settings_from, training_options
 
 
-@click.command("pretrain", short_help="Train the slot autoencoder that ocrabs starts from.")
-@repeatable("--task", "tasks", "T", help="A task to draw trials from.")
-@repeatable("--family", "families", "F", help="[default: those of the suite]")
-@click.option("--suite", metavar="S", help="Gives the tasks and families, as art-displays or svrt-500 does.")
-@click.option("--seed", type=NATURAL, default=0, metavar="S", help="Of the weights and batch order.")
+@click.command("pretrain", short_help="Pretrain the slots that ocrabs and the slot-* models need.")
+@repeatable("--task", "tasks", "T", help="A task whose images it learns from.")
+@repeatable("--family", "families", "F", help="A family of objects to show. [default: the suite's]")
+@click.option(
+    "--suite", metavar="S", help="Take the tasks and families from this suite, such as art-displays."
+)
+@click.option(
+    "--seed",
+    type=NATURAL,
+    default=0,
+    metavar="S",
+    help="Decides the initial weights and the order of the trials.",
+)
 @click.option(
     "--import",
     "weights",
     metavar="FILE",
     type=PATH,
-    help="Convert and score this checkpoint, such as one released with OCRAbs, in place of training.",
+    help="Do not train, but convert and score these weights, such as those released with OCRAbs.",
 )
 @training_options
 @out_folder("A new folder, or one to resume.")
 def command(out: Path, **arguments: Any) -> None:
-    """Train the slot autoencoder to reconstruct trials, then draw its masks and score them.
+    """Teach a network to divide images into objects, as the first step of training a slot model.
 
-    --train-size is shared among all tasks and families. Running the command again resumes it.
+    The network, a slot autoencoder, learns without labels by redrawing images. The folder gets its weights
+    (slots.safetensors), its learning curve (curve.csv), a picture of what each slot holds (masks.png) and its
+    scores (segmentation.csv). The score is the foreground ARI, which is 1 when each object has a slot of its
+    own and about 0 by chance.
+
+    --train-size is shared among all tasks and families. Running the command again resumes it, with more
+    --epochs if you wish.
 
     \b
     Examples:

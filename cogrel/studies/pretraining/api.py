@@ -50,17 +50,21 @@ def pretrain(
     weights: str | os.PathLike[str] | None = None,
     device: str = "auto",
 ) -> pd.DataFrame:
-    """Train the slot autoencoder to reconstruct trials, and write `slots.safetensors` and `masks.png`.
+    """Teach a network to divide images into objects, as the first step of training a slot model.
 
-    Asking again resumes it, with more epochs if you wish.
+    The network, a slot autoencoder, learns without labels by redrawing images. Its weights are written to
+    `slots.safetensors`, and `masks.png` shows what each slot holds. Calling this again resumes the training,
+    with more epochs if you wish.
 
     Parameters
     ----------
     tasks, families
-        It trains on every pairing of these, with the setting `train_size` shared among them. They replace
-        those of `suite`, which by default is the task's own.
+        It trains on every pairing of these, with the setting `train_size` shared among them. If you give
+        them, they replace those of the suite.
     out
         A folder that is new, is empty, or holds the same pretraining.
+    suite
+        The suite to take tasks and families from, such as `art-displays`. By default it is the task's own.
     scale, settings, device
         As in `evaluate`.
     seed
@@ -72,6 +76,7 @@ def pretrain(
     -------
     pandas.DataFrame
         For each task and family, the mean `foreground_ari` over test trials, with its standard error.
+        This score is 1 when each object has a slot of its own, and about 0 by chance.
     """
     if not (tasks or suite):
         raise CogrelError("Pretraining needs a task or a suite. Add one, such as --task mts.")
