@@ -42,8 +42,14 @@ class Card:
     """A card whose settings apply first."""
     small_form_of: str | None = None
     """The published model that this is a smaller form of. Its recipe is whole at the quick scale too."""
+    paper: str = ""
+    """Where it was published, if it is not cogrel's own. A small form has that of its full model."""
     departures: Sequence[str] = ()
-    """How a small form differs from the published model."""
+    """How it differs from the published model. Any model may have some, and reports print a small form's."""
+    notes: Sequence[str] = ()
+    """Anything else that its user should know. The manual adds those of a shared card that it extends."""
+    recipe_notes: Sequence[str] = ()
+    """Where its recipes come from. The manual adds those of a shared card that it extends."""
     recipe: Mapping[str, Any] = field(default_factory=dict)
     """Settings at every scale. Those under `tasks.NAME`, `suites.NAME` and `suites.NAME.tasks.NAME` apply
     there alone. A name may be a pattern such as `art/*`, or several with commas. Later entries outrank

@@ -2,10 +2,12 @@
 
 The model is built for a task of two answers: is this completed display wrong (0) or right (1)? It sees
 each choice's image alone, and its log odds of "right" are that choice's logit. This is the scheme of
-Webb, Mondal & Cohen (2023).
+Webb, Mondal & Cohen (2023). A model with its own `loss` keeps it, on the single images, and the cross-entropy
+over the choices is added. That is cogrel's extension.
 
 No image is odd by itself. So in a task with `odd_image` the model's outputs are features of each image, and
-an image's logit is its distance from the others, much as in Zerroug et al. (2022).
+an image's logit is its distance from the others, much as in Zerroug et al. (2022). A model's own `loss` is
+then not used, since it needs a label for each image.
 """
 
 import dataclasses

@@ -13,10 +13,17 @@ class Readout:
     """Each is a setting, as in `model.layer`, unless the model has an option of that name itself."""
 
     backbone: Literal["frozen", "fine-tuned"] | None = None
+    """Puts a new linear head on the model's features. The model stays as it is if this is `frozen`, and is
+    trained with the head if this is `fine-tuned`."""
     layer: int | str | None = None
+    """The layer to read: a name or number from `cogrel list layers`, or `output`."""
     readout: Literal["head", "similarity"] = "head"
+    """With `head`, a trained layer gives the answer. With `similarity`, nothing is trained but a threshold,
+    and the distances between the objects' embeddings give the answer."""
     distance: Literal["cosine", "euclidean"] = "cosine"
+    """For a readout by similarity, the distance between embeddings: `cosine` or `euclidean`."""
     centred: bool = True
+    """For a readout by similarity, whether each object is moved to the middle of its canvas."""
 
     @property
     def by_similarity(self) -> bool:

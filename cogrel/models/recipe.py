@@ -14,36 +14,60 @@ class Recipe:
     """Training settings. The defaults serve any model or task that has no published recipe."""
 
     optimiser: Literal["adam", "adamw", "sgd"] = "adam"
+    """`adam`, `adamw`, or `sgd`, which has a momentum of 0.9."""
     learning_rate: float = 1e-3
+    """The size of the optimiser's steps, before any warm-up or schedule."""
     weight_decay: float = 0.0
+    """How strongly the weights are pulled towards zero."""
     batch_size: int = 64
+    """The number of trials in each update of the weights."""
     epochs: int = 100
+    """The most epochs that training may take."""
     epoch_size: int | None = None
-    """Training trials in an epoch, in whole batches. Unset, an epoch is one pass over the training set."""
+    """The number of trials in an epoch, rounded up to whole batches. If unset, an epoch is one pass over the
+    training set. Each epoch goes on where the last one stopped, so a slow model can have a learning curve
+    without seeing any trial twice."""
     schedule: Literal["constant", "step", "plateau", "cosine"] = "constant"
+    """How the learning rate changes. `constant` keeps it, `step` cuts it at `milestones`, `plateau` cuts it
+    when the validation loss stops falling, and `cosine` lowers it smoothly to zero."""
     milestones: tuple[int, ...] = ()
-    """For `step`: the rate is multiplied by `decay` after each of these epochs."""
+    """With the schedule `step`, the epochs after which the learning rate is cut."""
     patience: int = 10
-    """For `plateau`: epochs without a better validation loss before the rate is multiplied by `decay`."""
+    """With the schedule `plateau`, the rate is cut after more than this many epochs without improvement."""
     decay: float = 0.1
+    """What the learning rate is multiplied by each time that it is cut."""
     warmup_steps: int = 0
+    """The number of updates at the start over which the learning rate rises to its full value."""
     clip_norm: float | None = None
+    """The largest norm that a gradient may have. If unset, gradients are not clipped."""
     stop_accuracy: float | None = 0.99
-    """Training stops once validation accuracy exceeds this."""
+    """Training stops once validation accuracy exceeds this proportion. With `null` it never stops early."""
     keep: Literal["last", "best-accuracy", "best-loss"] = "last"
+    """Which weights are tested: the `last`, or those that had the `best-accuracy` or the `best-loss` on the
+    validation trials."""
     augment: bool = True
+    """Whether training images get the changes that the task allows, such as flips. Tests never get them."""
     precision: Literal["float32", "bf16"] = "float32"
+    """`float32`, or `bf16` for mixed precision."""
     compile: bool = False
+    """Whether to train with `torch.compile`."""
     micro_batch: int | None = None
-    """Trials in one forward pass; gradients are accumulated over the rest of the batch."""
+    """The most trials that go through the network at once. A larger batch is split and its gradients are
+    added up, which changes only its batch statistics. If unset, a batch is split only when it does not fit in
+    memory, and you are told."""
     cached_draws: int = 0
-    """Encodings kept for each training trial by a model with a frozen encoder; 0 encodes afresh."""
+    """Speeds up a model with a frozen encoder. Each training trial is encoded this many times, with fresh
+    noise and flips, and training samples from those encodings. With fewer draws than epochs this is an
+    approximation. With 0, trials are encoded afresh each time. A model with its own `loss` cannot use it."""
     train_size: int | None = None
-    """Trials of each training family. Unset sizes are the suite's."""
+    """The number of training trials in each family. If unset, the suite decides. Changing it also limits the
+    validation trials to that number, unless you set `validation_size` too."""
     validation_size: int | None = None
+    """The number of validation trials in each training family. If unset, the suite decides."""
     test_size: int | None = None
+    """The number of trials in each test condition. If unset, the suite decides."""
     shaping: tuple[int | str | dict[str, Any], ...] = ()
-    """Easier stages that come first, written as a suite's `stages` are. No test follows them."""
+    """Easier stages to train on first, written as a suite's `stages` are. No test follows them."""
 
     def epoch_trials(self, n_train: int) -> int:
         """Return about how many trials an epoch trains on, when the training sets hold `n_train`."""

@@ -34,7 +34,21 @@ class SpatialAttention(nn.Module):
 
 
 class AttnResNet(ResNet50):
-    """ResNet-50 with spatial self-attention after the second of its four stages."""
+    """ResNet-50 with spatial self-attention after the second of its four stages.
+
+    Parameters
+    ----------
+    resolution
+        The side of the square to which each image is resized, in pixels. If unset, the image keeps its size.
+    blocks
+        The number of blocks in each of the four stages.
+    width
+        The number of channels in the first bottleneck.
+    heads
+        The number of attention heads. It must divide 512.
+    dropout
+        The dropout rate in the attention layer.
+    """
 
     def __init__(
         self,

@@ -27,7 +27,29 @@ def _download() -> str:
 
 
 class ClipViT(nn.Module):
-    """CLIP's ViT. `weights` is a local open_clip checkpoint of a whole CLIP model or of its image tower."""
+    """CLIP's vision transformer under a linear head.
+
+    Parameters
+    ----------
+    pretrained
+        Whether to start from pretrained weights. If false, it starts from random ones.
+    weights
+        A local open_clip checkpoint, of a whole model or of its image tower, that was trained with QuickGELU.
+        If unset, open_clip downloads `ViT-B-16-quickgelu` with the tag `openai`.
+    resolution
+        The side of the square to which each image is resized, in pixels. At any size but 224, the pretrained
+        position embeddings are resampled.
+    patch_size
+        The side of each patch of the image, in pixels.
+    width
+        The width of the transformer.
+    depth
+        The number of transformer layers.
+    heads
+        The number of attention heads.
+    embedding_width
+        The width of CLIP's image embedding, which the head reads.
+    """
 
     def __init__(
         self,

@@ -54,9 +54,29 @@ class BindingController(nn.Module):
 
 
 class ESBN(nn.Module):
-    """Sees a trial one object at a time.
+    """Sees a trial one object at a time, each on a grey canvas of its own.
 
-    `context_size` normalises each run of that many objects separately, such as the three pairs of RMTS.
+    Parameters
+    ----------
+    presentation
+        `centred-objects` moves each object to the middle of its canvas. `objects` leaves it where it was.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    channels
+        The number of channels in each convolution.
+    encoder_depth
+        The number of convolutions. Each halves the image.
+    width
+        The width of an object's embedding.
+    hidden
+        The number of units in the LSTM controller.
+    key_width
+        The width of each key in the memory.
+    context_norm
+        Whether to standardise each feature across the objects of a trial (context normalisation).
+    context_size
+        How many consecutive objects are normalised together. For example, 2 normalises each of the three
+        pairs of RMTS separately. If unset, all the objects are normalised together.
     """
 
     presentation = "centred-objects"

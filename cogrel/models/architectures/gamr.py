@@ -75,9 +75,28 @@ class GuidedController(nn.Module):
 
 
 class GAMR(nn.Module):
-    """GAMR. `stages` lists the widths of the double convolutions at each resolution, with pooling between.
+    """A convolutional encoder under the guided controller. It sees RGB images, each standardised.
 
-    Its memory is a multiple of the context norm's bias, so with `initial_norm_bias` at 0 it starts empty.
+    Parameters
+    ----------
+    steps
+        The number of steps of attention. If unset, it is 4 for up to three objects, and otherwise the number
+        of objects plus 2.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    stages
+        For each resolution, the widths of its double convolutions. Pooling halves the image between them.
+    width
+        The width of the feature map that is attended to.
+    hidden
+        The number of units in the LSTM controller.
+    heads
+        The number of attention heads.
+    dropout
+        The dropout rate in the attention.
+    initial_norm_bias
+        The initial bias of the context normalisation. The memory is a multiple of this bias, so with the
+        published value of 0 it starts empty.
     """
 
     def __init__(

@@ -19,7 +19,20 @@ _NOT_FOR_IMAGES = ("text_model", "text_projection")
 class HuggingFaceBackbone(nn.Module):
     """The encoder's pooled output, after its own image processor.
 
-    A crop could cut an object off, so unless `crop` is set the whole canvas is resized to the crop's size.
+    Parameters
+    ----------
+    name
+        A model on the Hugging Face hub, or a folder.
+    pretrained
+        Whether to start from pretrained weights. If false, it starts from random ones.
+    revision
+        A branch or commit on the hub. It is resolved to a commit, which is recorded with the run.
+    size
+        The side of the square to which each image is resized, in pixels. If unset, the checkpoint's own image
+        processor decides.
+    crop
+        Whether to keep the processor's centre crop. A crop could cut an object off, so by default the whole
+        canvas is resized to the crop's size.
     """
 
     def __init__(

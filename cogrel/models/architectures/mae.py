@@ -59,7 +59,30 @@ def _patches_under(region: Sequence[float] | None, task: TaskInfo, side: int) ->
 
 
 class MAE(nn.Module):
-    """Predicts the patches that touch `hidden_region`, which is [left, top, width, height] on the canvas."""
+    """Paints the hidden part of a grey image, and picks the choice with the least squared error.
+
+    Parameters
+    ----------
+    hidden_region
+        Where the choices lie, as `[left, top, width, height]` in pixels of the canvas. Every patch that
+        touches it is hidden. The recipe sets it for `art/dist3` and `art/id`; any other task needs it.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    patch_size
+        The side of each patch of the image, in pixels.
+    width
+        The width of the encoder.
+    depth
+        The number of layers in the encoder.
+    heads
+        The number of attention heads in the encoder.
+    decoder_width
+        The width of the decoder.
+    decoder_depth
+        The number of layers in the decoder.
+    decoder_heads
+        The number of attention heads in the decoder.
+    """
 
     presentation = "aligned-choices"
     hidden: Tensor

@@ -39,7 +39,15 @@ def _(images: Tensor, count: int) -> Tensor:
 
 
 class ObjectFiles(nn.Module):
-    """Makes an object file (Kahneman, Treisman & Gibbs, 1992) for each connected component of ink."""
+    """Makes an object file (Kahneman, Treisman & Gibbs, 1992) for each connected component of ink.
+
+    Parameters
+    ----------
+    width
+        The number of channels in the encoder's first convolution. The later layers grow with it.
+    hidden
+        The width of the layers that map the objects' distances and positions to the answer.
+    """
 
     preprocessing = Preprocessing()
 

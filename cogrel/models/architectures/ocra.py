@@ -86,11 +86,35 @@ class Capsules(nn.Module):
 
 
 class OCRA(nn.Module):
-    """OCRA. Its last capsules stand for the answers; the `object_capsules` are trained to be always on.
+    """Reads glimpses of a grey, inverted image. Its last capsules stand for the answers.
 
-    The logits are the logarithms of the answer capsules' scores. With `eval_after_first_batch`, dropout
-    and batch statistics act only on the first batch after `train()`, as in the published training scripts.
-    With `start_wide`, the untrained model's glimpses all cover the whole image.
+    Parameters
+    ----------
+    steps
+        The number of glimpses. If unset, it is 10 for two objects, 20 for three and 30 for more.
+    object_capsules
+        The number of capsules that stand for objects, which are trained to be always on. If unset, it is 2
+        for two objects, and otherwise the number of objects plus 2.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    glimpse_size
+        The side of a glimpse, in pixels.
+    channels
+        The number of channels in the convolutions that read a glimpse.
+    hidden
+        The number of units in each of the two LSTMs.
+    primary_capsules
+        The number of capsules in the first layer of capsules.
+    routing_rounds
+        The number of rounds of routing between the two layers of capsules.
+    dropout
+        The dropout rate after each convolution.
+    eval_after_first_batch
+        Whether dropout and batch statistics act only in the first batch of each epoch, as in the published
+        scripts. If that batch is split to fit in memory, they act only in its first part. Set it to false to
+        train in the ordinary way.
+    start_wide
+        Whether the untrained model's glimpses all cover the whole image.
     """
 
     def __init__(

@@ -15,7 +15,14 @@ from cogrel.models.weight_files import RANDOM, downloading, load_weights, read_w
 class OpenClipBackbone(nn.Module):
     """Image embeddings, with the size and normalisation that go with the weights, and no cropping.
 
-    `name` is ARCH/TAG. `weights` names a local copy of the checkpoint, to use in place of a download.
+    Parameters
+    ----------
+    name
+        The architecture and the tag of its weights, as ARCH/TAG.
+    pretrained
+        Whether to start from pretrained weights. If false, it starts from random ones.
+    weights
+        A local copy of the checkpoint, to use in place of a download.
     """
 
     def __init__(

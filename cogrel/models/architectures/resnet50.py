@@ -42,9 +42,26 @@ def _fetch(weights: str) -> Mapping[str, Tensor]:
 
 
 class ResNet50(nn.Module):
-    """`weights` is a file, `torchvision/IMAGENET1K_V2` (the default) or `_V1`, or `timm/NAME.TAG`.
+    """A residual network under a linear head. All of it is trained, batch norm included.
 
-    Three counts of `blocks` leave the last stage out. Without `bottleneck`, blocks are those of ResNet-18.
+    Parameters
+    ----------
+    pretrained
+        Whether to start from pretrained weights. If false, it starts from random ones.
+    weights
+        Which weights to start from: `torchvision/IMAGENET1K_V2` (the published choice, used if this is
+        unset), `torchvision/IMAGENET1K_V1`, one of timm's plain ResNets as `timm/NAME.TAG`, or a file.
+        `timm/resnet50.tv2_in1k` is a copy of the published weights on Hugging Face.
+    resolution
+        The side of the square to which each image is resized, in pixels. If unset, the image keeps its size.
+    blocks
+        The number of blocks in each of the four stages. Giving three numbers leaves the last stage out.
+    width
+        The number of channels in the first bottleneck.
+    bottleneck
+        Whether to use the bottleneck blocks of ResNet-50. If false, it uses the plain blocks of ResNet-18.
+    standardise
+        Whether to standardise each image by its own mean and spread, in place of ImageNet's.
     """
 
     def __init__(

@@ -100,7 +100,30 @@ class RecurrentBlock(nn.Module):
 
 
 class RViT(nn.Module):
-    """Answers after every step, and gives for each image the answer of its most confident step."""
+    """Answers after every step, and gives for each image the answer of its most confident step.
+
+    Parameters
+    ----------
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    fields
+        The number of fields in each layer of the convolutional stem. A field has a channel for each of 8
+        rotations.
+    width
+        The width of the transformer block.
+    heads
+        The number of attention heads.
+    steps
+        How many times the block is applied.
+    dropout
+        The dropout rate on the block's input.
+    head_dropout
+        The dropout rate before the final layer.
+    position_scale
+        The initial standard deviation of the learned positions and of the class token.
+    sinusoid_scale
+        The amplitude of the sinusoids that mark each position and each step.
+    """
 
     sinusoids: Tensor
 

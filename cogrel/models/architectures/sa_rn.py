@@ -22,8 +22,33 @@ from cogrel.models.option_checks import at_least, multiple_of
 class SARN(nn.Module):
     """Sums an MLP over the pairs of distinct slots. The decoder runs only for the loss and the masks.
 
-    With `ink_only`, it sees grey ink on a background of 0, its slots ignore blank canvas, and each redraws
-    one patch in place of the whole image.
+    Parameters
+    ----------
+    slots
+        The number of slots. If unset, there is one for each object and, unless `ink_only` is set, one for the
+        background.
+    width
+        The width of each slot and of the convolutions.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    encoder_depth
+        The number of convolutions in the encoder.
+    upsamplings
+        How many times the decoder doubles the size of its image.
+    iterations
+        The number of rounds of slot attention.
+    relation_width
+        The width of the relation network.
+    reconstruction_weight
+        The weight of the reconstruction error in the loss.
+    reconstruction_epochs
+        The number of epochs at the start in which it learns to reconstruct, and not yet to answer.
+    ink_only
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        segmentation, and suits only separate dark objects on white. The model then sees grey images, and each
+        slot redraws one patch in place of the whole image.
+    patch_side
+        With `ink_only`, the side of the patch that each slot redraws, as a share of the canvas.
     """
 
     def __init__(

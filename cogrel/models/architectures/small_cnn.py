@@ -8,7 +8,15 @@ from cogrel.models.contract import Preprocessing, TaskInfo
 
 
 class SmallCNN(nn.Module):
-    """Convolutions with batch norm that halve the image to 4 x 4, then average pooling and a linear head."""
+    """Convolutions with batch norm that halve the image to 4 x 4, then average pooling and a linear head.
+
+    Parameters
+    ----------
+    channels
+        The number of channels in each 3 x 3 convolution. Each of the first five halves the image.
+    grey
+        Whether it sees images in grey. If false, it sees colour.
+    """
 
     def __init__(
         self, task: TaskInfo, *, channels: Sequence[int] = (16, 32, 48, 64, 64, 96, 96), grey: bool = True

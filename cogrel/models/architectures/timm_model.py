@@ -19,7 +19,15 @@ _OTHER_LIBRARY = (
 class TimmBackbone(nn.Module):
     """Pooled features, with the normalisation that the weights were trained with.
 
-    The canvas keeps its size unless the architecture has a fixed one, and is never cropped.
+    Parameters
+    ----------
+    name
+        A timm model, with the tag of its weights.
+    pretrained
+        Whether to start from pretrained weights. If false, it starts from random ones.
+    size
+        The side of the square to which each image is resized, in pixels. If unset, the canvas keeps its size,
+        unless the architecture has a fixed one. It is never cropped.
     """
 
     def __init__(

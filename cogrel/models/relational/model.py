@@ -2,6 +2,15 @@
 
 The front end is fixed. What is learned is how much of each kind of mismatch copies may have, which places
 to compare, and how the answer follows from those comparisons.
+
+1. Ink is whatever stands out from the colour and noise of the image's border.
+2. Blobs of ink, and joins of near blobs, are the candidate objects (`grouping`).
+3. Each pair of candidates is aligned, and five kinds of mismatch are measured (`alignment`).
+4. Similarity falls from 1 as 1 / (1 + sum((mismatch / tolerance) ** 4)). The tolerances are learned.
+5. Each head learns which places to compare, and longer outlines weigh more.
+6. A perceptron learns the answer from the heads' similarities alone.
+
+Tolerance of distant stray pixels, clutter, contrast and background noise is therefore built in.
 """
 
 import torch
@@ -65,7 +74,29 @@ class _Perceptron(nn.Module):
 
 
 class Relational(nn.Module):
-    """Each head attends to pairs by their positions and reads their similarity. The answer uses only that."""
+    """Each head attends to pairs by their positions and reads their similarity. The answer uses only that.
+
+    Parameters
+    ----------
+    heads
+        The number of attention heads. Each learns which places to compare.
+    hidden
+        The width of the two perceptrons, which choose the places and the answer.
+    groups
+        How many of the longest blobs of ink are kept as candidate objects. As many joins of blobs are kept
+        too. Raise it, and `pairs`, for more than 11 objects.
+    pairs
+        How many pairs of candidates are compared, the longest first.
+    reach
+        The widest gap between two blobs that is joined, in pixels. It is 3 less for each side of the gap that
+        is not the free end of a line.
+    roughen
+        Whether training images are roughened. Up to 4% of the background pixels that touch ink are inked, and
+        points of the outlines are jittered with a standard deviation of up to 0.25 pixels.
+    coincidence
+        The share of pairs that, in training, borrow the best similarity of another trial. Unrelated contours
+        never match, so without these little would stop a head from comparing the wrong objects.
+    """
 
     preprocessing = Preprocessing()
 

@@ -148,7 +148,38 @@ class SlotDecoder(nn.Module):
 
 
 class SlotAutoencoder(nn.Module):
-    """Learns to divide images into objects by reconstructing them. It gives no answers: its logits are 0."""
+    """Learns to divide images into objects by reconstructing them. It gives no answers: its logits are 0.
+
+    Parameters
+    ----------
+    slots
+        The number of slots. If unset, it is 6, or the number of objects plus 1 if there are more than six.
+        With `ink_only` there is one for each object.
+    width
+        The width of each slot and of the convolutions.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    encoder_depth
+        The number of convolutions in the encoder.
+    iterations
+        The number of rounds of slot attention.
+    grey
+        Whether it sees images in grey. If false, it sees colour.
+    input_range
+        How black and white are coded: `signed` as -1 and 1, `unit` as 0 and 1, or `inverted` as 1 and 0.
+    ink_only
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        segmentation, and suits only separate dark objects on white. It needs the input range `inverted`.
+    decoder
+        `broadcast` is the published decoder. `patches` is cogrel's own, for pretraining on a CPU: each slot
+        draws one small patch at the centre of the ink that it attends to. That assumes that objects are
+        compact and can move, which the published decoder must learn. It suits only small dark objects on
+        white, and needs the input range `inverted`.
+    decoder_depth
+        The number of hidden layers in the decoder.
+    patch_side
+        With the decoder `patches`, the side of each patch as a share of the canvas.
+    """
 
     classifying = False
 

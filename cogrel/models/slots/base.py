@@ -19,8 +19,40 @@ from cogrel.models.slots.weights import HOW_TO_GET, load_slot_encoder
 class SlotModel(nn.Module):
     """The base of the slot models. A subclass sets `head`, from (batch, slot, width) to (batch, `n_scores`).
 
-    It passes its `**options` on to this class. With `frozen` off, the encoder is trained with the head.
-    `pretraining_range` lets it load weights that were pretrained on that range, whatever `input_range` is.
+    A subclass passes its `**options` on to this class.
+
+    Parameters
+    ----------
+    pretrained
+        Whether the slot encoder starts from `weights`. If false, it starts from random ones.
+    weights
+        The pretrained slots: `slots.safetensors` from `cogrel pretrain`, a checkpoint from the weights folder
+        of github.com/Shanka123/OCRA, or `cogrel/premack`, which are the small slots that come with cogrel.
+    frozen
+        Whether the slot encoder stays as it is. If false, it is trained with the rest. Setting both this and
+        `pretrained` to false tests the model without pretraining.
+    slots
+        The number of slots. If unset, it is 6, or the number of objects plus 1 if there are more than six.
+        With `ink_only` there is one for each object.
+    width
+        The width of each slot and of the convolutions.
+    resolution
+        The side of the square to which each image is resized, in pixels.
+    encoder_depth
+        The number of convolutions in the encoder.
+    iterations
+        The number of rounds of slot attention.
+    grey
+        Whether it sees images in grey. If false, it sees colour.
+    input_range
+        How black and white are coded: `signed` as -1 and 1, `unit` as 0 and 1, or `inverted` as 1 and 0.
+    ink_only
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        segmentation, and suits only separate dark objects on white. It needs the input range `inverted`.
+    context_norm
+        Whether to standardise each feature across the slots of a trial (context normalisation).
+    pretraining_range
+        Accept weights that were pretrained on this input range, even if `input_range` is another.
     """
 
     head: nn.Module

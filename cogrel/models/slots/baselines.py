@@ -19,7 +19,21 @@ from cogrel.models.slots.base import SlotModel, SumThenMLP, mlp
 
 
 class SlotTransformer(SlotModel):
-    """OCRAbs's transformer, with the slots themselves as its tokens."""
+    """OCRAbs's transformer, with the slots themselves as its tokens.
+
+    Parameters
+    ----------
+    depth
+        The number of transformer layers.
+    heads
+        The number of attention heads.
+    head_width
+        The width of each attention head.
+    mlp_width
+        The width of the hidden layer in each transformer layer.
+    dropout
+        The dropout rate in the transformer.
+    """
 
     def __init__(
         self,
@@ -45,7 +59,13 @@ class SlotTransformer(SlotModel):
 
 
 class SlotRN(SlotModel):
-    """A relation network (Santoro et al., 2017) over all ordered pairs of slots."""
+    """A relation network (Santoro et al., 2017) over all ordered pairs of slots.
+
+    Parameters
+    ----------
+    hidden
+        The width of the relation network's first layer. The later layers are half as wide.
+    """
 
     def __init__(self, task: TaskInfo, *, hidden: int = 512, **options: Any) -> None:
         super().__init__(task, **options)
@@ -57,7 +77,13 @@ class SlotRN(SlotModel):
 
 
 class SlotIN(SlotModel):
-    """An interaction network (Watters et al., 2017) updates the slots, with one set of weights."""
+    """An interaction network (Watters et al., 2017) updates the slots, with one set of weights.
+
+    Parameters
+    ----------
+    steps
+        How many times the slots are updated.
+    """
 
     def __init__(self, task: TaskInfo, *, steps: int = 6, **options: Any) -> None:
         super().__init__(task, **options)
@@ -86,7 +112,13 @@ class SlotIN(SlotModel):
 
 
 class SlotCoRelNet(SlotModel):
-    """CoRelNet (Kerg et al., 2022): an MLP on the matrix of similarities between slots, and nothing else."""
+    """CoRelNet (Kerg et al., 2022): an MLP on the matrix of similarities between slots, and nothing else.
+
+    Parameters
+    ----------
+    hidden
+        The width of the hidden layer.
+    """
 
     def __init__(self, task: TaskInfo, *, hidden: int = 256, **options: Any) -> None:
         super().__init__(task, **options)
@@ -99,7 +131,15 @@ class SlotCoRelNet(SlotModel):
 
 
 class SlotESBN(SlotModel):
-    """ESBN's controller and memory, given one slot at each step."""
+    """ESBN's controller and memory, given one slot at each step.
+
+    Parameters
+    ----------
+    hidden
+        The number of units in the LSTM controller.
+    key_width
+        The width of each key in the memory.
+    """
 
     def __init__(self, task: TaskInfo, *, hidden: int = 512, key_width: int = 256, **options: Any) -> None:
         super().__init__(task, **options)
@@ -108,7 +148,19 @@ class SlotESBN(SlotModel):
 
 
 class SlotGAMR(SlotModel):
-    """GAMR's controller, with the slots in place of its feature map."""
+    """GAMR's controller, with the slots in place of its feature map.
+
+    Parameters
+    ----------
+    steps
+        The number of steps of attention.
+    hidden
+        The number of units in the LSTM controller.
+    heads
+        The number of attention heads.
+    dropout
+        The dropout rate in the attention.
+    """
 
     def __init__(
         self,

@@ -45,7 +45,29 @@ class GridEncoder(nn.Module):
 class OCRAbs(SlotModel):
     """Each pair of slots becomes one token, which holds their positions and only how alike they are.
 
-    Turning off `slot_attention`, `factorised`, `relations`, `bottleneck` or `transformer` ablates that part.
+    Parameters
+    ----------
+    depth
+        The number of transformer layers.
+    heads
+        The number of attention heads.
+    head_width
+        The width of each attention head.
+    mlp_width
+        The width of the hidden layer in each transformer layer.
+    dropout
+        The dropout rate in the transformer.
+    slot_attention
+        Set it to false to remove slot attention. The feature map is then averaged in a 4 x 4 grid and trained
+        with the rest, and `weights` is not read.
+    factorised
+        Set it to false to stop separating features from positions. The whole slot then stands for both.
+    relations
+        Set it to false to give the transformer the slots themselves, as `slot-transformer` does.
+    bottleneck
+        Set it to false to compare two slots' features by a small network, in place of their dot product.
+    transformer
+        Set it to false to replace the transformer by a small network on the sum of its tokens.
     """
 
     pairs: Tensor
