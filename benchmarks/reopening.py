@@ -2,6 +2,9 @@
 
 Seed 0 is trained on a few trials, and copied for the other nine. Only public names are used, so that
 PYTHONPATH can point to another release. Each figure is the best of three fresh processes, with imports.
+
+On one thread of an AMD EPYC, built-in models take 19 CPU seconds, including the figure. Seven ResNet-18s of a
+user's own take 25, because each is built in order to take its fingerprint.
 """
 
 import json

@@ -2,6 +2,14 @@
 
 Records are whole and distinct. Each task's responses are one random file of full size, hard-linked into every
 test, and there are no weights. Each figure is from a fresh process, and the imports are timed apart.
+
+A run has 14 conditions of up to 56,000 trials. These are CPU seconds and peak memory on a 2 GHz Xeon, where
+the imports add 1.3 s:
+
+                                                 280 runs         2,800 runs
+    load_results                                 1.3 s, 124 MB    15 s, 267 MB
+    status                                       1.1 s, 124 MB    13 s, 243 MB
+    load_responses, one test of 56,000 trials    0.5 s, 124 MB    4.8 s, 158 MB
 """
 
 import json

@@ -40,26 +40,37 @@ def evaluate(
 ) -> xr.Dataset:
     """Train and test every model on every task of every suite, doing only what `out` still lacks.
 
+    One model trained on one task with one seed is a run. Calling this again resumes interrupted runs, and
+    tests any new conditions on the stored weights.
+
     Parameters
     ----------
     study
-        A study's file or name. Arguments replace its keys, but settings and grids are merged.
+        A study's YAML file, or the name of a built-in study. The other arguments replace its keys, except
+        that `settings` and `grid` are merged with its own.
     out
         A folder that is new, is empty, or holds earlier results.
     models
-        Names, `file.py:Name`, modules (each run trains a copy) or their classes. A dict gives them names.
-    tasks, train_families, test_families
-        Replace those of the suites.
+        One model or several. Each is a built-in name, `file.py:Name`, a PyTorch module or a module's class.
+        Each run trains its own copy of a module. Give a dict to choose the models' names.
+    tasks
+        The tasks, as built-in names or YAML files. By default, all the tasks of the suites.
     suites
-        By default each task's own, or "premack".
+        The suites, which say what is trained on and what is tested. By default each task uses its own suite,
+        or else "premack".
     seeds
-        N means seeds 0 to N - 1. By default, 1.
+        How many times to train each model. N means the seeds 0 to N - 1. The default is 1.
     scale
-        "quick" (the default) or "paper".
+        "quick" (the default) is sized for a laptop. "paper" is the published protocol.
+    train_families
+        Families of objects to train on, in place of those of the suites.
+    test_families
+        Families of objects to test, in place of the suites' conditions.
     test_folders
         Folders of labelled images to add as conditions, each as "DIR" or "NAME=DIR".
     settings
-        Changes to the recipes, such as `{"epochs": 3, "train_size": 500, "model.pretrained": False}`.
+        Changes to the training settings and the models' options, such as
+        `{"epochs": 3, "train_size": 500, "model.pretrained": False}`.
     device
         "auto", "cpu", "cuda", "cuda:N" or "mps".
     dry_run
@@ -69,21 +80,21 @@ def evaluate(
     executor
         "local", or "slurm", which submits job arrays as the study's `slurm` section says and waits for them.
     workers
-        Local processes. By default each GPU has one, or several if the runs are small.
-        With no GPU the runs are done in this process.
+        How many runs to do at once on this machine. By default this is one for each GPU, or several if the
+        runs are small. With no GPU, they are done one at a time.
     from_runs
-        Run folders, or results folders of one task, whose networks go on learning, each under its own seed.
-        `models` is then needed only for a model of your own.
+        Finished runs to continue on the new tasks, each with its own seed. Give the folder of a run, or a
+        results folder that holds one task. `models` is then needed only for a model of your own.
     log
         "tensorboard" also writes learning curves and test scores to the folder of that name in `out`.
     prepare
-        Draw the stimuli and fetch the weights, but train nothing and return an empty dataset. The same call
-        then works with no network, no Cairo and a read-only cache.
+        Draw the stimuli and download the weights, but train nothing and return an empty dataset. The study
+        can then run on a machine with no network, no Cairo and a read-only cache.
 
     Returns
     -------
     xarray.Dataset
-        What `load_results(out)` returns.
+        The results, as `load_results(out)` returns them.
 
     Raises
     ------

@@ -5,6 +5,9 @@
     python analyses/encoders/summarise.py similarity head --out counts.csv
 
 Given only a counts.csv that it wrote, it prints the same table.
+
+Each family has 16 test trials. Similarity fits its threshold on 60 trials, and has 80 for validation. A head
+has 500 trials for training and 100 for validation.
 """
 
 import argparse

@@ -69,7 +69,7 @@ class _Commands(click.Group):
     metavar="FILE.py",
     multiple=True,
     type=PATH,
-    help="A Python file that registers shapes or relations.",
+    help="A Python file that adds shapes or relations of your own. Put this before the command.",
 )
 def main(plugins: tuple[Path, ...]) -> None:
     """Test whether a network has learned a visual relation or a shortcut.

@@ -60,7 +60,12 @@ def _cache() -> str:
 
 @click.command("doctor", short_help="Check the installation, and say how to mend it.")
 def command() -> None:
-    """Check Cairo, Shapely, PyTorch, Mitsuba and the stimulus cache. Exits with 2 if any does not work."""
+    """Check the libraries that cogrel needs, and the folder in which it keeps stimuli.
+
+    Each check prints `ok`, or `FAILED` with advice. The exit status is 2 if any check fails. On a cluster's
+    compute node, Cairo and the cache may fail without harm to a study that you have prepared with
+    `cogrel evaluate --prepare`.
+    """
     checks = {
         "Cairo": _cairo,
         "Shapely": _shapely,

@@ -11,9 +11,12 @@ from cogrel._support.errors import CogrelError
 
 COUNT, NATURAL = click.IntRange(min=1), click.IntRange(min=0)
 PATH = click.Path(path_type=Path)
-json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 device_option = click.option(
-    "--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps."
+    "--device",
+    default="auto",
+    show_default=True,
+    help="Where to compute: cpu, cuda, cuda:N or mps. auto uses a GPU if there is one.",
 )
 
 
@@ -37,16 +40,19 @@ def out_folder(help: str) -> Callable[[Any], Any]:
 # `settings_from` reads all of these but --scale and --device.
 training_options = stacked(
     click.option(
-        "--scale", type=one_of("quick", "paper"), help="paper is the published protocol.  [default: quick]"
+        "--scale",
+        type=one_of("quick", "paper"),
+        help="quick is sized for a laptop, and paper is the published protocol.  [default: quick]",
     ),
-    click.option("--train-size", type=COUNT, metavar="N", help="Training trials of each family."),
-    click.option("--test-size", type=COUNT, metavar="N", help="Test trials in each condition."),
-    click.option("--epochs", type=COUNT, metavar="N", help="The most epochs to train for."),
+    click.option("--train-size", type=COUNT, metavar="N", help="How many training trials of each family."),
+    click.option("--test-size", type=COUNT, metavar="N", help="How many test trials in each condition."),
+    click.option("--epochs", type=COUNT, metavar="N", help="The most passes through the training trials."),
     repeatable(
         "--set",
         "assignments",
         "KEY=VALUE",
-        help="Such as learning_rate=1e-4, model.pretrained=false, or gamr/epochs=3 for one model.",
+        help="Change a setting, as in learning_rate=1e-4 or model.pretrained=false. To change it for one "
+        "model only, write gamr/epochs=3.",
     ),
     device_option,
 )
@@ -92,12 +98,14 @@ def reading_options(*, column_help: str) -> Callable[[Any], Any]:
             "--where",
             "where",
             "CONDITION",
-            help="Use only these rows, as in phase=test or 'rt>=200'; also !=, <, <= and >. Repeat = for a "
-            "column to allow several values.",
+            help="Use only the rows that meet a condition, as in phase=test or 'rt>=200'. You can also use "
+            "!=, <, <= and >. To allow several values of a column, give the option once for each.",
         ),
-        repeatable("--sheet", "sheet", "NAME", help="The workbook's sheet to read. '*' reads all as one."),
+        repeatable(
+            "--sheet", "sheet", "NAME", help="The workbook's sheet to read. '*' joins all its sheets."
+        ),
         click.option("--encoding", metavar="NAME", help="The encoding of text files, such as cp1251."),
-        repeatable("--correct-value", "correct_value", "CODE", help="The code for a right answer."),
+        repeatable("--correct-value", "correct_value", "CODE", help="The value that marks a right answer."),
     )
 
 
@@ -118,9 +126,12 @@ def table_options(*, csv_default: str, tables: str) -> Callable[[Callable[..., N
     return stacked(
         json_flag,
         click.option(
-            "--csv", "as_csv", is_flag=True, help=f"Print one table as CSV: {csv_default}, unless --table."
+            "--csv",
+            "as_csv",
+            is_flag=True,
+            help=f"Print one table as CSV. Unless you choose one with --table, it is {csv_default}.",
         ),
-        click.option("--latex", "as_latex", is_flag=True, help="Print LaTeX."),
+        click.option("--latex", "as_latex", is_flag=True, help="Print the tables as LaTeX."),
         click.option("--table", metavar="NAME", help=f"Print only this table: {tables}."),
     )
 

@@ -14,14 +14,14 @@ _LISTS = ("tasks", "families", "suites", "models", "shapes", "relations", "studi
 
 
 def describe(what: str, *, model: "ModelLike | None" = None) -> dict[str, str]:
-    """Return the names of one kind, each with a line that describes it.
+    """List what is built in, such as the tasks, as a dict from each name to a one-line description.
 
     Parameters
     ----------
     what
         "tasks", "families", "suites", "models", "shapes", "relations", "studies" or "layers".
     model
-        For "layers": anything that `evaluate` takes as a model.
+        The model whose "layers" you want. It can be anything that `evaluate` takes as a model.
     """
     if what not in _LISTS:
         raise CogrelError(f"There is no list of '{what}'. {suggest(what, _LISTS)}")

@@ -27,7 +27,7 @@ _CHANGES_NAMED = 4
 def create_model(
     name: ModelLike, *, task: Reference = "mts", pretrained: bool | None = None, **options: Any
 ) -> nn.Module:
-    """Build a model as it is at the paper scale.
+    """Build a model that has not been trained on a task, with the options that it has at the paper scale.
 
     The module takes RGB images as (batch, 3, y, x), either uint8 or floats in [0, 1], does its own
     preprocessing, and returns (batch, answer) logits. A model that is shown one object at a time takes
@@ -38,7 +38,8 @@ def create_model(
     name
         Anything that `evaluate` takes as a model.
     task
-        Decides the number of answers, and such options as the number of slots.
+        The task that it is built for, which decides the number of answers and options such as the number
+        of slots.
     pretrained
         False gives random weights. By default a model has pretrained weights if its recipe calls for them.
     **options
@@ -80,16 +81,18 @@ def load_model(
 ) -> nn.Module:
     """Return the trained network of a run, on the CPU and in evaluation mode.
 
-    If it is given to `evaluate`, alone or inside another model, what it was trained on counts as trained.
+    You can give this network to `evaluate`, alone or inside another model. The families that it was trained
+    on then count as trained, and not as held out.
 
     Parameters
     ----------
     run
         A folder in `RESULTS/runs`; the column `run` of `results.csv` has their names.
     model
-        For a model of your own, what was given to `evaluate`. A run folder alone never makes code run.
+        For a model of your own, the same value that you gave to `evaluate`. It is needed because cogrel
+        never runs code that a results folder names.
     check
-        Refuse if the model's code, or the pictures or plug-ins of its training, have changed since.
+        Raise an error if the model's code, or the pictures or plug-ins used in its training, have changed.
     """
     stored = runs.read_run(Path(run))
     if not stored.has_weights:

@@ -39,15 +39,16 @@ def validate(spec: Reference, *, task: References | None = None, family: Referen
     spec
         A built-in name, or a path that ends in .yaml.
     task
-        For a family: the tasks that it must work in. By default, one of the suite `premack`'s four will do,
-        or for a built-in family, that of a suite which has it.
+        When you check a family, the tasks that it must work in. By default it passes if it works in one of
+        MTS, SD, SOSD and RMTS. A built-in family that is made for another suite is tried in that suite.
     family
-        For a task: the families that it must work with. By default, one of a few built-in ones will do.
+        When you check a task, the families that it must work with. By default it passes if it works with one
+        of a few built-in families.
 
     Raises
     ------
     CogrelError
-        With the file, line, cause and fix.
+        If the spec has a mistake. The message gives the file, the line, the cause and how to mend it.
     """
     return Validator([spec], as_list(task or ()), as_list(family or ())).check(spec)
 

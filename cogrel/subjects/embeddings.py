@@ -210,7 +210,11 @@ class Embeddings:
         `name` tells it from other sets. Another process that wants it waits, and so repeats no work.
         """
         n, folder = len(trials.labels), self._own
-        lock = locked(folder / f"{name}{LOCK}", f"{title}: another process is at it.") if folder else None
+        lock = (
+            locked(folder / f"{name}{LOCK}", f"{title}: waiting for another process that is doing this.")
+            if folder
+            else None
+        )
         with lock or nullcontext(), progress(title, n) as advance:
             try:
                 for start in range(0, n, _BATCH):

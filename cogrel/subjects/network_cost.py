@@ -68,7 +68,7 @@ class Measurement(NamedTuple):
         if trains:
             words += f", measured at {rate:{',.0f' if rate > 10 else '.2g'}} training trials/s"
             if not cost.encoding and self.feed > _FEED_LIMITS * cost.training:
-                words += f" (the feed alone gives {1 / self.feed:,.0f})"
+                words += f" (images can be supplied at {1 / self.feed:,.0f}/s)"
         else:
             words += " to test the stored weights"
         # With cached encodings, the heavy part is not repeated in each epoch.

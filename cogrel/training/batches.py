@@ -145,9 +145,9 @@ class PixelFeed:
                     pixels[index] = np.flip(pixels[index], axis)
         arrays = images, self.sets[batch.source].labels[batch.indices], flips.chosen
         tensors = [torch.from_numpy(array) for array in arrays]
-        return [
-            each.pin_memory() for each in tensors
-        ] if self.device.type == "cuda" else tensors, flips.rng_state
+        if self.device.type == "cuda":
+            tensors = [each.pin_memory() for each in tensors]
+        return tensors, flips.rng_state
 
     def _send(self, unpacked: _Unpacked) -> tuple[Tensor, Tensor]:
         tensors, self.rng_state = unpacked

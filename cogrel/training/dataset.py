@@ -27,18 +27,19 @@ def dataset(
     condition: str | None = None,
     presentation: Presentation = "scene",
 ) -> Dataset[tuple[Tensor, int]]:
-    """Return the very trials of `trials` as a `torch.utils.data.Dataset` of (image, label).
+    """Return trials as a PyTorch dataset of (image, label) pairs, for a training loop of your own.
 
-    An image is uint8 RGB, as (3, y, x). Where a trial has several, they are (image, 3, y, x). Each is drawn
-    when it is asked for, and is the same in any order and in any loader worker. The dataset's `answers`
-    names the labels.
+    They are the same trials that `trials` gives. An image is uint8 RGB with the shape (3, y, x), or
+    (image, 3, y, x) if a trial has several. Each trial is drawn when it is asked for, and does not depend on
+    the order or on the loader's workers. The dataset's attribute `answers` has the name of each label.
 
     Parameters
     ----------
     task, family, n, seed, split, suite, run_seed, condition
         As in `trials`. The default split is "test", so train on `split="train"`.
     presentation
-        "scene", or one image for each object: "objects" or "centred-objects".
+        "scene" gives the whole trial. "objects" and "centred-objects" give one image for each object, which
+        is left in its place or moved to the middle.
     """
     if not hasattr(n, "__index__") or n < 1:
         raise CogrelError(f"n is {n!r}. It must be a whole number, 1 or more.")

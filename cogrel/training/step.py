@@ -93,7 +93,9 @@ class Stepper:
                 if not out_of_memory(error):
                     raise
                 if _gpu_is_shared.get():
-                    raise CogrelError(f"It ran out of memory on {self.device}, which it shared.") from error
+                    raise CogrelError(
+                        f"The run ran out of memory on {self.device}, which it shared."
+                    ) from error
                 largest = -(-len(inputs) // n_parts)
                 if largest == 1:
                     raise CogrelError(

@@ -121,5 +121,5 @@ def test_a_forecast_includes_the_feed(shell, matcher, no_forecast, monkeypatch):
     said = shell(f"evaluate --model {matcher} --task mts --train-size 6000 --dry-run --out r").output
     # 6,000 trials at 0.001 s for the network and 0.099 s for the feed.
     assert re.search(
-        r"about 10 min .* 10 training trials/s \(the feed alone gives 10\)", " ".join(said.split())
+        r"about 10 min .* 10 training trials/s \(images can be supplied at 10/s\)", " ".join(said.split())
     )

@@ -31,7 +31,7 @@ _PROBES_WITH_NO_TRIALS = ("weight-drift",)
 
 @contextmanager
 def recording() -> Iterator[dict[str, str]]:
-    """Yield the ink that Cairo draws meanwhile. Planning draws trials too, so it belongs inside."""
+    """Record every object that Cairo draws inside this block. Plan inside it, since planning draws trials."""
     # What this process remembers from before would not be drawn again.
     forget_samples()
     fetched.clear()
@@ -65,8 +65,8 @@ class Preparation:
             stream = missing[0].stream
             raise CogrelError(
                 f"{cache_folder()} is read-only, and lacks {len(missing)} set(s) of trials, such as "
-                f"{stream.task.name}, {stream.family.name}, {stream.split}. First {PREPARE} the right to "
-                "write there, or set COGREL_CACHE to another folder."
+                f"the {stream.split} trials of {stream.task.name} with the family {stream.family.name}. "
+                f"First {PREPARE} the right to write there, or set COGREL_CACHE to another folder."
             )
         self._open_sets()
 

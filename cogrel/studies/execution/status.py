@@ -13,7 +13,14 @@ _COLUMNS = ["step", "subject", "suite", "task", "seed", "state", "cause", "log",
 
 
 def status(dir: str | os.PathLike[str]) -> pd.DataFrame:
-    """Return the state of each current run of a results folder, and of each shared step that is not done.
+    """Return a table that says which runs of a results folder are done, running, waiting or failed.
+
+    It also lists any unfinished step that several runs share, such as drawing their stimuli.
+
+    Parameters
+    ----------
+    dir
+        A results folder.
 
     Returns
     -------

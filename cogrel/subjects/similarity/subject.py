@@ -216,7 +216,9 @@ class Similarity(NetworkSubject):
                 "Centred copies are one image, which any embedding matches; model.centred=false leaves them "
                 "where they lie."
             )
-        return notices + ([f"Over {_FEW_TIES:.0%} of trials were ties, and guessed."] * (tied > _FEW_TIES))
+        if tied > _FEW_TIES:
+            notices.append(f"Over {_FEW_TIES:.0%} of trials were ties, and guessed.")
+        return notices
 
     def describe(self) -> Description:
         recipe = dataclasses.asdict(self.recipe)

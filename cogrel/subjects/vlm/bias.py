@@ -16,7 +16,19 @@ from cogrel.subjects.vlm.prompts import Prompts
 def describe_responses(
     prompts: Prompts, replies: Sequence[Reply], responses: NDArray[np.int64]
 ) -> tuple[dict[str, Any], str]:
-    """Return the details of a test, and a summary for the user. Shares are of the responses given."""
+    """Return the `details` of a test's `test.json`, and a summary for the user.
+
+    The details are:
+
+    - `prompt`: the wording, with the answers in the order of their labels.
+    - `chose_ANSWER`: each answer's share of the responses. For "left" and "right", this is side bias.
+    - `chose_first_offered`: the share of the responses that were the answer offered first.
+    - `as_labelled_when_responding`: accuracy without the non-responses.
+    - `probability_on_answers`: a local model's mean probability of giving any of the answers.
+    - `served_by`: the model's name, as the endpoint gives it.
+    - `n_filtered`: how many of the non-responses were trials that the server filtered.
+    - `commonest_nonresponse`: the commonest reply that could not be read as an answer.
+    """
     answers, given = prompts.answers, responses != NO_RESPONSE
     first = np.array([answers.index(order[0]) for order in prompts.offered])
     details: dict[str, Any] = {"prompt": wording(prompts.question, answers)}
