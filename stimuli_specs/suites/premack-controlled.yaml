@@ -17,3 +17,7 @@ test:
   - controlled/straight-lines
   - controlled/connected-squares
   - controlled/connected-circles
+
+# The controlled families place each object by the middle of its box, and leave out the smallest sizes so that
+# differences stay easy to see. In controlled/scrambled every object is in four pieces, or else counting blobs
+# would give the answer. A test recovers every label from the geometry alone.

@@ -17,3 +17,12 @@ test:
   - {name: irregular, family: quadrilaterals/irregular, levels: {regularities: 0}}
 # The baboons had about 6,300 trials in all. The test trials are for each shape.
 trials: {train: 26400, validation: 2640, test: 1200}
+
+# The design was read in a replication's description of the paper. From it come: six white shapes on black, in
+# two rows, each centred on its centroid; the corners of the 11 shapes; four deviants that move one corner by
+# 0.43; six rotations and six scales, each used once in a display; and the deviant as the majority on half of
+# the trials.
+#
+# cogrel chose the canvas, the spacing and 19 pixels to the paper's unit. For a turned corner, it takes 0.43
+# as the straight distance moved. A coin decides the majority and the shape of each trial, where the paper has
+# balanced blocks.

@@ -8,3 +8,6 @@ test:
   - {name: novel, items: novel}
 # A learner moves on when it reaches a criterion, as an animal does. The level is cogrel's own choice.
 settings: {stop_accuracy: 0.8, schedule: constant, epochs: 30}
+
+# Each set of items holds the one before. The criterion is measured on new trials of the stage's own items,
+# and the optimiser starts afresh at each stage.

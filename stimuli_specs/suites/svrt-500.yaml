@@ -7,3 +7,20 @@ test: [svrt]
 trials: {train: 500, validation: 4000, test: 40000}
 settings: {stop_accuracy: null, keep: best-accuracy}
 pooled: {name: SVRT, tasks: "svrt/*"}
+
+# The numbers of trials, and the flips in training, follow Webb, Mondal & Cohen (2023). Every label is checked
+# on the finished scene by the problem's own relations.
+#
+# How these stimuli differ from those of Fleuret's generator:
+# - The original draws whole scenes until one is acceptable. Here each object is placed among the positions
+#   that its relations allow.
+# - Original outlines may cross themselves. Here they do not in the problems about contact or containment.
+# - The original's gaps are city-block distances. Here they are straight-line distances, set to the least that
+#   were measured on the original.
+# - In the original, one shape may come to lie in another. Here that happens only in 13, and where a problem
+#   asks for it.
+# - The original never compares "different" shapes. Here they differ in their pixels, and in 8 and 19 to 21
+#   their outlines differ at every pose.
+# - In the original, label 0 lies further up and left in 6 and may be a square in 10, and the axis of 16 and
+#   18 is half a pixel off centre. None of these holds here.
+# - Mean ink is mostly 3 to 9% lower here, because lines have no doubled corners.
