@@ -49,32 +49,49 @@ def audit(
 ) -> pd.DataFrame:
     """Look for shortcuts and faults in stimuli, before any training.
 
+    An observer is a small classifier that is given only one cue, such as the amount of ink. If it beats
+    chance, the cue is a shortcut, and is flagged. If the stimuli have no cue, the chance that any observer of
+    one task and family is flagged is at most 1%. The result is the same every time.
+
     Parameters
     ----------
     task
         A built-in name, or a path that ends in .yaml. By default, each task of `suite`, or the task that
         `folder` was generated from.
     families
-        By default, every family of `suite`, or else the first that the task's own suite trains on.
+        The families to audit. By default, every family of `suite`, or else the first that the task's own
+        suite trains on.
     suite
-        Also gives the stimulus seed, the hold-out, and the training families that test items must not be
-        shared with.
+        A suite, which gives the stimulus seed, the hold-out of the run with seed 0, and the training families
+        in which test items are looked for. Without one, the task's own suite gives the training families if
+        it trains on the audited family. Any other family is compared with its own training trials.
     folder
-        Labelled images to audit, in place of a family.
+        A folder of labelled images to audit, in place of a family. Test items are looked for in its `train`
+        split, if it has one.
     n
-        The most trials to read from each task and family. By default 1,000 to 4,000, fewer the slower they
-        are to draw. Of a task with a camera, one trial in 25 is rendered, and at least 20.
+        The most trials to read from each task and family. More trials find weaker cues. The default is 2,000
+        to 4,000, fewer the more objects the task has. It is 1,000 where trials are slow to draw: with
+        `match`, `least_difference`, `gap`, `touch`, `inside`, a camera or more than two choices. Of a task
+        with a camera, one trial in 25 is rendered, and at least 20.
     seed
-        The stimulus seed.
+        The random seed of the stimuli.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each observer, for each fault that was found and for each thing that could not be checked,
-        which `kind` tells apart. The columns are `task`, `family`, `cue`, `kind`, `accuracy`, its 95%
-        interval `low` to `high`, `chance`, a blind guesser's `ceiling`, `n`, `flagged`, `declared`, and the
-        sentences `finding` and `remedy`. With no cue in the stimuli, the chance that any observer of one task
-        and family is flagged is at most 1%.
+        A row for each observer, for each fault that was found, and for each thing that could not be checked.
+        A check that finds nothing has no row. The columns are:
+
+        - `task`, `family`, `cue`: what was audited, and for what. A folder's `family` is its name.
+        - `kind`: "observer", "fault" or "unchecked".
+        - `accuracy`, `low`, `high`: an observer's accuracy from 0 to 1, and its 95% interval.
+        - `chance`: the accuracy that the observer must beat.
+        - `ceiling`: the most that the task lets a blind guesser score, who ignores part of each trial.
+        - `n`: the number of trials that were scored or checked.
+        - `flagged`: whether the observer beats chance, or the row is a fault.
+        - `declared`: whether the cue is part of the design. It is so if the task or family lists it under
+          `declared_cues`, if it measures what the task is about, or if the suite means to share items.
+        - `finding`, `remedy`: the result in words, and what to do about it.
 
     Examples
     --------

@@ -1,4 +1,11 @@
-"""Checks for faults in the trials, such as wrong labels. A check that passes gives no finding."""
+"""Checks for faults in the trials, such as wrong labels. A check that passes gives no finding.
+
+Labels are checked for `same` and `different` by identical pixels, and for `inside`, `touch`, `gap`,
+`left-of`, `above` and upright `reflected` by masks. Size, colour, hue, shade, count and area are measured on
+the pixels, unless the images come from a folder. These are reported as not checked: relations between
+anchors, which no image shows; texture, orientation, spread and density; and the shape of objects that have
+attributes of their own.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,6 +18,8 @@ from cogrel.audits.scenes import AuditedTrials, Scene, Seen
 from cogrel.audits.structure import Pattern, Verdicts, pattern
 
 CHECKS = ("labels", "touching", "clipped", "balance", "repeats", "shared-items")
+# The largest shares that are no fault: an answer's distance from an equal share of the trials, the test
+# objects that also occur in training, and the images that repeat an earlier one.
 _IMBALANCE = 0.02
 _SHARED_OBJECTS = 0.01
 _REPEATS = 0.01
@@ -68,7 +77,8 @@ def _labels(stimuli: AuditedTrials) -> Iterator[Finding]:
     ]
     if len(known) < n:
         finding = (
-            f"The labels of {n - len(known):,} of {n:,} trials were not checked: their objects are in doubt."
+            f"The labels of {n - len(known):,} of {n:,} trials were not checked: their objects could not be "
+            "told apart with certainty."
         )
         yield unchecked("labels", finding, "Supply masks, as `cogrel generate --masks` does.")
     exact = stimuli.exact_copies

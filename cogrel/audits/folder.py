@@ -1,4 +1,14 @@
-"""Reading the trials to audit from a folder of images, with or without masks."""
+"""Reading the trials to audit from a folder of images, with or without masks.
+
+Objects come from the masks of `generate --masks`, from one image for each object, or else from blobs of ink
+on a plain background, which are assigned to the task's places and joined by nearness. Without masks, the
+audit does less in these cases, and says so:
+
+- If an object has several blobs, that trial's label and contact are not checked.
+- If objects are told apart in under 80% of the trials, only the observers of whole images run.
+- If the task has a camera, no objects are found. Even with masks, only balance and repeats are checked.
+- If most copies are inexact, as in JPEG files, the only check of sameness is that no foil is an exact copy.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,6 +1,21 @@
 """Running the observers, and wording their findings.
 
 An observer is a small classifier that is given only one cue. If it beats chance, that cue is a shortcut.
+
+These rules keep an observer from being flagged for doing the task, or for knowing what no viewer can:
+
+- Objects whose places overlap form one group, in which they are ordered by position and not by name.
+- `object-alone` meets recombined trials, in which each object comes from another trial with the same answer
+  and roles. What an object gives away by itself remains, and nothing is left to compare.
+- A group is not hidden if the rest of the trial settles the answer, as the sample and one candidate do in
+  MTS. If the rest settles it in part, chance rises to what the task's own relations allow.
+- Where spatial relations alone settle the answer, `positions` is reported as declared, and so is `blob-count`
+  for `touch`. If it also matters which object is where, as in transposition, `positions` must beat what the
+  relations allow. A summary of all the ink is never the relation itself, so it is flagged.
+- Where an attribute decides the answer, the cues that measure it (`cues.MEASURING`) are declared, and those
+  that only go with it are flagged.
+
+Where each choice has an image, an observer scores each image and answers with the best.
 """
 
 import math

@@ -14,6 +14,7 @@ FALSE_ALARM_RATE = 0.01
 """The family-wise error rate: a bound on the chance of any false flag for one task and family."""
 
 _EDGES = (0.4, 0.6, 0.8)
+"""Where the trials are cut into blocks. The first 40% are used only for training."""
 _N_BLOCKS = len(_EDGES) + 1
 _LEVELS = 128
 

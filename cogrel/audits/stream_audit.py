@@ -16,6 +16,7 @@ from cogrel.stimuli.families.hold_out import Share
 from cogrel.stimuli.stream import TrialStream
 
 _TRAINING_SHARE = 0.25
+"""How many training trials are searched for shared items, as a share of the trials audited."""
 _TRIALS_WITH_SEARCH = 1000
 """The default for a family that searches for each foil, which is five to ten times as slow to draw."""
 _TRIALS_A_RENDER = 25

@@ -41,14 +41,14 @@ def trials(
     n
         How many trials. A trial is the same whatever `n` is.
     seed
-        The stimulus seed.
+        The random seed of the stimuli.
     split
-        "train", "validation" or "test": three independent streams.
+        "train", "validation" or "test", which are three independent sequences of trials.
     suite
-        Gives the defaults of `family` and `seed`; by default, the task's own. If a suite with a `hold_out` is
-        named, the trials have only the items of their split.
+        The suite that gives the defaults of `family` and `seed`. By default it is the task's own. If you name
+        a suite that holds items out of training, the trials have only the items of their split.
     run_seed
-        The run whose hold-out is meant.
+        Each run holds out other items. This is the seed of the run whose items you want.
     condition
         The name of one of the suite's test conditions, in place of `family`. It gives each factor's level.
     """
@@ -111,15 +111,16 @@ def preview(
     task
         A built-in name, a path that ends in .yaml, or a dict.
     families
-        One row each. By default, those that the suite tests, at every level of its factors.
+        The families to show, one in each row. By default, those that the suite tests, at every level of its
+        factors.
     out
         A file name that ends in .png, .svg or .pdf.
     examples
-        Trials of each answer.
+        How many trials of each answer to show.
     seed
-        The stimulus seed.
+        The random seed of the stimuli.
     suite
-        By default, the task's own.
+        The suite whose test conditions are shown if no family is named. By default it is the task's own.
     """
     _at_least_one("examples", examples)
     document = load(TaskSpec, task)
@@ -167,13 +168,13 @@ def generate(
     suite, seed, run_seed, split, condition
         As in `trials`.
     workers
-        Processes to use. By default, every core if `n` is large or the task has a camera.
+        The number of processes. By default, every core if `n` is large or the task has a camera.
     format
         "png", "svg" or "pdf".
     presentation
-        "scene", or one image for each object: "objects" or "centred-objects".
+        "scene" writes an image of each trial, or of each choice. For the others, see `Trial.images`.
     masks
-        Also write a mask of each object.
+        Whether to write, for each object, an image that marks its pixels.
     """
     _at_least_one("n", n)
     for value, valid in ((format, get_args(ImageFormat)), (presentation, get_args(Presentation))):

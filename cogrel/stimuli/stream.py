@@ -103,7 +103,7 @@ class TrialStream:
         found, fresh = hashlib.sha256(), copy.copy(self.floor_plans())
         # A cast remembers its sprites, which would hide a plug-in's own randomness.
         fresh._cast = Cast(self.task, self.family, self.layout, self.compiled_answers, self.items, self.seed)
-        # Whoever asks for trials that cannot be built is told why.
+        # An error in building these is raised later, when the trials themselves are asked for.
         with ignoring_bad_input():
             for trial in fresh.trials(range(_KEYED_TRIALS)):
                 found.update(repr(trial.label).encode() + trial.images("scene").tobytes())

@@ -21,7 +21,8 @@ from cogrel.stimuli.rendering.sprite import PIXEL, Canvas, Sprite
 class SceneObject:
     """An object in its place. Lengths are in canvas units, with x running right and y running down.
 
-    In a task with a camera, they are in pixels of the image, and describe what can be seen of the solid.
+    In a task with a camera, they are in pixels of the image, and describe what can be seen of the solid,
+    without its shadow. Its place on the canvas is then `parameters["floor_position"]`.
 
     Attributes
     ----------
@@ -39,7 +40,7 @@ class SceneObject:
 
     @property
     def position(self) -> tuple[float, float]:
-        """The (x, y) of its anchor."""
+        """The (x, y) of its anchor, which is the point of the object that the task positions."""
         zoom = self._sprite.canvas.zoom
         return self._x / zoom, self._y / zoom
 
@@ -79,12 +80,12 @@ class SceneObject:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """One problem.
+    """One trial of a task: its images, its correct answer and its objects.
 
     Attributes
     ----------
     id
-        Names this trial among those of every spec, stimulus seed and split.
+        A name that no trial of another task, family, stimulus seed or split has.
     index
         Its place in its split, from 0.
     label
@@ -119,9 +120,13 @@ class Trial:
     def images(self, presentation: Presentation = "scene") -> NDArray[np.uint8]:
         """Return RGB images as (image, y, x, channel).
 
-        A "scene" is one image, or one for each choice, and "aligned-choices" gives them all the positions of
-        the first. "objects" puts each object on a canvas of its own, where it lies in the scene, and
-        "centred-objects" puts it in the middle. A member that a group lacks in this trial has a blank canvas.
+        Parameters
+        ----------
+        presentation
+            "scene" gives one image, or one for each choice. "aligned-choices" gives every choice the
+            positions of the first. "objects" puts each object on a canvas of its own, where it lies in the
+            scene, and "centred-objects" puts it in the middle. If a group has fewer members in this trial
+            than in others, each missing member has a blank canvas.
         """
         return self._draw(presentation)
 
@@ -135,7 +140,13 @@ class Trial:
         return images
 
     def masks(self, image: int = 0) -> NDArray[np.bool_]:
-        """Return the ink of each object of one scene, as (object, y, x)."""
+        """Return which pixels belong to each object of one image, as (object, y, x).
+
+        Parameters
+        ----------
+        image
+            Which image, from 0, if the trial has one for each choice.
+        """
         return np.stack([item.mask for item in self.scenes[image]])
 
     def _repr_html_(self) -> str:

@@ -1,4 +1,8 @@
-"""Rendering solids with Mitsuba, under the lamps of CLEVR's base scene (Johnson et al., 2017)."""
+"""Rendering solids with Mitsuba, under the lamps of CLEVR's base scene (Johnson et al., 2017).
+
+A solid's colour is taken as linear reflectance, and the task's background as the floor's paint. An image is
+the same whatever the number of workers, but another processor or version of Mitsuba may change its noise.
+"""
 
 import math
 from functools import cache, lru_cache, partial

@@ -74,7 +74,10 @@ def checked_indices(n: int) -> list[int]:
 
 
 def _is_fresh(stored: PackedTrials | None, stream: TrialStream, presentation: Presentation) -> bool:
-    """Draw a few again, to find what no key can: another version of Cairo, or a file that is read rarely."""
+    """Draw a few trials again, and tell whether they equal the cached ones.
+
+    This finds changes that the key misses, such as another version of Cairo or a file that is rarely read.
+    """
     # Path tracing is slow, and not the same to the last bit on every machine.
     if not stored or stream.seconds_an_image:
         return True
@@ -161,7 +164,7 @@ def cached(
     # Windows cannot replace an open file.
     del stored
     try:
-        with locked(path.with_suffix(LOCK), f"{activity}: another process is at it."):
+        with locked(path.with_suffix(LOCK), f"{activity}: waiting for another process to finish them."):
             # Another process may have made them while this one waited for the lock.
             if (start := len(open_set(path) or ())) < n:
                 path.with_suffix(ABOUT).write_text(activity.partition(" ")[2], "utf-8", "replace")

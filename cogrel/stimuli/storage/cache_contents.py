@@ -37,15 +37,16 @@ def cache(*, prune: bool = False, older_than: float | None = None) -> pd.DataFra
     Parameters
     ----------
     prune
-        Delete them, except any that is being drawn, and list what was deleted.
+        Whether to delete them, except any that is being drawn, and list what was deleted.
     older_than
-        Only the sets that have not been used for this many days.
+        List or delete only the sets that have not been used for this many days.
 
     Returns
     -------
     pandas.DataFrame
         Each set's `content`, `n_trials`, `bytes`, `last_used` and `file`, and whether it is `whole`.
-        For a backbone's embeddings, `n_trials` counts images, and for what `--prepare` kept, objects.
+        For a backbone's embeddings, `n_trials` counts images. For the drawings that `cogrel evaluate
+        --prepare` saved, it counts objects.
     """
     if older_than is not None and not older_than >= 0:
         raise CogrelError(f"`older_than` is {older_than}. Give a number of days, 0 or more.")

@@ -169,13 +169,13 @@ class ImageFolder:
                 if written.casefold() not in known:
                     raise CogrelError(
                         f"{item.origin}: '{written}' is not an answer of the task {task} ({key}). "
-                        f"{suggest(written, answers)} If the images are of another task, name it with --task."
+                        f"{suggest(written, answers)} If the images are of another task, name that task."
                     )
             meant = {known[written.casefold()] for written in item.labels}
             if len(meant) > 1:
                 raise CogrelError(
                     f"{item.origin}: has the label {item.labels[0]} and the answer '{item.labels[1]}', "
-                    f"but in the task {task}, {key}. Correct the row, or name the right task with --task."
+                    f"but in the task {task}, {key}. Correct the row, or name the right task."
                 )
             labels.append(meant.pop())
         if all(written[0].isdigit() for item in self.items for written in item.labels):

@@ -1,7 +1,8 @@
 """The trials that a run needs: sets that it reads from the cache, and others that it draws as it goes.
 
-To `rehearse` either is to draw what a run would draw outside the cache. That returns a sentence for anything
-that another machine will need all the same.
+`evaluate --prepare` calls `rehearse` on both kinds. It draws what a run would draw outside the cache, so that
+a machine without Cairo finds that ink stored. It returns a sentence for each library that such a machine will
+still need.
 """
 
 from collections import deque
@@ -59,7 +60,8 @@ class FreshTrials(NamedTuple):
             return remarks
         loose = zip(self.indices, stream.loose_trials(self.indices), strict=True)
         if searched := [index for index, trial in loose if trial is None]:
-            # Where positions fail, a trial takes other objects. Only a family that runs out has them all.
+            # A trial whose objects do not fit draws others. They are all stored only if the family is so
+            # small that further trials bring no new objects.
             rng, spare = np.random.default_rng(0), range(self.indices.stop, self.indices.stop + _SPARE_TRIALS)
             _draw(stream, [*searched, *spare], rng)
             known = n_recorded()

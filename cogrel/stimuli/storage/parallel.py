@@ -18,7 +18,7 @@ T = TypeVar("T")
 _BATCH = 250
 _TRIALS_WORTH_A_PROCESS = 1000
 _SECONDS_A_FLAT_TRIAL = 0.002
-_SECONDS_WORTH_A_WORD = 20
+_SECONDS_WORTH_A_NOTICE = 20
 
 
 def _cost(stream: TrialStream) -> int:
@@ -33,7 +33,7 @@ def announce_rendering(stream: TrialStream, n_images: int, workers: int | None =
     """Estimate how long path tracing will take, and tell the user if it is long."""
     workers = workers or default_workers(n_images // stream.layout.n_images("scene"), stream)
     seconds = n_images * stream.seconds_an_image / max(1, min(workers, loky.cpu_count()))
-    if seconds > _SECONDS_WORTH_A_WORD:
+    if seconds > _SECONDS_WORTH_A_NOTICE:
         say(
             f"Rendering {n_images:,} {stream.split} images of {stream.task.name} takes about "
             f"{duration(seconds)}; fewer trials take less. If stopped, the same command resumes."
