@@ -1,4 +1,19 @@
-"""The speed and memory of stimulus generation. Run it on a quiet machine."""
+"""The speed and memory of stimulus generation. Run it on a quiet machine.
+
+The manual gives the speed of the Premack tasks. The other parts measured:
+
+  one-core   1,600 distinct Original contours a second (shared AMD EPYC)
+  workers    two workers 1.7 to 1.8 times as fast as one, their start included (the same)
+  memory     237 MB over all processes, and 184 MB of disk, to cache 196,000 RMTS trials (the same)
+  svrt       58 to 320 images a second; 2, 3 and 13 are the slowest (2 GHz Xeon, about a third as fast)
+  paradigms  trials a second, on that Xeon: 1,000 to 1,200 for the PSVRT; 160 to 510 for the intruder, the
+             crows, the rows and the examples; 120 to 320 for the eight CVR rules with no containment,
+             contact or side, and 37 to 83 for the other seven
+
+With both run on one machine, cogrel was 1.3 to 1.7 times as fast as the published generator of MTS, and 2.0
+to 2.5 times as fast as those of SD, SOSD and RMTS. The controlled families are drawn at 20 to 700 trials a
+second. On the EPYC, `cogrel --help` answers in 0.18 s (see startup.py).
+"""
 
 import argparse
 import os
@@ -97,7 +112,7 @@ def memory(n: int) -> None:
 if __name__ == "__main__":
     parts = {"one-core": (one_core, 3000), "svrt": (svrt, 200), "paradigms": (paradigms, 500)}
     parts |= {"workers": (workers, 20_000), "memory": (memory, 196_000)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("-n", type=int, help="trials, in place of each part's own number")
     arguments = parser.parse_args()
