@@ -44,7 +44,7 @@ class SARN(nn.Module):
     reconstruction_epochs
         The number of epochs at the start in which it learns to reconstruct, and not yet to answer.
     ink_only
-        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own aid to
         segmentation, and suits only separate dark objects on white. The model then sees grey images, and each
         slot redraws one patch in place of the whole image.
     patch_side

@@ -168,7 +168,7 @@ class SlotAutoencoder(nn.Module):
     input_range
         How black and white are coded: `signed` as -1 and 1, `unit` as 0 and 1, or `inverted` as 1 and 0.
     ink_only
-        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own aid to
         segmentation, and suits only separate dark objects on white. It needs the input range `inverted`.
     decoder
         `broadcast` is the published decoder. `patches` is cogrel's own, for pretraining on a CPU: each slot

@@ -47,7 +47,7 @@ class SlotModel(nn.Module):
     input_range
         How black and white are coded: `signed` as -1 and 1, `unit` as 0 and 1, or `inverted` as 1 and 0.
     ink_only
-        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own shortcut to
+        Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own aid to
         segmentation, and suits only separate dark objects on white. It needs the input range `inverted`.
     context_norm
         Whether to standardise each feature across the slots of a trial (context normalisation).
