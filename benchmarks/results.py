@@ -24,9 +24,7 @@ import numpy as np
 
 from cogrel.results import runs
 from cogrel.results.provenance import library_versions
-from cogrel.results.records import (
-    stamp,
-)
+from cogrel.results.records import stamp
 from cogrel.results.responses import write_responses
 from cogrel.specs.family import FamilySpec
 from cogrel.specs.library import load

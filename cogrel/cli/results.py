@@ -10,7 +10,9 @@ from cogrel.cli.options import PATH, one_of, out_folder
 
 @click.command("status", short_help="Show which runs are done, running, waiting or failed.")
 @click.argument("dir", type=PATH)
-@click.option("--all", "show_all", is_flag=True, help="List every run, and not only those that need a look.")
+@click.option(
+    "--all", "show_all", is_flag=True, help="List every run, and not only those that need attention."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print every run as JSON.")
 def status_command(dir: Path, show_all: bool, as_json: bool) -> None:
     """Count the runs of a results folder by state, and give the cause and the log of each failure."""

@@ -12,6 +12,7 @@ from cogrel.experiments.design import CHILD_TRIALS, Part, Procedure, ShownTrial
 from cogrel.experiments.folder import TEXT, Experiment
 
 _LUCKY = 0.1
+"""The largest share of guessing participants that may pass practice without a warning."""
 _PHONE, _GAP = (336, 480), 12
 """The CSS pixels that a phone of 360 by 640 has for a trial's pictures, and those between two of them."""
 _SMALL_PX, _PALE = 24, 2.0

@@ -63,7 +63,7 @@ def export_experiment(
     Parameters
     ----------
     spec
-        A task, a suite or a study.
+        A task, a suite or a study. A suite with a `hold_out` uses the items of seed 0.
     out
         A new or empty folder, or one that holds this same experiment. Only its `site` may be published.
     tasks, suites, train_families, test_families
@@ -75,11 +75,13 @@ def export_experiment(
         Use pictures, sounds and demonstrations in place of all text but the consent.
     practice, practice_blocks, criterion
         Blocks of `practice` trials with feedback are given until the share `criterion` of one block is right,
-        or `practice_blocks` have been given. The test follows in either case.
+        or `practice_blocks` have been given. The test follows in either case. There is a warning if over 10%
+        of participants who guess would reach the criterion.
     break_every
         Test trials between breaks, or 0 for no breaks.
     time_limit
-        Seconds after which a trial counts as a non-response. By default there is no limit.
+        Seconds after which a trial counts as a non-response, which is scored as wrong. Three in a row pause
+        the session. By default there is no limit.
     lists, seed
         How many orders to make, and their seed. The default counterbalances tasks and buttons in full.
     format
@@ -87,9 +89,10 @@ def export_experiment(
     frames
         Outline the regions that hold groups of objects, as in RMTS.
     text
-        A file of wording to start from, such as another experiment's `text.yaml`.
+        A file of wording to start from, such as another experiment's `text.yaml`. Exports that differ only
+        in wording, as translations do, count as one experiment.
     jspsych
-        npm's archive or installed package of jsPsych, to bundle. By default the page uses the CDN.
+        npm's archive or installed package of jsPsych, to bundle. By default it is loaded from unpkg.com.
     jatos
         Send the data to the JATOS server that hosts the page.
     least_time
@@ -141,6 +144,8 @@ def serve_experiment(dir: _Path, *, host: str = "127.0.0.1", port: int = 8000) -
 
     Parameters
     ----------
+    dir
+        The folder that `export_experiment` wrote. Its `text.yaml` is read when the server starts.
     host
         By default only this machine can connect. "0.0.0.0" admits its network, as tablets need.
     port
@@ -169,6 +174,19 @@ def simulate_experiment(
 
     Each gets every trial right with the probability `accuracy`. They are labelled as simulated wherever they
     appear, and are never pooled with real participants.
+
+    Parameters
+    ----------
+    dir
+        The folder that `export_experiment` wrote. The data are added to its folder `simulated`.
+    n
+        How many participants to add.
+    accuracy
+        The probability of a right answer, from 0 to 1.
+    group, age
+        The participants' group, and their age in years.
+    seed
+        The same seed and arguments give the same participants again.
     """
     if not 0 <= accuracy <= 1 or n < 1:
         raise CogrelError("Give an accuracy from 0 to 1, such as 0.8, and at least one participant.")
@@ -183,7 +201,8 @@ def simulate_experiment(
 def import_experiment(dir: _Path, data: _Path | Sequence[_Path] = (), *, out: _Path) -> Path:
     """Store participants in a results folder, and return the path of the table of all their trials.
 
-    Importing again adds what is new, and counts nothing twice.
+    Importing again adds what is new, and counts nothing twice. Groups whose names differ only in letter case
+    are one group. A participant's practice is stored too.
 
     Parameters
     ----------
@@ -198,7 +217,7 @@ def import_experiment(dir: _Path, data: _Path | Sequence[_Path] = (), *, out: _P
     ------
     CogrelError
         If the data are of another version of the experiment, if `out` holds responses to another version of
-        the stimuli, or if one code has two sessions of a task. Nothing is then stored.
+        the stimuli, or if one code has two sessions of a task or two groups. Nothing is then stored.
     """
     from cogrel.experiments.importing import store_sessions
     from cogrel.results.participants import FOLDER, TRIALS
@@ -231,7 +250,7 @@ def withdraw_participant(
     data
         Downloads, or exports from JATOS, to erase them from. Other people in these files stay.
     unseen
-        Withdraw a code that is in none of those, because its session is still only in a browser.
+        Accept a code that is in none of the data, because its session is still only in a browser.
 
     Raises
     ------

@@ -119,7 +119,7 @@ def _claim(experiment: Experiment, text: Path | None) -> None:
 def _describe(part: Part) -> dict[str, Any]:
     protocol = part.protocol
 
-    def listed(items: Sequence[ShownTrial]) -> list[dict[str, Any]]:
+    def records(items: Sequence[ShownTrial]) -> list[dict[str, Any]]:
         return [{"id": i.trial.id, "label": i.trial.label, "condition": i.condition} for i in items]
 
     return {
@@ -131,9 +131,9 @@ def _describe(part: Part) -> dict[str, Any]:
             condition.record() | {"trained": condition.trained and bool(part.practice)}
             for condition in protocol.conditions
         ],
-        "demonstration": listed(part.demonstrations),
-        "practice": listed(part.practice),
-        "test": listed(part.test),
+        "demonstration": records(part.demonstrations),
+        "practice": records(part.practice),
+        "test": records(part.test),
     }
 
 

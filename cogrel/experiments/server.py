@@ -1,6 +1,7 @@
 """The lab's server: it hands out the site's files, and appends each response to its session's file."""
 
 import ipaddress
+import logging
 import os
 import socket
 import threading
@@ -194,6 +195,8 @@ def listening(experiment: Experiment, host: str, port: int) -> Iterator[tuple[An
                 say("Warning: anyone on this network can take part, and responses travel unencrypted.")
             if ipaddress.ip_address(address).is_unspecified:
                 name = socket.gethostname()
+            # On a busy computer Waitress warns of each request that waits, which does no harm.
+            logging.getLogger("waitress.queue").setLevel(logging.ERROR)
             server = waitress.create_server(
                 app, sockets=[listener], max_request_body_size=MOST_BYTES, ident=None
             )

@@ -92,8 +92,9 @@ class _Trained:
     def __init__(self, probed: ProbedRun, wanted: Sequence[int | str]) -> None:
         self._network, self._device = probed.network, probed.device
         self.presentation, model = self._network.presentation, self._network.model
-        wrappers = ["backbone"] * isinstance(model, LinearHead)
-        wrappers += ["whole"] * isinstance(getattr(model, "backbone", None), AtLayer)
+        wrappers = ["backbone"] if isinstance(model, LinearHead) else []
+        if isinstance(getattr(model, "backbone", None), AtLayer):
+            wrappers.append("whole")
         trunk = ".".join(filter(None, [*wrappers, probed.architecture.card.trunk]))
         found = find_layers(self._network, trunk, batched=False)
         self.layers = _chosen(self._network, found, wanted, probed.run.subject)

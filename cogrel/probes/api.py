@@ -103,11 +103,13 @@ def probe(
     families
         The families whose test trials are shown. By default, those that a run was trained on; for
         "centred-vs-translated", the 14 published ones; for "activations", all that it was tested on.
+        If the suite has a `hold_out`, a trained family gives the trials that the run withheld.
     trials
         How many to show: by default 200 for "severe", 100 for "pixel-inversion" and 8 for "attribution".
         For "activations" it is the number in each condition, by default 50.
     baseline
-        For "attribution": the "blank" canvas (the default), "black", or "zero" in the model's input space.
+        For "attribution", the image that each trial is compared with: the "blank" canvas (the default),
+        "black", or "zero", which is all zeros after the model's preprocessing and so differs between models.
     seeds, scale, settings
         For "centred-vs-translated", as in `evaluate`.
     device
@@ -124,7 +126,49 @@ def probe(
     Raises
     ------
     CogrelError
-        For a mistake in the input, or if the probe applies to none of the runs.
+        For a mistake in the input, if the probe applies to none of the runs, or if a run's code, pictures or
+        plug-ins have changed since it was trained.
+
+    Notes
+    -----
+    Running a probe again replaces its files. Except for "attribution", the results folder's own `probes`
+    holds the same data and figure across runs. Participants and vision-language models are never probed.
+
+    "severe" gives these, by `change` and `step`. Step 0 is the unchanged trials.
+
+    - `level` is the strength of the change, and `accuracy` has the Clopper-Pearson 95% interval `low` to
+      `high`. The figure across seeds widens the intervals by the variation between seeds.
+    - `threshold` is where accuracy first falls below halfway from chance to 100%. Where it has no number,
+      `threshold_status` says why. Every interval up to the level `passes_to` lies above that accuracy, and
+      `fails_at` is the first level whose interval lies below it.
+    - `d_prime` and `criterion` are for each `answer` against all the others. A negative criterion is a bias
+      towards the answer. Half a trial is added to each count, so with 200 trials d' is at most 5.2. With more
+      than two answers, the printed d' is their mean, which is not the d' of an m-alternative model.
+    - `n_trials` is the same at every level of a change. `n_dropped` counts the trials that could not be
+      changed fairly, and `n_moved` those in which an object was moved by up to 10 px to make room.
+
+    "activations" gives these.
+
+    - `activation` is by `layer`, `trial` and `unit`, padded with NaN beyond `n_units`. A trial's several
+      images, slots or objects lie end to end, and a layer that runs repeatedly gives its last output.
+    - `accuracy`, `low`, `high` and `chance` are for decoding each `target`, with trials or whole families
+      `held_out`. Accuracy is balanced over the classes, and its interval is binomial.
+    - `dissimilarity` is the correlation distance between the mean patterns of each answer in each condition.
+
+    "attribution" gives these, by `trial`.
+
+    - `attribution` is the map. A trial has `converged` if its `convergence_error` is under 5% of the
+      `output_difference` between the baseline and the image.
+    - `share` is the part of the absolute attribution within 2 px of the objects, and `object_share` gives it
+      for each object. The baseline alone can make it high or low, so compare it with `indifferent_share`,
+      which a model that weighs every pixel alike would get. `concentration` is `share` over `area`.
+    - A model with a method `slot_masks(inputs)` also gets `slot_mask`. One with `glimpses(inputs)` gets
+      `glimpse_centre` and `glimpse_extent`. With an image for each choice, they are of the chosen image.
+
+    "pixel-inversion" gives the `probability` of the untouched trial's answer, by `inverted` and `trial`.
+
+    "weight-drift" gives the `cosine` similarity to the initial weights, by `epoch` and `part`. The parts are
+    the model's child modules, and any recurrent layer within them.
     """
     if name not in _PROBES:
         raise CogrelError(f"There is no probe '{name}'. {suggest(name, _PROBES)}")
@@ -207,8 +251,9 @@ def _run(
     name: str, waiting: list[ProbedRun], folder: Path, options: Mapping[str, Any], *, reuse: bool = False
 ) -> xr.Dataset:
     chosen, found, objections = _PROBES[name], [], []
-    for probed in waiting if chosen.shows_trials else ():
-        probed.require_model()
+    if chosen.shows_trials:
+        for probed in waiting:
+            probed.require_model()
     if not chosen.needs_responses:
         waiting[:] = one_for_each_backbone(waiting)
     total = len(waiting)

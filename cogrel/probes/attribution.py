@@ -21,6 +21,7 @@ TOLERANCE = 0.05
 SURROUND = 2
 """Pixels round an object's ink that count as the object: an edge has two sides, and resizing blurs it."""
 _STEPS = (50, 200)
+"""Gauss-Legendre points on the path. The second number is tried if the first does not converge."""
 _POINTS_A_PASS = 10
 _PIXELS = ("trial", "image", "y", "x")
 
@@ -42,8 +43,12 @@ class Integral(NamedTuple):
 def integrate(model: nn.Module, inputs: Tensor, baseline: Tensor) -> Integral:
     """Attribute the lead of the chosen answer's logit over the mean of the others, for a batch of one.
 
-    A lone logit would not do: adding anything to all of them changes no response, and some models
-    hold one at zero. The inputs are preprocessed already.
+    Puebla & Bowers (2024) attribute the chosen logit alone. But adding a constant to all logits changes no
+    response, and OCRAbs holds its first at zero. The inputs are preprocessed already.
+
+    More steps do not bring convergence where the output jumps or gradients are cut: object-files rescales its
+    ink, ESBN normalises any difference to full size, OCRA routes without gradients, and RViT can change the
+    step at which it answers.
     """
     answer = model.answer if isinstance(model, Network) else model
     # cuDNN's recurrent layers have no backward pass in evaluation mode.

@@ -30,10 +30,14 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
         f"Integrated gradients from the {data.attrs['baseline']} baseline. Error: the gap between their sum "
         f"and the output difference; over {data.attrs['tolerance']:.0%}, a map does not explain the response."
     )
-    caption += " Colours show the slot with the largest mask." * ("slot_mask" in data)
-    caption += " Glimpses run from the ring; the box is the last window." * ("glimpse_centre" in data)
-    caption += " Choices run from top to bottom." * by_choice
-    caption += " The last row is of the chosen image." * (by_choice and bool(views))
+    if "slot_mask" in data:
+        caption += " Colours show the slot with the largest mask."
+    if "glimpse_centre" in data:
+        caption += " Glimpses run from the ring; the box is the last window."
+    if by_choice:
+        caption += " Choices run from top to bottom."
+    if by_choice and views:
+        caption += " The last row is of the chosen image."
     heights = [tall, tall, *[tall / data.sizes["image"] if by_choice else tall] * len(views)]
     with captioned(path, max(6, 1.2 + 1.45 * n), 1.2 + sum(heights), caption, runs) as canvas:
         bare: dict[str, list[float]] = {"xticks": [], "yticks": []}

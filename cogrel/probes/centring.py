@@ -136,7 +136,7 @@ def draw(path: Path, runs: Sequence[xr.Dataset]) -> None:
                 axes.axhline(100 * chance, color="0.35", linestyle="--", linewidth=1, zorder=1)
         learning.set(xlabel="Epoch", ylabel="Accuracy (%)", title="Validation", ylim=(0, 103))
         learning.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        names = [name + " *" * (name in trained) for name in conditions]
+        names = [f"{name} *" if name in trained else name for name in conditions]
         transfer.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
         transfer.set_title("Test")
         titles = [f"{title}, {seeds_of(seeds)}" for title, seeds in designs.items()]

@@ -32,7 +32,7 @@ def choose_runs(
     subjects = list(dict.fromkeys(run.subject for run in found))
     given: dict[str, ModelLike | None] = {}
     for own_name, model in named_models(models):
-        # A name that was made up for a run only chooses it; any other also says where the code is.
+        # A label such as `mine` only selects runs. A built-in name or FILE.py:Name also locates the code.
         made_up = isinstance(model, str) and ":" not in model and model not in model_descriptions()
         name = own_name or (str(model) if made_up else find_architecture(model).name)
         if not (matches := _matches(name, subjects)):
@@ -53,7 +53,7 @@ def choose_runs(
 
 
 def with_networks(found: Sequence[RunRecord], *, trained: bool) -> list[RunRecord]:
-    """Leave out the runs that have no network, or else no `trained` one, and say so."""
+    """Leave out, and name, the runs that have no network. With `trained`, untrained networks go too."""
     kept = [run for run in found if run.has_weights or (run.model.preprocessing and not trained)]
     folders = {run.folder for run in kept}
     for name in dict.fromkeys(run.subject for run in found if run.folder not in folders):

@@ -20,6 +20,7 @@ from cogrel.probes.probed_run import BaseTrial, Images, ProbedRun, Unsuitable, c
 from cogrel.stimuli.trial import Trial
 
 COUNTS = (0, 1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+"""The paper tests every count up to 1,000. The same pairs are shown at each of these."""
 # The share of black that the mean and variance of the published noise imply.
 _NOISE_DENSITY = 0.029
 

@@ -156,7 +156,7 @@ class ProbedRun:
             return self.architecture.build(task, options | {"readout": "similarity"})
 
     def conditions(self) -> list[tuple[str, TrialStream, str, Levels]]:
-        """Return the name, trials, family and levels of each that was asked for, or else tested last."""
+        """Return each condition's name, trials, family and levels. By default, those of the last stage."""
         if self._families:
             return [(stream.family.name, stream, stream.family.name, {}) for stream in self.streams]
         suite = load_stored(SuiteSpec, self.run.suite, self.run.specs.suite, self.run.folder / runs.RUN).spec

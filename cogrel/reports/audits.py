@@ -96,6 +96,12 @@ def _score(row: dict[str, Any]) -> str:
     return percent(row["accuracy"], row["low"], row["high"])
 
 
+def _verdict(row: dict[str, Any]) -> str:
+    if not row["flagged"]:
+        return ""
+    return "declared" if row["declared"] else "flagged"
+
+
 def _blocks(findings: Findings) -> list[Block]:
     blocks: list[Block] = []
     for row in findings:
@@ -106,12 +112,7 @@ def _blocks(findings: Findings) -> list[Block]:
     if not any(row["flagged"] for row in findings):
         blocks.append(Text("Nothing was flagged."))
     rows = [
-        [
-            row["cue"],
-            _score(row),
-            level(row["chance"]),
-            ("declared" if row["declared"] else "flagged") * row["flagged"],
-        ]
+        [row["cue"], _score(row), level(row["chance"]), _verdict(row)]
         for row in findings
         if row["kind"] == "observer"
     ]

@@ -55,9 +55,10 @@ ACQUISITION = ("validation_accuracy", "criterion", "trials_to_criterion", "trial
 
 
 def read_acquisitions(run: Path, keep: str, criteria: list[float | None]) -> dict[str, Acquisition]:
-    """Return each tested stage by the slug of its name, given their criteria. Any before them are shaping.
+    """Return how each tested stage went, by the slug of its name.
 
-    The last is also under "". The result is empty if there is no curve to read.
+    `criteria` has one entry for each tested stage. Any earlier stages in the curve are shaping, and are left
+    out. The last stage is also stored under "". The result is empty if there is no curve to read.
     """
     column, sign = KEPT_BY[keep]
     stages: dict[str, list[dict[str, str]]] = {}

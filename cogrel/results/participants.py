@@ -58,6 +58,11 @@ def participant_rows(results: Path) -> list[dict[str, Any]]:
 def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
     """Return the results of the participants that `import_experiment` has stored in a results folder.
 
+    Parameters
+    ----------
+    dir
+        The results folder.
+
     Returns
     -------
     xarray.Dataset
@@ -67,7 +72,8 @@ def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
         A test of preference has no accuracy; it adds `share`, which also has the dimension `choice`.
         Each factor of a suite is a coordinate along `condition`.
     """
-    table = pd.DataFrame(participant_rows(Path(dir))).rename(columns={"subject": "participant"})
+    stored = participant_cells(Path(dir))
+    table = pd.DataFrame([table_row(*cell) for cell in stored]).rename(columns={"subject": "participant"})
     if table.empty:
         raise CogrelError(f"{dir}: holds no participants. Add some with `cogrel experiment import`.")
     order = {name: np.array(table[name].unique(), object) for name in _DIMENSIONS}
@@ -82,7 +88,7 @@ def load_participants(dir: str | os.PathLike[str]) -> xr.Dataset:
     cube = cube.reindex(order).assign_coords(order)
     cube = cube.assign_coords({name: ("participant", people[name].to_numpy()) for name in people})
     codes = {name: pd.factorize(table[name])[0] for name in _DIMENSIONS}
-    for name in factors_of(participant_cells(Path(dir))):
+    for name in factors_of(stored):
         cube.coords[name] = factor_coordinate(table, name, codes)
     return cube.assign_attrs(
         format="cogrel-participants", format_version=FORMAT_VERSION, cogrel_version=__version__

@@ -46,7 +46,7 @@ def model_of(subject: str) -> str:
 
 
 def shown_suite(task: str, suite: str) -> str:
-    """Return a run's suite as it is shown: not at all if it only lent its defaults to some other task."""
+    """Return the suite's name for display, or "" if it is the default suite and the task is not its own."""
     return "" if suite == DEFAULT_SUITE and task not in _default_tasks() else suite
 
 
@@ -279,4 +279,4 @@ class ParticipantRecord(Record, frozen=True):
 
 
 Tested = RunRecord | ParticipantRecord
-"""Either has a folder `tests`."""
+"""A run or a participant. Both have a folder `tests`."""

@@ -135,6 +135,15 @@ def load_responses(
 ) -> pd.DataFrame:
     """Return one row for each test trial. Only the files that match the keywords are read.
 
+    Parameters
+    ----------
+    dir
+        A results folder.
+    model
+        Keep only this model, or this participant.
+    suite, task, condition, seed
+        Keep only the trials of this suite, task, condition or seed.
+
     Returns
     -------
     pandas.DataFrame
@@ -147,7 +156,7 @@ def load_responses(
     asked = dict(zip(DIMENSIONS, (model, suite, task, condition, seed), strict=True))
     people, runs = participant_cells(Path(dir)), all_runs(Path(dir))
     for key in ("suite", "task"):
-        # If there is none, all are kept, for the message to offer.
+        # If no run matches, all are kept, so that the error below can suggest their names.
         runs = [run for run in runs if asked[key] in (None, getattr(run, key))] or runs
     cells = current_of(runs, brief=True)
     rows = [(table_row(run, test) | {"plain": run.plain_name}, test) for run, test in cells]

@@ -1,6 +1,7 @@
 """The server and the import."""
 
 import json
+import logging
 import re
 import shutil
 import socket
@@ -160,6 +161,11 @@ def test_one_server_to_a_folder_and_a_port(experiment, shell):
         assert "being served already" in shell("experiment serve e --port 0", 2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --port" in shell(f"experiment serve e --port {taken.getsockname()[1]}", 2).stderr
+
+
+def test_the_server_does_not_warn_of_requests_that_wait(experiment):
+    with listening(experiment, "127.0.0.1", 0):
+        assert not logging.getLogger("waitress.queue").isEnabledFor(logging.WARNING)
 
 
 def test_import_joins_by_id_grows_and_never_shrinks(experiment, shell):

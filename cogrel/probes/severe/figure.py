@@ -74,7 +74,7 @@ def _decorate(upper: Axes, lower: Axes, change: Graded, curves: list[xr.Dataset]
         axes.set_xticks(range(len(ticks)), ticks if axes is lower else [], fontsize=8)
         axes.set_xlim(-0.5, len(ticks) - 0.5)
     upper.set_ylim(0, 104)
-    upper.set_title(change.label + f" ({change.unit.strip()})" * bool(change.unit), fontsize=9)
+    upper.set_title(f"{change.label} ({change.unit.strip()})" if change.unit else change.label, fontsize=9)
     if not any(int(curve["n_trials"]) for curve in curves):
         note = textwrap.fill(f"Not tested: {curves[0]['not_tested_because'].item()}", 30)
     else:

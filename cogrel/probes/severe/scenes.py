@@ -64,14 +64,18 @@ def _apart(base: BaseTrial, halves: tuple[Change, Change], rng: Generator) -> li
             sprites[index] = sprite = changed(objects[index]._sprite, halves[turn % 2], rng)
             sprite.form = form_of(objects[index])
             looks[turn % 2].add(sprite.key)
-        # A small change can round to the same pixels, which would pass for tolerance.
+        # A small change can round to the same pixels, which would pass for tolerance. Without
+        # anti-aliasing, a figure with whole-pixel corners, such as a rectangle, never takes a small shift.
         if looks[0] & looks[1]:
             return None
     return [sprites[index] for index in range(len(objects))]
 
 
 def near_foils(base: BaseTrial, pixels: float, rng: Generator) -> list[Sprite] | None:
-    """Make objects that must differ into opposite warps of one form, so that none looks the more warped."""
+    """Make objects that must differ into opposite warps of one form, so that none looks the more warped.
+
+    `pixels` is the furthest that matching points lie apart. With three or more objects it is approximate.
+    """
     stream, trial = base
     plan, controls, reach = plan_of(base), stream.controls, pixels / 2 / stream.canvas.zoom
     sources = {item.identity: form_of(item) for item in trial.objects}

@@ -79,7 +79,7 @@ def _of_many(outcomes: Sequence[Outcome]) -> list[Line]:
 
 
 def draw(lines: Sequence[Line], path: Path, *, quick_scale: bool) -> None:
-    notes = ["Bars are 95% intervals."] * any(line.trained or line.held_out for line in lines)
+    notes = ["Bars are 95% intervals."] if any(line.trained or line.held_out for line in lines) else []
     if any(NOT_LEARNED in line.label for line in lines):
         notes.append(f"{NOT_LEARNED} Some or all seeds did not learn.")
     if quick_scale:

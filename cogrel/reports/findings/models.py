@@ -28,7 +28,7 @@ def _criteria(outcomes: Sequence[Outcome]) -> str:
 
 
 def learning(outcomes: Sequence[Outcome]) -> list[str]:
-    # A run that was tested on several tasks learned only once. Its own task speaks for it.
+    # A run that was tested on several tasks learned only once. It is listed under its training task.
     by_runs: dict[frozenset[str], Outcome] = {}
     for each in sorted(outcomes, key=lambda each: each.task != each.trained_task):
         by_runs.setdefault(frozenset(each.runs), replace(each, task=each.trained_task))
@@ -81,9 +81,10 @@ def _by_verdict(tested: Sequence[Outcome]) -> list[str]:
     parts = []
     for verdict, words in (_VERDICTS | {ON_AVERAGE: "generalised on average"}).items():
         if names := [each.name for each in tested if each.verdict == verdict]:
-            parts.append(f"{len(names)} {words}" + f" ({joined(names)})" * (len(names) <= FEW))
+            named = f" ({joined(names)})" if len(names) <= FEW else ""
+            parts.append(f"{len(names)} {words}{named}")
     means = [each.held_out for each in tested if each.held_out]
-    seeds = ", counting only the seeds that learned," * any(each.mark for each in tested)
+    seeds = ", counting only the seeds that learned," if any(each.mark for each in tested) else ""
     return [
         f"Of the {len(tested)} that learned, {joined(parts, len(parts))}.",
         f"Held-out means{seeds} were {spread(means)}.",

@@ -117,7 +117,7 @@ def against_models(study: Study, outcomes: Sequence[Outcome]) -> list[str]:
         row | {"model": row["model"] + marks.get(model.rows["run"].iloc[0], "")}
         for row, (model, _, _) in zip(study.comparison.differences, paired, strict=False)
     ]
-    # Held-out conditions are the test. Trained ones speak only for a pair that has no others.
+    # Held-out conditions are the test. Trained ones are used only for a pair that has no others.
     held_out = {(row["task"], row["model"], row["versus"]) for row in rows if row["items"] == HELD_OUT}
     rows = [r for r in rows if r["items"] == HELD_OUT or (r["task"], r["model"], r["versus"]) not in held_out]
     if len(rows) <= FEW:

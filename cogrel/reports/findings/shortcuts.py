@@ -32,7 +32,7 @@ def in_stimuli(study: Study) -> list[str]:
         for row in cues:
             best.setdefault(row["cue"], row)
         several = len({row["where"] for row in cues}) > 1
-        scores = [_cue(row) + f" in {row['where']}" * several for row in best.values()]
+        scores = [f"{_cue(row)} in {row['where']}" if several else _cue(row) for row in best.values()]
         sentences = [
             f"In {joined(row['where'] for row in cues)}, {counted(len(best), 'crude cue')} can beat chance "
             f"without the relation: {joined(scores, 2)}.",
@@ -57,7 +57,7 @@ def _cue(row: Row) -> str:
 
 
 def in_models(study: Study, outcomes: Sequence[Outcome]) -> list[str]:
-    """The other probes describe a model, and test no shortcut."""
+    """Report the three probes that test for a shortcut. The others only describe a model."""
     return _severe(study) + _inversion(study) + _centring(study, outcomes)
 
 

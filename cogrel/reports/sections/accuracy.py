@@ -79,7 +79,9 @@ def _by_condition(summary: pd.DataFrame) -> Grid:
     for condition, own in summary.groupby("condition", sort=False):
         cells = {row.subject: numbers.percent(row.accuracy, row.low, row.high) for row in own.itertuples()}
         measure = own["measure"].iloc[0]
-        marks = ["trained on"] * bool(own["trained"].any()) + [measure] * (measure != "accuracy")
+        marks = ["trained on"] if own["trained"].any() else []
+        if measure != "accuracy":
+            marks.append(measure)
         name = f"{condition} ({', '.join(marks)})" if marks else condition
         rows.append([name, *(cells.get(subject, "") for subject in names)])
     sizes = " or ".join(map(numbers.count, sorted(summary["n_trials"].unique())))

@@ -35,5 +35,5 @@ def section(study: Study, outcomes: Sequence[Outcome]) -> list[Block]:
     quick_scale = any(run.scale != "paper" for run, _ in study.cells)
     with claimed(study.folder / FIGURES, "findings") as path:
         chart.draw(lines, path, quick_scale=quick_scale)
-    caption = _CAPTION + " For participants, trained means practised." * bool(study.people.scores)
+    caption = f"{_CAPTION} For participants, trained means practised." if study.people.scores else _CAPTION
     return [Beside(texts, picture(path, caption, study.folder, text_height=UPRIGHT_TEXT))]
