@@ -1,4 +1,7 @@
-"""How quickly, and in how much memory, specs past the limits are refused."""
+"""How quickly, and in how much memory, `cogrel validate` refuses a file that is far past each limit.
+
+On a shared 2 GHz Xeon each takes 1.5 to 2.3 s, most of which is start-up, and under 140 MB.
+"""
 
 import resource
 import subprocess

@@ -16,10 +16,13 @@ from cogrel.cli.options import one_of, repeatable
     "what",
     type=one_of("tasks", "families", "suites", "models", "shapes", "relations", "studies", "layers"),
 )
-@click.option("--model", metavar="M", help="The model whose layers are listed.")
-@click.option("--json", "as_json", is_flag=True, help="Print a list of {name, description}.")
+@click.option("--model", metavar="M", help="With `layers`: the model whose layers are listed.")
+@click.option("--json", "as_json", is_flag=True, help="Print the names and descriptions as JSON.")
 def list_command(what: str, model: str | None, as_json: bool) -> None:
-    """List names that commands and specs take."""
+    """List the names that commands and specs accept, each with a short description.
+
+    For example, `cogrel list families` shows the built-in families of shapes.
+    """
     from cogrel.studies.listing import describe
 
     names = describe(what, model=model)
@@ -37,7 +40,10 @@ def list_command(what: str, model: str | None, as_json: bool) -> None:
 @click.argument("kind", type=one_of("family", "task", "suite", "study", "model"))
 @click.argument("name")
 def new_command(kind: str, name: str) -> None:
-    """Write NAME.yaml, or NAME.py for a model, to start from. An existing file is never replaced."""
+    """Write a commented example to start from, as NAME.yaml or, for a model, NAME.py.
+
+    The example works as it is. An existing file is never replaced.
+    """
     endings = (".py",) if kind == "model" else (".yaml", ".yml")
     path = Path(name if name.lower().endswith(endings) else name + endings[0])
     template = Path(__file__).parent / "templates" / f"{kind}{endings[0]}"
@@ -54,12 +60,13 @@ def new_command(kind: str, name: str) -> None:
 
 @click.command("validate", short_help="Check spec files.")
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
-@repeatable("--task", "tasks", "T", help="A task that each family must work in.")
-@repeatable("--family", "families", "F", help="A family that each task must work with.")
+@repeatable("--task", "tasks", "T", help="Also check that each family works in this task.")
+@repeatable("--family", "families", "F", help="Also check that each task works with this family.")
 def validate_command(specs: tuple[str, ...], tasks: tuple[str, ...], families: tuple[str, ...]) -> None:
-    """Check each SPEC, and build a few trials from it. Exits with 2 if any has a mistake.
+    """Check each SPEC for mistakes, and build a few trials from it.
 
-    Tasks and families that are named together are tried with each other, and then with built-in ones.
+    A mistake is reported with its file and line, and the exit status is then 2. Tasks and families that you
+    name together are tried with each other, and then with built-in ones.
     """
     from cogrel.studies.validation import Validator
 

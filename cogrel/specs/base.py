@@ -80,20 +80,33 @@ class Section(BaseModel):
 
 
 class Spec(Section):
-    """The keys of every spec file."""
+    """A spec of any kind can have the keys below.
+
+    A spec that `extends` another starts with all of that spec's keys. Those that it gives itself replace the
+    inherited ones, and a random value is replaced whole. Some sections are instead merged key by key: the
+    parameters of `shape`, `style`, `up_to`, `camera`, each of the `objects`, `attributes`, `variables`,
+    `factors`, the numbers of trials, the settings, `grid` and `slurm`.
+
+    A family that names another shape than its parent's does not inherit `different`, `variants`, `sizes` or
+    `declared_cues`. An inherited entry of `sizes` is also dropped if it would override a value that the
+    family sets.
+    """
 
     version: int = Field(SPEC_VERSION, ge=1, le=SPEC_VERSION)
-    """The version of the spec language."""
+    """The version of the spec language. So far there is only version 1."""
     description: str = ""
+    """One line about the spec, which `cogrel list` and preview sheets show. It is not inherited."""
     extends: str | None = None
-    """The name or path of a spec whose keys this one inherits."""
+    """The name or path of a spec of the same kind, whose keys this one inherits."""
 
 
 class StimulusSpec(Spec):
     """The keys of every task and family."""
 
     variables: dict[str, Any] = Field(default_factory=dict)
-    """Named values. `$NAME` stands for one anywhere in the spec, and a suite's factors can vary it."""
+    """Named values, such as `{ratio: 2}`. Write `$ratio` anywhere else in the spec to use one. A variable can
+    hold any value, even a list of relations. A suite's `factors` can vary it, and a spec that extends this
+    one can change it."""
 
 
 def mistake(message: str, *keys: str | int) -> PydanticCustomError:

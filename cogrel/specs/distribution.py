@@ -13,30 +13,35 @@ _Degrees = Annotated[float, Field(ge=-360, le=360)]
 
 
 class Distribution(Section):
-    """A value that is drawn afresh for each object. Ranges include both ends."""
+    """A value that is drawn afresh for each object, as in `radius: {uniform: [12, 22]}`.
+
+    Give exactly one of the keys from `integer` to `deal`. Ranges include both ends.
+    """
 
     integer: tuple[_Whole, _Whole] | None = None
-    """A whole number in [low, high]."""
+    """A whole number in the range `[low, high]`."""
     uniform: tuple[float, float] | None = None
-    """A real number in [low, high]."""
+    """Any number in the range `[low, high]`, with or without a fraction."""
     choice: Annotated[tuple[Any, ...], Field(min_length=1)] | Annotated[str, Field(min_length=1)] | None = (
         None
     )
     """One item of a list, or one character of a text."""
     rgb: tuple[Channel, Channel] | None = None
-    """A colour whose three channels each lie in [low, high]."""
+    """A colour whose red, green and blue each lie in the range `[low, high]`."""
     hue: tuple[_Degrees, _Degrees] | None = None
-    """A vivid colour whose hue lies in [low, high] degrees: red is 0, green 120 and blue 240."""
+    """A vivid colour whose hue lies in `[low, high]` degrees. Red is 0, green is 120 and blue is 240."""
     palette: Annotated[int, Field(ge=2, le=len(PALETTE))] | None = None
-    """One of so many colours that are easy to tell apart."""
+    """One of the first so many of Okabe and Ito's colours, which people with any common colour deficiency can
+    tell apart."""
     deal: Annotated[tuple[Any, ...], Field(min_length=1)] | None = None
-    """In a task: one item of a list. Within a trial, each item is used at most once."""
+    """One item of a list, drawn without replacement, so that no two objects of a trial get the same item. It
+    is only for the attributes that a task gives its objects."""
     step: PositiveInt | None = None
-    """With `integer`: the spacing of the values."""
+    """With `integer`: the spacing of the values. For example, 2 gives every second number."""
     mode: float | None = None
-    """With `integer` or `uniform`: the likeliest value. Chances fall linearly toward both ends."""
+    """With `integer` or `uniform`: the likeliest value. The distribution is then triangular."""
     weights: tuple[NonNegativeFloat, ...] | None = None
-    """With `choice`: the relative chance of each item."""
+    """With `choice`: the relative chance of each item, such as `[3, 1]`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -54,26 +54,38 @@ _Line = Annotated[str, AfterValidator(_one_line)]
 
 
 class SlurmSpec(Section):
-    """What each job asks for, with `--executor slurm`."""
+    """What each job asks of a Slurm cluster. These keys are used only with `--executor slurm`.
+
+    The job on `cpu_partition` gets `options` too, except those that ask for a GPU or choose its node. These
+    are `gres`, `gres-flags`, `tres-per-task`, `constraint`, `prefer`, `nodelist`, `partition`, and any with
+    `gpu` in its name.
+    """
 
     partition: _Line | None = None
+    """The partition that jobs are sent to. By default the cluster chooses."""
     cpu_partition: _Line | None = None
-    """Where stimuli are drawn, with no GPU. By default those jobs are like the others."""
+    """A partition on which stimuli are drawn, with no GPU. By default that job is like the others."""
     account: _Line | None = None
+    """The account that jobs are charged to. By default the cluster chooses."""
     gpus: Annotated[int, Field(ge=0, le=1)] = 0
-    """A run uses at most one."""
+    """The GPUs for each job. A run uses at most one, which is asked for as `--gres=gpu:1`."""
     cpus: PositiveInt = 4
+    """The processor cores for each job."""
     memory: Annotated[str, AfterValidator(_memory)] | None = None
-    """Such as 16G."""
+    """The memory for each job with its unit, such as `16G`. By default the cluster chooses. To ask for memory
+    by the core, leave this out and give `mem-per-cpu` under `options`."""
     time: Annotated[int, Field(ge=2), BeforeValidator(_minutes, json_schema_input_type=int | str)] = 240
-    """Minutes, or such as 12h or 4:00:00. A job that needs longer saves and goes back to the queue."""
+    """The time limit of each job, in minutes or as in `12h`, `4:00:00` or `2-00:00`. A job that needs longer
+    saves its progress and goes back to the queue."""
     max_parallel: PositiveInt = 256
-    """Jobs of one array that run at once."""
+    """How many jobs of one array may run at once. The runs form one array, and there is one more array for
+    each pretraining."""
     max_requeues: NonNegativeInt = 100
+    """How often a job may go back to the queue. After that, its run fails."""
     setup: OneOrMore[str] = ()
-    """Shell lines that start each job."""
+    """Shell commands that start each job, such as `module load cuda`. They are printed before submitting."""
     options: Annotated[dict[str, Any], AfterValidator(_options)] = Field(default_factory=dict)
-    """Other options of sbatch, such as `qos: long`."""
+    """Any other options of `sbatch`, as in `{qos: long, gres: "gpu:a100:1"}`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -89,17 +101,25 @@ class SlurmSpec(Section):
 
 
 class PretrainingSpec(Section):
-    """Where slot models get their weights. A suite's name alone is short for `{suite: NAME}`."""
+    """Where slot models get their pretrained weights. A suite's name alone is short for `{suite: NAME}`.
+
+    Pretraining is done once, in the folder `pretraining` of the results, before the runs that need it. Those
+    runs take their encoder's options from it, so changing it makes them outdated. A model that is given the
+    setting `model.weights`, or `model.pretrained=false`, does without it.
+    """
 
     shorthand = "suite"
     suite: str | None = None
-    """The suite whose training trials are reconstructed."""
+    """The suite whose training images the slots learn to reconstruct."""
     weights: str | None = None
     """In place of `suite`: a file of pretrained weights."""
     for_suites: OneOrMore[str] = ()
-    """The study's suites that it serves. By default, all."""
+    """The suites of the study whose runs use these weights. By default all do."""
     seed: NonNegativeInt = 0
+    """The random seed of the pretraining."""
     settings: dict[str, Any] = Field(default_factory=dict)
+    """Settings of the pretraining, such as `epochs`. On the command line, write `--set
+    pretraining/epochs=10`."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -111,33 +131,44 @@ class PretrainingSpec(Section):
 
 
 class StudySpec(Spec):
-    """Every model is trained on every task of every suite, once for each seed."""
+    """A study trains every model on every task of every suite, once for each seed.
+
+    It holds the options of `cogrel evaluate`. An option on the command line replaces the study's key, except
+    that settings are merged.
+    """
 
     kind: AnyCase[Literal["study"]]
+    """Says that this file is a study."""
     models: OneOrMore[str] = ()
+    """The models, each as a name from `cogrel list models` or as `file.py:Name`."""
     suites: OneOrMore[str] = ()
-    """By default each task's own, or else premack."""
+    """The suites. By default each task uses its own, and a study with no tasks uses `premack`."""
     tasks: OneOrMore[str] = ()
-    """Replaces the suites' tasks."""
+    """Tasks to use in place of those of the suites."""
     train_families: OneOrMore[str] = ()
-    """Replaces the suites' training families."""
+    """Families to train on in place of those of the suites."""
     test_families: OneOrMore[str] = ()
-    """Replaces the suites' test conditions."""
+    """Families to test in place of the conditions of the suites."""
     test_folders: OneOrMore[str] = ()
-    """Folders of images to add as conditions, each as DIR or NAME=DIR."""
+    """Folders of images to add as test conditions, each as `DIR` or `NAME=DIR`."""
     from_runs: OneOrMore[str] = ()
-    """Run folders, or results folders, whose networks go on learning."""
+    """Finished runs whose networks go on learning, as with `--from`. Give the folder of a run, or a results
+    folder."""
     seeds: Annotated[int, Field(ge=1, le=10_000)] = 1
-    """N means seeds 0 to N - 1."""
+    """How many times each model is trained. N means the seeds 0 to N - 1."""
     scale: AnyCase[Literal["quick", "paper"]] = "quick"
+    """`quick` has numbers of trials and epochs that suit a laptop. `paper` is the published protocol."""
     probes: OneOrMore[AnyCase[ProbeAfterTraining]] = ()
-    """Probes to give every run."""
+    """Probes to give every run after training. They run on the machine where you type the command."""
     settings: dict[str, Any] = Field(default_factory=dict)
-    """Training settings, and models' own options as `model.NAME`."""
+    """Training settings, as in `{epochs: 10}`. Write `MODEL/KEY` to change a setting for one model only, and
+    `model.NAME` for one of a model's own options."""
     grid: dict[str, Any] = Field(default_factory=dict)
-    """Settings to sweep, each with a list of values. Every combination is run."""
+    """Settings to sweep, each with a list of values, as in `{learning_rate: [1e-3, 1e-4]}`. Every combination
+    is run, up to 1,000. A model that lacks a swept option is run once."""
     tasks_by_model: dict[str, OneOrMore[str]] = Field(default_factory=dict)
-    """For a model that is not to have all of the tasks, the names of those that it has."""
+    """Limits a model to some of the tasks, as in `{mae: [art/dist3, art/id]}`."""
     pretraining: OneOrMore[PretrainingSpec] = ()
-    """Done once, before the slot models that need it. The first that serves a suite is used."""
+    """Where slot models get their weights. A run uses the first entry that applies to its suite."""
     slurm: SlurmSpec = SlurmSpec()
+    """What each job asks of a Slurm cluster."""

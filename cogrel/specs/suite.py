@@ -31,15 +31,24 @@ def level_of(value: Any) -> Level:
 
 
 class Factor(Section):
-    """A value of a task or family that differs between conditions. A list alone is short for `levels`."""
+    """A value of the task or family that differs between conditions. A list alone is short for `levels`.
+
+    A factor that changes no pixel is refused. A condition that does not vary a factor has the level that its
+    task and family give. If they give none, and no level is their default, its cell in the results is empty.
+    """
 
     shorthand = "levels"
     levels: Any
-    """Its values in a list, or as `NAME: VALUE` if they are not plain numbers or words."""
+    """A list of 1 to 100 numbers or words. Other values need names, as in `{small: [8, 12], large: [24,
+    36]}`."""
     set: OneOrMore[str] = ()
-    """The keys that lead to the value, as in `task.canvas`. By default, it is the variable of this name."""
+    """The keys that lead to the value, starting from `task` or `family`, as in `task.objects.items.count`. An
+    item of a list is given by its number, from 1. By default the factor sets the variable that has its name.
+    """
     train: AnyCase[Literal["once", "each"]] = "once"
-    """Whether one run, trained on the task and family as written, meets every level, or each has its own."""
+    """With `once`, one run is trained on the task and family as they are written, and is tested at every
+    level. With `each`, every level gets a run of its own, and the results name the suite as in `psvrt
+    [canvas=30]`."""
 
     @property
     def values(self) -> list[Level]:
@@ -64,11 +73,14 @@ class Factor(Section):
 
 
 class SplitSizes(Section):
-    """The number of trials in each split, for each family, at the paper scale."""
+    """The number of trials of each family at `--scale paper`."""
 
     train: PositiveInt = 28_000
+    """The trials that are trained on."""
     validation: PositiveInt = 5_600
+    """The trials that measure progress during training."""
     test: PositiveInt = 11_200
+    """The trials of each test condition."""
 
 
 class ConditionSpec(Section):
@@ -76,34 +88,47 @@ class ConditionSpec(Section):
 
     shorthand = "family"
     family: str | None = None
-    """By default, the first training family."""
+    """The family to test. By default it is the first training family."""
     items: AnyCase[Literal["novel", "trained"]] = "novel"
-    """In a suite with `stages` or `hold_out`: the items of training, or items that it never has."""
+    """In a suite with `stages` or `hold_out`: whether the test uses the items that were `trained` on, or
+    `novel` ones."""
     task: str | None = None
-    """By default, the task that was trained."""
+    """The task to test, which must have the same answers in the same order as the task that was trained. By
+    default it is that task."""
     name: str | None = None
-    """By default, the family's name, after the task's if one is given."""
+    """The condition's name in the results. By default it is the family's, after the task's if one is given.
+    """
     vary: OneOrMore[AnySpelling[str]] | None = None
-    """The factors that are crossed, to give a condition for each combination. By default, all the suite's."""
+    """The factors to cross, with a condition for each combination of their levels. By default all the suite's
+    factors are crossed. `vary: []` gives one condition with nothing varied."""
     levels: dict[str, Annotated[Level, BeforeValidator(level_of)]] = Field(default_factory=dict)
-    """Its one level of some factors. A name that is not among the suite's `factors` only labels it."""
+    """Fixes some factors at one level, as in `{line_width: 3}`. A name that is not one of the suite's
+    `factors` only labels the condition, and becomes a column of the results."""
 
 
 class Stage(Section):
-    """A stage of training. A number alone is short for `{items: N}`, and a name for `{task: NAME}`."""
+    """A stage of training. A number alone is short for `{items: N}`, and a name for `{task: NAME}`.
+
+    The optimiser and the schedule of the learning rate start afresh at each stage. A condition counts as
+    trained from the first stage that has its task and family.
+    """
 
     task: str | None = None
-    """By default, the run's own. Another must have as many answers, and images of the same size."""
+    """The task of this stage. It must have as many answers as the run's own task, which is the default, and
+    images of the same size."""
     train: OneOrMore[str] = ()
-    """The training families. By default, the run's own."""
+    """The training families of this stage. By default they are the run's own."""
     items: Annotated[int, Field(ge=2, le=100_000)] | None = None
-    """How many distinct objects of each family the trials are made from. By default, there is no limit."""
+    """How many distinct objects of each family the trials are made from. By default there is no limit. With a
+    limit, a different object is simply another item, and the family's `different`, `match` and
+    `counterbalance` are not used."""
     criterion: Annotated[float, Field(gt=0, le=1)] | None = None
-    """The stage ends once validation accuracy exceeds this. By default, the setting `stop_accuracy`."""
+    """The stage ends once validation accuracy exceeds this. The default is the setting `stop_accuracy`."""
     epochs: PositiveInt | None = None
-    """Or else after so many epochs. By default, the setting `epochs`."""
+    """The stage ends after this many epochs at the latest. The default is the setting `epochs`."""
     name: Annotated[str, Field(min_length=1)] | None = None
-    """By default, it is named for its task, families and items."""
+    """The conditions that are tested after this stage have names that begin with this. By default the stage
+    is named for its task, families and items."""
 
     @model_validator(mode="before")
     @classmethod
@@ -114,14 +139,19 @@ class Stage(Section):
 
 
 class HoldOut(Section):
-    """What each run withholds from training, drawn anew for each seed."""
+    """What each run withholds from training. Each seed withholds its own random selection.
+
+    For example, `{items: 95, of: 100}` trains on 5 of 100 objects, and keeps the other 95 for testing. Every
+    combination of objects comes once before any comes twice. A different object is simply another item, so
+    the family's `different`, `match` and `counterbalance` are not used.
+    """
 
     of: Annotated[int, Field(ge=2, le=100_000)]
     """How many distinct objects of the family there are in all."""
     items: NonNegativeInt = 0
-    """How many of them are for testing only."""
+    """How many of those objects are kept for testing."""
     problems: Annotated[float, Field(ge=0, lt=1)] = 0
-    """In place of `items`: the share of their combinations that is for testing only."""
+    """In place of `items`: the share of the combinations of objects that is kept for testing."""
 
     @model_validator(mode="after")
     def _something_each(self) -> Self:
@@ -137,35 +167,45 @@ class PooledTasks(Section):
 
     shorthand = "name"
     name: Annotated[str, Field(min_length=1)]
-    """What they are called together. Tables give it in lower case, in place of a task."""
+    """What the tasks are called together. Tables show it in lower case, in place of a task's name."""
     tasks: Annotated[OneOrMore[str], Field(min_length=1)] = ("*",)
-    """Their names as in the results, in which `*` stands for any text. By default, all."""
+    """The tasks to pool, named as in the results. `*` stands for any text, as in `svrt/*`."""
 
 
 class SuiteSpec(Spec):
-    """A protocol: tasks, training families, test conditions and split sizes."""
+    """A suite says what is trained on, which conditions are tested, and with how many trials."""
 
     kind: AnyCase[Literal["suite"]]
+    """Says that this file is a suite."""
     tasks: Annotated[OneOrMore[str], Field(min_length=1)]
-    """Each task is trained in a run of its own."""
+    """The tasks. Each is trained in a run of its own."""
     train: Annotated[OneOrMore[str], Field(min_length=1)]
-    """The training families. They take turns, one batch each."""
+    """The training families, which take turns, one batch each. A network with batch normalisation can then
+    come to depend on each family's own statistics, and score far less in tests than in training. To mix
+    objects within a batch, make them `variants` of one family."""
     test: Annotated[OneOrMore[ConditionSpec], Field(min_length=1)]
+    """The test conditions. The simplest condition is the name of a family."""
     factors: dict[str, Factor] = Field(default_factory=dict)
-    """Values of the task or family that differ between conditions, and that results can be analysed by."""
+    """Values of the task or family that differ between conditions, by name. Each becomes a column of
+    `results.csv`, and a coordinate of the results in xarray."""
     stages: tuple[Stage, ...] = ()
-    """One learner goes through these in order, and is tested in every condition after each."""
+    """Stages of training. One learner goes through them in order, and is tested in every condition after
+    each."""
     hold_out: HoldOut | None = None
+    """Withholds some objects, or some combinations of them, from training. It cannot go with `stages`."""
     trials: SplitSizes = SplitSizes()
+    """The numbers of training, validation and test trials."""
     trials_by_task: dict[str, SplitSizes] = Field(default_factory=dict)
-    """Split sizes of particular tasks, by name. Sizes that are left out are those of `trials`."""
+    """Other numbers of trials for particular tasks, by the task's name. Any number that is left out is taken
+    from `trials`."""
     settings: dict[str, Any] = Field(default_factory=dict)
-    """Training settings that replace every model's own."""
+    """Training settings, such as `epochs`, that replace every model's own."""
     paper_settings: dict[str, Any] = Field(default_factory=dict)
-    """The same, at the paper scale only."""
+    """Training settings that replace every model's own, but only at `--scale paper`."""
     stimulus_seed: NonNegativeInt = 0
+    """The seed from which trials are drawn. Every run meets the same trials, whatever its own seed."""
     pooled: PooledTasks | None = None
-    """Makes `cogrel stats` compare models over these tasks together. It changes no run."""
+    """Makes `cogrel stats` compare models over several tasks together. It does not change any run."""
 
     @model_validator(mode="after")
     def _one_kind_of_pool(self) -> Self:

@@ -38,27 +38,36 @@ _RIVAL_KEYS = (("size", "scale"), ("orientation", "rotation"), ("density", "spre
 
 
 class Attributes(Section):
-    """What the task sets or draws for each object, in place of its family. None stops it being a copy."""
+    """What a task sets or draws for an object, in place of its family's values.
+
+    Attributes go under `attributes` for every object, or under one of the `objects` for that one. Each may be
+    fixed or random. Two objects that are `same` still count as the same whatever attributes they get, and
+    objects that must be `different` differ at every size and angle that the task can give them.
+    """
 
     size: Parameter = None
-    """The diameter of the smallest circle around it."""
+    """The diameter of the smallest circle around the object. Without `antialias`, very thin tips may not be
+    drawn, so the object can measure up to 5 pixels less."""
     orientation: Parameter = None
-    """Its angle in degrees, in place of any `rotation` of its family."""
+    """The object's angle in degrees, in place of its family's `rotation`. cogrel does not know that a square
+    looks the same after 90 degrees, so choose angles that suit your shapes."""
     colour: Parameter = None
+    """The colour of the object's line and texture."""
     texture: Parameter = None
-    """What is inside its outline: empty, solid, horizontal, vertical, diagonal, grid or dots."""
+    """What is drawn inside the object's outline."""
     scale: Parameter = None
-    """A factor on the size that its family gave it."""
+    """In place of `size`: a factor by which the size that the family drew is multiplied."""
     rotation: Parameter = None
-    """A turn from the angle that its family gave it, in degrees."""
+    """In place of `orientation`: degrees that are added to the angle that the family drew."""
     mirror: Parameter = None
-    """Whether it is mirrored from left to right, before it is turned."""
+    """Whether the object is mirrored from left to right, before it is turned."""
     area: Parameter = None
     """The total area of a group. Its members are all scaled by one factor to reach it."""
     spread: Parameter = None
-    """The diameter of a disc, in the middle of its region, that holds a group."""
+    """The diameter of a disc within which the members of a group have their anchors. The disc lies in the
+    middle of the group's region."""
     density: Parameter = None
-    """In place of `spread`: the members in each 1,000 square units of that disc."""
+    """In place of `spread`: the number of members in each 1,000 square units of that disc."""
 
     def given(self) -> dict[str, Any]:
         return {key: value for key in Attributes.model_fields if (value := getattr(self, key)) is not None}
@@ -74,14 +83,17 @@ Count = Annotated[int, Field(ge=1, le=MAX_OBJECTS)]
 
 
 class Slot(Attributes):
-    """Where an object, or each of a group, may appear. With no keys, anywhere on the canvas."""
+    """Where an object, or each member of a group, may appear.
+
+    An object with no keys lies anywhere on the canvas. It may also have any of the attributes.
+    """
 
     region: tuple[NonNegativeFloat, NonNegativeFloat, PositiveFloat, PositiveFloat] | None = None
-    """[x, y, width, height]: the object lies anywhere within."""
+    """The object lies anywhere within `[x, y, width, height]`. By default this is the whole canvas."""
     at: tuple[float, float] | None = None
-    """[x, y]: the position of the object's anchor."""
+    """In place of `region`: the object's anchor, which is usually its middle, is put at `[x, y]`."""
     jitter: Pair[_Length] | None = None
-    """With `at`: the largest random shift along each axis."""
+    """With `at`: the largest random shift. Give one number for both axes, or `[x, y]`."""
     count: (
         Annotated[
             Annotated[Count, Tag("<fixed>")] | Annotated[Distribution, Tag("<random>")],
@@ -89,13 +101,15 @@ class Slot(Attributes):
         ]
         | None
     ) = None
-    """Makes a group, whose members are NAME.1, NAME.2 and so on. It may be drawn for each trial."""
+    """Makes a group of so many objects, which are called `NAME.1`, `NAME.2` and so on. A random count is
+    drawn for each trial."""
     grid: tuple[PositiveInt, PositiveInt] | None = None
-    """With `count`: [columns, rows] that divide the region. Each member takes a random cell of its own."""
+    """With `count`: divides the region into `[columns, rows]`. Each member gets a random cell of its own."""
     step: tuple[float, float] | None = None
-    """With `count` and `at`: [x, y] from each member to the next."""
+    """With `count` and `at`: puts the members in a row, each `[x, y]` from the one before."""
     shape: dict[str, Parameter] | None = None
-    """Values that replace the family's, where its shape has those parameters."""
+    """Parameters that replace the family's, such as `{radius: 10}`. Any that the family's shape does not have
+    are ignored. Copies take those of the first object."""
 
     @property
     def counts(self) -> Sequence[Any]:
@@ -163,13 +177,18 @@ Constraints = Annotated[OneOrMore[Constraint], Field(min_length=1)]
 
 
 class OneOf(Section):
-    """Alternatives, of which each trial draws one."""
+    """Alternative ways in which an answer can be true. Each trial draws one of them.
+
+    A scene that cannot be built is given new positions, and then new shapes. It is never given another
+    alternative, so the alternatives keep their proportions.
+    """
 
     one_of: Annotated[tuple[Constraints, ...], Field(min_length=1)]
+    """The alternatives, each of which is a list of relations."""
     weights: tuple[PositiveFloat, ...] | None = None
-    """The relative chance of each alternative."""
+    """The relative chance of each alternative. By default they are equally likely."""
     names: tuple[Annotated[str, Field(min_length=1)], ...] | None = None
-    """Makes the alternatives cases, whose accuracy is also given apart."""
+    """A name for each alternative. The results then also give the accuracy for each name."""
 
     @model_validator(mode="after")
     def _one_for_each(self) -> Self:
@@ -180,72 +199,110 @@ class OneOf(Section):
 
 
 class InImages(Section):
-    """In a task with `odd_image`: relations that hold in some of the images."""
+    """In a task with `odd_image`, these keys hold relations that are true in only some of the images.
+
+    Any other relation between plain names holds in every image. To relate the images to each other, write
+    `odd.NAME` for an object in the odd image, `rest.NAME` for that object in the others, and `all.NAME` for
+    it in all.
+    """
 
     rest: OneOrMore[Constraint] = ()
-    """These hold in each image but the odd one."""
+    """Relations that hold in every image except the odd one."""
     odd: OneOrMore[Constraint] = ()
-    """These hold in the odd image."""
+    """Relations that hold in the odd image."""
 
 
 class Camera(Section):
-    """Makes the canvas a floor, on which solids stand. CLEVR's camera sees it from beyond its lower edge."""
+    """A camera turns the canvas into a floor with solids on it, seen from beyond its lower edge as in CLEVR.
+
+    The family must have the shape `solid`. Objects can have no `texture`, `area`, `mirror` or random `count`.
+    """
 
     turn: Parameter = 0
-    """Degrees by which positions turn anticlockwise about the middle of the canvas, drawn for each trial."""
+    """Degrees by which the whole scene is turned anticlockwise about the middle of the canvas. A random value
+    is drawn for each trial."""
     lamp_jitter: Annotated[float, Field(ge=0, le=40)] = 0
     """The largest random shift of each lamp along each axis, drawn for each image."""
     samples: Literal[1, 4, 9, 16, 25, 36, 64, 100, 256, 1024] = 16
-    """Paths of light to a pixel. Four times as many take four times as long, and halve the noise."""
+    """The paths of light that are traced for each pixel. Four times as many take four times as long, and
+    halve the noise."""
 
 
 class TaskSpec(StimulusSpec):
-    """Which objects appear where, and which relations hold under each answer."""
+    """A task says which objects appear where, and which relations hold under each answer.
+
+    It needs `objects`, and exactly one of `answers`, `choices`, `odd_object` and `odd_image`.
+
+    With `choices`, each image has positions of its own, and the alternatives of a `one_of` keep their
+    proportions at each place of the correct image. If every wrong choice satisfies the task's relations by
+    design, as in oddity, the correct image is the one that satisfies them in comparison with the other
+    images.
+
+    A task whose relations contradict each other, or whose ranges leave no room for them, is refused with the
+    line and the cause. This usually takes seconds. A canvas that is only just too crowded takes longest,
+    about 15 s for 220 objects.
+    """
 
     kind: AnyCase[Literal["task"]]
+    """Says that this file is a task."""
     objects: Annotated[dict[str, Slot], Field(min_length=1)]
+    """The objects and groups, each under a name of your choice. They are placed in this order, so list the
+    large ones first."""
     attributes: Attributes = Attributes()
-    """What every object has, unless it gives a value of its own."""
+    """Attributes, such as a size or a colour, for every object that does not give its own."""
     answers: Annotated[dict[str, Constraints | None], Field(min_length=2, max_length=100)] = Field(
         default_factory=dict
     )
-    """The relations that hold under each answer. Labels count from 0 in this order."""
+    """The answers by name, each with the list of relations that hold when it is correct. Labels count from 0
+    in this order. A scene in which another answer is also true is drawn again."""
     choices: Annotated[tuple[str, ...], Field(min_length=2, max_length=len(CHOICE_NAMES))] = ()
-    """In place of `answers`: objects or groups that each get an image. The first named is right."""
+    """Makes a multiple-choice task. Each object or group that is listed gets an image of its own, together
+    with all the objects that are not listed. List the correct one first. The images are shuffled, and the
+    answers are their places: `first`, `second` and so on."""
     odd_object: OneOrMore[str] = ()
-    """In place of `answers`: the objects or groups of which one is the odd one, or one group's name."""
+    """Makes an odd-one-out task among 3 to 100 objects or groups, or among the members of one group. The
+    relations under `always` call the odd one `odd`, the others `rest`, and all of them `all`. A relation
+    between `rest` and `odd` holds for each of the rest."""
     odd_image: Annotated[int, Field(ge=3, le=len(CHOICE_NAMES))] | None = None
-    """In place of `answers`: the number of images, of which one is the odd one. Each has all the objects."""
+    """Makes an odd-one-out task with this many images, each of which has all the `objects`. The answer is the
+    place of the odd image."""
     always: OneOrMore[Constraint] = ()
-    """Relations that hold under every answer."""
+    """Relations that hold in every trial, whatever its answer."""
     question: str = ""
-    """What a person or a vision-language model is asked. Their replies are the names of the answers."""
+    """What a person or a vision-language model is asked. They reply with the name of an answer."""
     suite: str = DEFAULT_SUITE
-    """The suite to use when none is named. Its first training family is this task's default one."""
+    """The suite to use when none is named. Its first training family is this task's default family."""
     preference: tuple[str, str] | None = None
-    """Makes this a test of preference: names for choosing the labelled answer, and for choosing another."""
+    """Makes a test of preference, which has no correct answer. Give a name for choosing the labelled answer,
+    and a name for choosing another. The results then give the share of each, and no accuracy. An answer that
+    never occurs may be `null`."""
     canvas: Pair[_Side] = (128, 128)
-    """[width, height], in the units of every other length. x runs right and y runs down."""
+    """The `[width, height]` of the scene, in the units of every other length. Changing it does not move or
+    scale any object."""
     size: AnyCase[Size] = "full"
-    """Which of a family's sizes to use."""
+    """Which of the family's `sizes` to use."""
     scale: Annotated[float, Field(gt=0, le=100)] = 1
-    """A further factor on the size of every object."""
+    """A further factor by which the size of every object is multiplied."""
     margin: _Length = 1
     """The least distance from an object to the edge of its region and of the canvas."""
     gap: Annotated[float, Field(ge=0, le=64)] = 1
-    """The least width of background between two objects."""
+    """The least width of background between two objects, unless a relation says that they `touch`."""
     nesting: bool = False
-    """Whether an object may come to lie inside another, though no relation asks for it."""
+    """Whether an object may happen to lie inside another when no relation asks for it."""
     augment: OneOrMore[AnyCase[Augmentation]] = ()
-    """Changes to a training image that cannot alter its answer."""
+    """Random changes to training images. `jitter` draws the positions again each time that a trial is shown.
+    `cogrel validate` and `cogrel evaluate` try each flip on scenes of every answer, and refuse a flip that
+    changes the answer, even if it is inherited."""
     resolution: _Side | None = None
-    """The width of an image in pixels. By default a unit is a pixel."""
+    """The width of the image in pixels. Changing it scales everything. By default a unit is one pixel."""
     antialias: bool = False
+    """Whether edges are smoothed with shades of their colour. Otherwise every pixel is ink or background."""
     background: Colour = (255, 255, 255)
+    """The colour of the background."""
     camera: Camera | None = None
-    """Path-traces a family of solids, in images of 4:3."""
+    """Renders a family of solids in three dimensions, in images with the proportions 4:3."""
     declared_cues: CueNames = ()
-    """Cues that are part of the design, by their names in the audit. It reports them as declared."""
+    """Cues that are part of the design, written like a family's `declared_cues`."""
 
     @property
     def answer_names(self) -> tuple[str, ...]:

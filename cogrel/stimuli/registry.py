@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ from cogrel.specs.library import is_built_in
 from cogrel.specs.source import Location, standard_key
 
 REQUIRED = inspect.Parameter.empty
+_PARAMETERS = "\nParameters\n----------\n"
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -35,6 +37,7 @@ class Argument:
 
     annotation: Any
     default: Any = REQUIRED
+    description: str = ""
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:
@@ -54,6 +57,21 @@ class Argument:
 
 def _parts(annotation: Any) -> list[Any]:
     return [annotation, *(part for argument in get_args(annotation) for part in _parts(argument))]
+
+
+EACH = Argument(
+    bool,
+    False,
+    "Pairs the members of the groups. For example, `inside: {objects: [small, large], each: true}` puts "
+    "`small.1` in `large.1`, `small.2` in `large.2`, and so on.",
+)
+"""The parameter that every relation takes."""
+
+
+def _parameters_in(docstring: str) -> dict[str, str]:
+    """Return the description of each parameter in a NumPy-style docstring."""
+    entries = re.findall(r"^(\w+).*\n((?: .*\n?)+)", docstring.partition(_PARAMETERS)[2], re.MULTILINE)
+    return {name: " ".join(text.split()) for name, text in entries}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +104,7 @@ class RegisteredFunction:
     construction: Construction = field(default_factory=Construction)
     plugin: PluginCode | None = None
     gives_way: bool = False
-    """Whether a plug-in may take its name. Plug-ins had these names before cogrel did."""
+    """Whether a plug-in may take its name. Older plug-ins may already use it."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -101,11 +119,17 @@ class RegisteredFunction:
     @cached_property
     def arguments(self) -> dict[str, Argument]:
         hints = get_type_hints(self.function, include_extras=True)
+        described = _parameters_in(inspect.getdoc(self.function) or "")
         return {
-            name: Argument(hints.get(name, Annotated[Any, None]), parameter.default)
+            name: Argument(hints.get(name, Annotated[Any, None]), parameter.default, described.get(name, ""))
             for name, parameter in inspect.signature(self.function).parameters.items()
             if parameter.kind is parameter.KEYWORD_ONLY and name not in ("rng", "zoom")
         }
+
+    @property
+    def description(self) -> str:
+        """Its docstring, without the list of parameters."""
+        return (inspect.getdoc(self.function) or "").partition(_PARAMETERS)[0].strip()
 
     @property
     def origin(self) -> str | None:
@@ -161,7 +185,9 @@ class Registry:
             _load_installed_plugins()
         if name not in self._entries:
             hint = suggest(name, (entry.name for entry in self))
-            raise location.error(f"There is no {self.noun} '{name}'. {hint} Your own are loaded by --plugin.")
+            raise location.error(
+                f"There is no {self.noun} '{name}'. {hint} To use one of your own, load it with --plugin."
+            )
         return self._entries[name]
 
     def __iter__(self) -> Iterator[RegisteredFunction]:
@@ -198,17 +224,18 @@ def plugins_in(content: Any) -> list[PluginCode]:
 
 
 def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Callable[[F], F]:
-    """Make a function available to families as a shape.
+    """Return a decorator that makes a function available to families as a shape.
 
-    The function returns a Shapely geometry around the origin, with y running down, or a Pillow image.
-    Its keyword-only parameters can be set in YAML and are checked against their annotations. It gets a
-    NumPy generator if it has a parameter `rng`, and must use no other source of randomness. A function
-    that returns an image takes `zoom`, the number of pixels to a unit of length.
+    The function returns a Shapely geometry around the origin, with y running down, or a Pillow image. Its
+    keyword-only parameters can be set in a spec, and are checked against their type annotations. If it has a
+    parameter `rng`, it gets a NumPy generator, and it must use no other source of randomness. A function that
+    returns an image takes `zoom`, the number of pixels to a unit of length.
 
     Parameters
     ----------
     name
-        The key under `shape:`.
+        The name that a family writes under `shape`. It cannot be that of a built-in shape, except `bits`. If
+        you take that name, your specs mean your shape, and the built-in specs still mean cogrel's.
     style
         Defaults for `line_width`, `colour` and `fill`.
     """
@@ -216,15 +243,17 @@ def register_shape(name: str, *, style: Mapping[str, Any] | None = None) -> Call
 
 
 def register_relation(name: str) -> Callable[[F], F]:
-    """Make a function available to tasks as a relation.
+    """Return a decorator that makes a function available to tasks as a relation.
 
-    The function takes placed objects as positional arguments, and tells whether the relation holds.
-    Scenes are built by drawing positions and shapes until it does. Its keyword-only parameters can be
-    set in YAML and are checked against their annotations.
+    The function takes the objects of a scene, each a `SceneObject`, as positional arguments. It returns
+    whether the relation holds, and cogrel draws positions and shapes until it does. Its keyword-only
+    parameters can be set in a spec, and are checked against their type annotations.
 
     Parameters
     ----------
     name
-        The key in an answer's list.
+        The name that a task writes in a list of relations. It cannot be that of a built-in relation, except
+        `along`, `same-position` or a relation of attributes such as `larger`. If you take one of those names,
+        your specs mean your relation, and the built-in specs still mean cogrel's.
     """
     return RELATIONS.register(name)

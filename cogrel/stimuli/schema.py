@@ -1,6 +1,5 @@
 """A JSON Schema of the spec language, with every registered shape and relation, for editors."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,9 +11,21 @@ from cogrel.specs.task import ODD, REST
 from cogrel.specs.variables import REFERENCE
 from cogrel.stimuli.families.controls import CHANGES
 from cogrel.stimuli.families.variant import STYLE, TRANSFORMS
-from cogrel.stimuli.registry import RELATIONS, SHAPES, Argument, RegisteredFunction
+from cogrel.stimuli.registry import EACH, RELATIONS, SHAPES, Argument, RegisteredFunction
 from cogrel.stimuli.scenes.attributes import ATTRIBUTES
 
+OBJECTS = (
+    "The objects that the relation is about. Name an object, a group, a member of a group such as `left.1`, "
+    "or a run of members such as `items.1-4`."
+)
+NEGATION = (
+    "The relation inside it must fail, as in `not: {inside: [a, b]}`. It cannot hold `no-shared-objects` or "
+    "a relation of attributes. Use the opposite relation there, or `one_of`."
+)
+MARGIN = (
+    "The relation must fail even with a tolerance of this distance, as in "
+    "`not: {between: [a, b, c], margin: 6}`. It is only for relations that take `within`."
+)
 _Schema = dict[str, Any]
 _OF_STIMULI = (
     *("TaskSpec", "Slot", "Attributes", "Constraints", "OneOf", "InImages", "Camera"),
@@ -41,17 +52,21 @@ def json_schema() -> _Schema:
     retype("FamilySpec", "up_to", **_mapping(_values(CHANGES, random=True)))
 
     names = _one_or_more({"type": ["string", "integer"]})
-    shared = {"objects": names, "each": {"type": "boolean"}}
+    shared = {
+        "objects": {"description": OBJECTS, **names},
+        "each": {"description": EACH.description, "type": "boolean"},
+    }
     relations = {
         entry.name: {"anyOf": [names, _entry(entry, shared | _values(entry.arguments))]}
         for entry in RELATIONS
     }
-    negation = {"not": _mapping(relations | {"margin": {"type": "number", "minimum": 0}})}
+    margin = {"description": MARGIN, "type": "number", "minimum": 0}
+    negation = {"not": {"description": NEGATION, **_mapping(relations | {"margin": margin})}}
     kinds = [_mapping(relations | negation, 1), _reference("OneOf"), _reference("InImages")]
     definitions["Constraints"] = _one_or_more({"anyOf": kinds})
     for key in (ODD, REST):
         retype("InImages", key, **_reference("Constraints"))
-    definitions["OneOf"]["properties"]["one_of"] = {"type": "array", "items": _reference("Constraints")}
+    retype("OneOf", "one_of", type="array", items=_reference("Constraints"))
     retype("TaskSpec", "always", **_reference("Constraints"))
     answer = {"anyOf": [_reference("Constraints"), {"type": "null"}]}
     retype("TaskSpec", "answers", type="object", additionalProperties=answer)
@@ -131,9 +146,12 @@ def _mapping(properties: _Schema, limit: int | None = None) -> _Schema:
 
 
 def _entry(entry: RegisteredFunction, properties: _Schema) -> _Schema:
-    return {"description": inspect.getdoc(entry.function) or "", **_mapping(properties)}
+    return {"description": entry.description, **_mapping(properties)}
 
 
 def _values(arguments: Mapping[str, Argument], random: bool = False) -> _Schema:
     drawn = [_reference("Distribution")] if random else []
-    return {name: {"anyOf": [argument.adapter.json_schema(), *drawn]} for name, argument in arguments.items()}
+    return {
+        name: {"description": argument.description, "anyOf": [argument.adapter.json_schema(), *drawn]}
+        for name, argument in arguments.items()
+    }

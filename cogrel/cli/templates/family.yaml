@@ -4,7 +4,7 @@ kind: family
 version: 1
 description: Stars whose partner has another number of points.
 
-# One shape; `cogrel list shapes` has them all. A value is fixed, or drawn for each object:
+# Name one shape; `cogrel list shapes` has them all. Each value is either fixed, or drawn for each object:
 # {integer: [low, high]}, {uniform: [low, high]} or {choice: [a, b, c]}.
 shape:
   star:
@@ -13,7 +13,7 @@ shape:
     rotation: {uniform: [0, 360]}
 
 # A different object keeps every value that is not named here.
-# Without this key, it is an independent draw.
+# Those under `vary` must change, and those under `redraw` are drawn again and may repeat.
 different:
   vary: [points]
   redraw: [rotation]

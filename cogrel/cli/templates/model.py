@@ -8,11 +8,11 @@ import cogrel
 
 
 class Model(nn.Module):
-    """Any module that maps a batch of images to one logit for each answer."""
+    """Any module that maps a batch of images to one score (a logit) for each answer."""
 
     # Optional. Without it, images arrive as RGB in [0, 1]. This gives one channel with ink at 1.
     preprocessing = cogrel.Preprocessing(grey=True, mean=(1.0,), std=(-1.0,))
-    # Optional. --set and study files can change these.
+    # Optional. These are its default training settings, which --set and study files can change.
     recipe: ClassVar = {"learning_rate": 1e-3, "batch_size": 64}
 
     # `n_answers` is filled in for you. Other arguments are options: --set model.width=32.

@@ -14,7 +14,7 @@ scale: quick  # or paper
 settings:
   train_size: 1000
 
-# Every combination is run, and each setting adds a dimension to the results.
+# To try several values of some settings, list them. Every combination is run.
 # grid:
 #   learning_rate: [1e-3, 1e-4]
 

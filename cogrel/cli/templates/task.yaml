@@ -17,7 +17,8 @@ objects:
 # A task can also give its objects sizes and colours, for relations such as `larger` and `same-colour`:
 # attributes: {size: {uniform: [20, 40]}, colour: {palette: 6}}
 
-# Labels count from 0, in this order. `cogrel list relations` has every relation.
+# Each answer lists the relations that hold when it is correct; `cogrel list relations` has them all.
+# In stored results, the answers are numbered from 0 in this order.
 answers:
   left:
     - same: [sample, left]
@@ -26,5 +27,6 @@ answers:
     - same: [sample, right]
     - different: [sample, left]
 
-# Only changes that cannot alter the answer belong here: flip-horizontal, flip-vertical.
+# Training images can be flipped at random, with flip-horizontal or flip-vertical.
+# List a flip only if it cannot change the answer. Here, flip-horizontal would swap left and right.
 augment: []

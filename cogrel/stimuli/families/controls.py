@@ -20,10 +20,10 @@ from cogrel.stimuli.rendering.changes import Change, changed
 from cogrel.stimuli.rendering.raster import trace
 from cogrel.stimuli.rendering.sprite import Sprite
 
-_Distance = Argument(Annotated[float, Field(ge=0, le=64)], 0)
+_Distance = Annotated[float, Field(ge=0, le=64)]
 CHANGES = {
-    "shift": _Distance,
-    "noise": _Distance,
+    "shift": Argument(_Distance, 0, "The furthest that the object moves along each axis."),
+    "noise": Argument(_Distance, 0, "The furthest that a smooth random warp moves a point of its outline."),
     **{key: TRANSFORMS[key] for key in ("scale", "rotation", "mirror")},
     **{key: STYLE[key] for key in ("colour", "line_width")},
 }

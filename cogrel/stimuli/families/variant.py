@@ -24,17 +24,25 @@ from cogrel.stimuli.rendering.raster import Unusable
 from cogrel.stimuli.rendering.sprite import Canvas, Sprite
 
 TRANSFORMS = {
-    "rotation": Argument(float, 0),
-    "mirror": Argument(bool, False),
-    "scale": Argument(Annotated[float, Field(gt=0, le=100)], 1),
-    "scramble": Argument(Annotated[float, Field(ge=0, le=4)], 0),
-    "split": Argument(Annotated[float, Field(ge=0, le=64)], 0),
+    "rotation": Argument(float, 0, "Degrees by which the shape is turned anticlockwise."),
+    "mirror": Argument(bool, False, "Whether the shape is mirrored from left to right, before it is turned."),
+    "scale": Argument(Annotated[float, Field(gt=0, le=100)], 1, "A factor by which its size is multiplied."),
+    "scramble": Argument(
+        Annotated[float, Field(ge=0, le=4)],
+        0,
+        "Cuts the shape into quadrants, and moves each outward by a random distance of up to so many radii.",
+    ),
+    "split": Argument(
+        Annotated[float, Field(ge=0, le=64)],
+        0,
+        "Cuts the shape into quadrants, and moves each outward by this distance along both axes.",
+    ),
 }
 """The parameters that every shape takes, unless it has one of the same name."""
 STYLE = {
-    "line_width": Argument(Annotated[float, Field(ge=0, le=256)], 1),
-    "colour": Argument(Colour, (0, 0, 0)),
-    "fill": Argument(bool, False),
+    "line_width": Argument(Annotated[float, Field(ge=0, le=256)], 1, "The width of the outline."),
+    "colour": Argument(Colour, (0, 0, 0), "The colour of the outline, and of the inside if it is filled."),
+    "fill": Argument(bool, False, "Whether the inside is filled."),
 }
 _REMEMBERED_SPRITES = 4096
 TRIES = 50

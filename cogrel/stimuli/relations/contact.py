@@ -70,7 +70,15 @@ def gap(
     min: NonNegativeFloat = 0,
     max: NonNegativeFloat | None = None,
 ) -> bool:
-    """The least distance between the ink of any two of the objects lies in [`min`, `max`]."""
+    """The shortest distance between the ink of any two of the objects lies within a range.
+
+    Parameters
+    ----------
+    min
+        The narrowest gap.
+    max
+        The widest gap. By default there is no limit.
+    """
     pairs = combinations((first, second, *others), 2)
     # Two objects whose boxes are far enough apart need no closer look.
     distances = (_ink_distance(a, b) for a, b in pairs if max is not None or _box_distance(a, b) < min)
@@ -101,7 +109,15 @@ def _where_touch(first: SceneObject, second: SceneObject, *, overlap: int = 4) -
 
 @RELATIONS.register("touch", construction=Construction(where=_where_touch, allows="contact"))
 def touch(first: SceneObject, second: SceneObject, *, overlap: PositiveInt = 4) -> bool:
-    """The areas of two objects meet, and share at most `overlap` square units."""
+    """The areas of two objects meet.
+
+    In a task with `touch` or `inside`, an outline that crosses itself is drawn again.
+
+    Parameters
+    ----------
+    overlap
+        The largest area that they may share, in square units.
+    """
     return 0 < _shared(first, first._sprite.area, second, second._sprite.area) <= _most_shared(first, overlap)
 
 

@@ -28,6 +28,7 @@ _TO_XYZ = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177,
 @dataclass(frozen=True, kw_only=True)
 class Dimension:
     name: str
+    description: str
     attribute: str
     measure: Callable[[Any], Sequence[float]]
     least: float
@@ -77,9 +78,10 @@ def _hue(colour: RGB) -> list[float]:
     return [360 * colorsys.rgb_to_hsv(*colour)[0] if max(colour) - min(colour) > 16 else math.nan]
 
 
-def _amount(name: str, least: float = 1.2, *, of_groups: bool = True) -> Dimension:
+def _amount(name: str, description: str, least: float = 1.2, *, of_groups: bool = True) -> Dimension:
     return Dimension(
         name=name,
+        description=description,
         attribute=name,
         measure=lambda value: [math.log(value)],
         least=least,
@@ -90,23 +92,53 @@ def _amount(name: str, least: float = 1.2, *, of_groups: bool = True) -> Dimensi
 
 
 _ALL = (
-    _amount("size", of_groups=False),
-    Dimension(name="colour", attribute="colour", measure=_lab, least=20),
-    Dimension(name="hue", attribute="colour", measure=_hue, least=30, tolerance=3, is_angle=True),
+    _amount("size", "The ratio of two objects' sizes.", of_groups=False),
+    Dimension(
+        name="colour",
+        description="The distance between two colours in CIELAB.",
+        attribute="colour",
+        measure=_lab,
+        least=20,
+    ),
+    Dimension(
+        name="hue",
+        description="Degrees around the colour wheel. Within 3 counts as the same. A grey has no hue.",
+        attribute="colour",
+        measure=_hue,
+        least=30,
+        tolerance=3,
+        is_angle=True,
+    ),
     Dimension(
         name="shade",
+        description="Darkness from 0 to 100, by CIELAB's lightness. Within 1 counts as the same.",
         attribute="colour",
         measure=lambda colour: [100 - _lab(colour)[0]],
         least=10,
         tolerance=1,
         is_ordered=True,
     ),
-    Dimension(name="texture", attribute="texture", measure=lambda v: [get_args(Texture).index(v)], least=1),
-    Dimension(name="orientation", attribute="orientation", measure=lambda v: [v], least=15, is_angle=True),
-    _amount("count", least=1),
-    _amount("area"),
-    _amount("spread"),
-    _amount("density"),
+    Dimension(
+        name="texture",
+        description="Any two textures are different.",
+        attribute="texture",
+        measure=lambda v: [get_args(Texture).index(v)],
+        least=1,
+    ),
+    Dimension(
+        name="orientation",
+        description="The angle between two objects in degrees.",
+        attribute="orientation",
+        measure=lambda v: [v],
+        least=15,
+        is_angle=True,
+    ),
+    _amount(
+        "count", "The ratio of two groups' numbers of members. They must differ by at least one.", least=1
+    ),
+    _amount("area", "The ratio of two groups' total areas."),
+    _amount("spread", "The ratio of the diameters of the discs that hold two groups."),
+    _amount("density", "The ratio of two groups' densities."),
 )
 DIMENSIONS = {dimension.name: dimension for dimension in _ALL}
 GROUP_ATTRIBUTES = tuple(dimension.attribute for dimension in _ALL if dimension.of_groups)

@@ -50,19 +50,37 @@ def _all(truths: Any) -> Truth:
 
 @_relation("left-of")
 def left_of(first: SceneObject, second: SceneObject, *others: SceneObject, by: NonNegativeFloat = 0) -> Truth:
-    """Each object ends at least `by` to the left of where the next begins."""
+    """Each object lies wholly to the left of the next.
+
+    Parameters
+    ----------
+    by
+        The least horizontal distance between their bounding boxes.
+    """
     return _all(a.box[2] + by <= b.box[0] for a, b in pairwise((first, second, *others)))
 
 
 @_relation("above")
 def above(first: SceneObject, second: SceneObject, *others: SceneObject, by: NonNegativeFloat = 0) -> Truth:
-    """Each object ends at least `by` above where the next begins."""
+    """Each object lies wholly above the next.
+
+    Parameters
+    ----------
+    by
+        The least vertical distance between their bounding boxes.
+    """
     return _all(a.box[3] + by <= b.box[1] for a, b in pairwise((first, second, *others)))
 
 
 @_relation("spaced", pairwise=True)
 def spaced(first: SceneObject, second: SceneObject, *others: SceneObject, by: NonNegativeFloat) -> Truth:
-    """Any two anchors differ by at least `by` in x or in y."""
+    """The anchors of any two of the objects are well apart, either horizontally or vertically.
+
+    Parameters
+    ----------
+    by
+        The least difference in x or in y.
+    """
     pairs = combinations([item.position for item in (first, second, *others)], 2)
     return _all((abs(x - u) >= by) | (abs(y - v) >= by) for (x, y), (u, v) in pairs)
 
@@ -71,14 +89,22 @@ def spaced(first: SceneObject, second: SceneObject, *others: SceneObject, by: No
 def distance(
     first: SceneObject, second: SceneObject, *, min: NonNegativeFloat = 0, max: NonNegativeFloat | None = None
 ) -> Truth:
-    """The distance between two anchors lies in [`min`, `max`]."""
+    """The distance between the anchors of two objects lies within a range.
+
+    Parameters
+    ----------
+    min
+        The shortest distance.
+    max
+        The longest distance. By default there is no limit.
+    """
     length = abs(_anchor(first) - _anchor(second))
     return (min <= length) & (length <= (np.inf if max is None else max))
 
 
 @_relation("same-position", pairwise=True, gives_way=True)
 def same_position(first: SceneObject, second: SceneObject, *others: SceneObject) -> Truth:
-    """The anchors coincide, as they can in different images."""
+    """The objects have their anchors in the same place, which is possible if they are in different images."""
     return _all(_anchor(item) == _anchor(first) for item in (second, *others))
 
 
@@ -90,7 +116,17 @@ def along(
     axis: Literal["horizontal", "vertical"],
     by: Annotated[float, Field(ge=0, lt=45)] = 0,
 ) -> Truth:
-    """The lines between each two anchors lie nearer to this axis than to the other, on average."""
+    """The objects are arranged more along one axis than along the other.
+
+    This is judged by the mean slope of the lines between each two of their anchors.
+
+    Parameters
+    ----------
+    axis
+        The axis along which they lie.
+    by
+        The least number of degrees by which that slope differs from the diagonal.
+    """
     steps = [_anchor(a) - _anchor(b) for a, b in combinations((first, second, *others), 2)]
     slope = sum(np.degrees(np.arctan2(abs(step.imag), abs(step.real))) for step in steps) / len(steps)
     return (45 - slope if axis == "horizontal" else slope - 45) > by + 1e-9
@@ -100,7 +136,13 @@ def along(
 def equal_distance(
     a: SceneObject, b: SceneObject, c: SceneObject, d: SceneObject, *, within: NonNegativeFloat = 0
 ) -> Truth:
-    """The first two anchors are as far apart as the last two."""
+    """Of four objects, the anchors of the first two are as far apart as those of the last two.
+
+    Parameters
+    ----------
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     return abs(abs(_anchor(a) - _anchor(b)) - abs(_anchor(c) - _anchor(d))) <= _slack(a, within)
 
 
@@ -113,7 +155,17 @@ def offset(
     y: float | None = None,
     within: NonNegativeFloat = 0,
 ) -> Truth:
-    """The second anchor lies `x` to the right of the first and `y` below it. One left out is free."""
+    """The anchor of the second object lies at a given step from that of the first.
+
+    Parameters
+    ----------
+    x
+        How far to the right it lies. If this is left out, any distance will do.
+    y
+        How far below it lies. If this is left out, any distance will do.
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     step = _anchor(second) - _anchor(first)
     error = np.hypot(0 if x is None else step.real - x, 0 if y is None else step.imag - y)
     return error <= _slack(first, within)
@@ -123,7 +175,13 @@ def offset(
 def equal_offset(
     a: SceneObject, b: SceneObject, c: SceneObject, d: SceneObject, *, within: NonNegativeFloat = 0
 ) -> Truth:
-    """The step from the first anchor to the second equals that from the third to the fourth."""
+    """Of four objects, the step from the first to the second equals that from the third to the fourth.
+
+    Parameters
+    ----------
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     return abs(_anchor(b) - _anchor(a) - _anchor(d) + _anchor(c)) <= _slack(a, within)
 
 
@@ -135,7 +193,15 @@ def mirrored(
     axis: Literal["vertical", "horizontal"] = "vertical",
     within: NonNegativeFloat = 0,
 ) -> Truth:
-    """Two anchors are mirror images across the middle of the canvas."""
+    """The anchors of two objects mirror each other across the middle of the canvas.
+
+    Parameters
+    ----------
+    axis
+        The direction of the mirror.
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     canvas, anchor = first._sprite.canvas, np.conj(_anchor(first))
     width, height = (canvas.width - 1) / canvas.zoom, (canvas.height - 1) / canvas.zoom
     image = width - anchor if axis == "vertical" else 1j * height + anchor
@@ -160,7 +226,15 @@ def between(
     at: Range[_Fraction] = (0, 1),
     within: NonNegativeFloat = 0,
 ) -> Truth:
-    """The second anchor lies on the line from the first to the third, a fraction `at` of the way."""
+    """Of three objects, the second has its anchor on the line from the first to the third.
+
+    Parameters
+    ----------
+    at
+        How far along the line it lies, as a fraction or a range of fractions.
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     line, step = _anchor(end) - _anchor(start), _anchor(middle) - _anchor(start)
     share = (step * np.conj(line)).real / np.maximum(abs(line) ** 2, 1e-9)
     return abs(step - line * np.clip(share, *at)) <= _slack(start, within)
@@ -203,7 +277,18 @@ def on_circle(
     radius: Range[NonNegativeFloat] | None = None,
     within: NonNegativeFloat = 0,
 ) -> bool:
-    """The anchors lie evenly around a circle, or with `arcs` of so many degrees from each to the next."""
+    """The anchors of three or more objects lie on a circle, by default evenly spaced.
+
+    Parameters
+    ----------
+    arcs
+        For each object, the degrees from it to the next, as a number or a range. At least one must be `null`,
+        which takes an equal share of the remaining degrees.
+    radius
+        The radius of the circle, or a range for it. By default any radius will do.
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     points, slack = np.array([_anchor(item) for item in (a, b, c, *others)]), _slack(a, within)
     centre, size = _circle_through(points)
     low, high = radius or (0, 1e6)
@@ -224,7 +309,13 @@ def on_circle(
 def centre_of(
     centre: SceneObject, a: SceneObject, b: SceneObject, c: SceneObject, *, within: NonNegativeFloat = 0
 ) -> Truth:
-    """The first anchor is the point that is equally far from the other three."""
+    """Of four objects, the first has its anchor at the point that is equally far from the other three.
+
+    Parameters
+    ----------
+    within
+        How far the positions may be from this. By default they may be off only by rounding to whole pixels.
+    """
     u, v = _anchor(b) - _anchor(a), _anchor(c) - _anchor(a)
     # Multiplied through by the triangle's area, which is 0 for anchors in line.
     area = 2j * (np.conj(u) * v).imag

@@ -233,7 +233,7 @@ def _range_of(samplers: Sequence[dict[str, Sampler]], checks: Sequence[Check], a
 
 
 def _unseen_turn(plan: Plan, sprites: Sequence[Sprite]) -> Obstacle | None:
-    """Object if two orientations are called different, and an object looks the same in both."""
+    """Return an obstacle if two orientations are called different, yet an object looks the same in both."""
     for check in plan.checks:
         if check.dimension == "orientation" and check.arguments.get("kind") == "different":
             for a, b in permutations([sprites[k] for k in check.objects if not sprites[k].is_absent], 2):

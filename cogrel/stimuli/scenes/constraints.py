@@ -11,7 +11,7 @@ from cogrel.specs.base import parse
 from cogrel.specs.library import Document
 from cogrel.specs.source import Location, placed
 from cogrel.specs.task import ODD, REST, InImages, OneOf, Slot, TaskSpec
-from cogrel.stimuli.registry import RELATIONS, REQUIRED, Argument, RegisteredFunction
+from cogrel.stimuli.registry import EACH, RELATIONS, REQUIRED, RegisteredFunction
 from cogrel.stimuli.relations.dimensions import DIMENSIONS, SHAPE
 from cogrel.stimuli.relations.statements import Analogy, Assignment, Comparison, Group
 from cogrel.stimuli.scenes import analogies
@@ -153,7 +153,7 @@ class ConstraintReader:
         relation = RELATIONS.find(name, location)
         applied = applications(given["objects"], self._layout, self._label, images, location)
         text = f"`{relation.name}: [{', '.join(given['objects'])}]`"
-        known = {"each": Argument(bool, False)} | relation.arguments
+        known = {"each": EACH} | relation.arguments
         arguments = {}
         for key in sorted(given.keys() - {"objects"}):
             where = self._document.at(*keys, name, key)

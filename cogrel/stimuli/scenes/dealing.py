@@ -242,11 +242,14 @@ class _Puzzle:
                 "List more, or use `choice`."
             )
         self._sorted: list[tuple[list[int], Measures]] = []
-        self._find_shortcuts()
+        self._narrow_the_search()
         list(self.solve(Generator(Philox(key=0)), _PILOT_BATCHES))
 
-    def _find_shortcuts(self) -> None:
-        """Deal values that must differ, and sort those that must be in order. No chance is changed by it."""
+    def _narrow_the_search(self) -> None:
+        """Deal values that must differ, and sort those that must be in order.
+
+        Fewer draws then fail, and every valid outcome stays as likely as it was.
+        """
         for check, numbers in self._checks:
             levels, among = self._levels[numbers[0]], set(numbers)
             if check.arguments["kind"] == "same" or any(self._levels[k] is not levels for k in numbers):

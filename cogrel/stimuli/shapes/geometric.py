@@ -40,7 +40,15 @@ def _circle(radius: float, y: float = 0) -> Geometry:
 
 @register_shape("polygon")
 def polygon(*, sides: Corners = 5, radius: Length = 18) -> Geometry:
-    """A regular polygon with a corner at the top."""
+    """A regular polygon with a corner at the top.
+
+    Parameters
+    ----------
+    sides
+        The number of sides.
+    radius
+        The distance from the centre to a corner.
+    """
     return _path(_around([radius] * sides))
 
 
@@ -54,9 +62,20 @@ def irregular_polygon(
     jitter: Fraction = 0.5,
     closed: bool = True,
 ) -> Geometry:
-    """A regular polygon turned by `phase`, with each corner moved diagonally by up to `jitter` radii.
+    """A regular polygon whose corners are each moved diagonally by a random distance.
 
-    Unless it is `closed`, it lacks the side at the top.
+    Parameters
+    ----------
+    sides
+        The number of sides.
+    radius
+        The distance from the centre to a corner, before the corner is moved.
+    phase
+        Degrees by which the polygon is turned before its corners are moved.
+    jitter
+        The furthest that a corner moves along each axis, as a share of `radius`.
+    closed
+        If false, the side at the top is left out.
     """
     reach = jitter * radius
     corners = []
@@ -70,26 +89,58 @@ def irregular_polygon(
 
 @register_shape("star")
 def star(*, points: Corners = 5, radius: Length = 18, inner: Fraction = 0.5) -> Geometry:
-    """A star whose notches lie at `inner` times its radius."""
+    """A star with a point at the top.
+
+    Parameters
+    ----------
+    points
+        The number of points.
+    radius
+        The distance from the centre to a point.
+    inner
+        The distance from the centre to the notches between the points, as a share of `radius`.
+    """
     return _path(_around([radius, radius * inner] * points))
 
 
 @register_shape("rectangle")
 def rectangle(*, width: Length = 36, height: Length = 24) -> Geometry:
-    """An upright rectangle."""
+    """An upright rectangle.
+
+    Parameters
+    ----------
+    width
+        The length of its horizontal sides.
+    height
+        The length of its vertical sides.
+    """
     x, y = width / 2, height / 2
     return _path([(-x, -y), (x, -y), (x, y), (-x, y)])
 
 
 @register_shape("ellipse")
 def ellipse(*, radius: Length = 18, aspect: Annotated[float, Field(gt=0, le=1)] = 1) -> Geometry:
-    """An ellipse whose height is `aspect` times its width: by default a circle."""
+    """An ellipse, which by default is a circle.
+
+    Parameters
+    ----------
+    radius
+        Half of its width.
+    aspect
+        Its height divided by its width.
+    """
     return shapely.transform(_circle(radius), lambda xy: xy * (1, aspect))
 
 
 @register_shape("line")
 def line(*, length: Length = 36) -> Geometry:
-    """A horizontal line."""
+    """A horizontal line.
+
+    Parameters
+    ----------
+    length
+        The length of the line.
+    """
     return _path([(-length / 2, 0), (length / 2, 0)])
 
 
@@ -102,9 +153,22 @@ def point_list(
     slide: float = 0,
     swing: float = 0,
 ) -> Geometry:
-    """A path through a list of [x, y] points. `slide` and `swing` make a deviant by moving one `corner`.
+    """A path through points that you list.
 
-    It slides away from the corner before it, or swings anticlockwise about that one, by so many units.
+    `slide` and `swing` make a deviant version of the shape by moving one corner.
+
+    Parameters
+    ----------
+    points
+        The corners in order, each as `[x, y]`.
+    closed
+        Whether the last point is joined to the first.
+    corner
+        The number of the corner that `slide` and `swing` move, counted from 1.
+    slide
+        How far that corner moves away from the corner before it.
+    swing
+        How far that corner moves anticlockwise around the corner before it, as a length.
     """
     corners = list(points)
     if slide or swing:
@@ -130,7 +194,21 @@ def bits(
     dark: Colour = (0, 0, 0),
     light: Colour = (255, 255, 255),
 ) -> Image.Image:
-    """A square of `side` x `side` cells, each of which is `dark` or `light` at the toss of a coin."""
+    """A square of cells, each of which is dark or light at random.
+
+    The task needs a background of a third colour.
+
+    Parameters
+    ----------
+    side
+        The number of cells along each side.
+    cell
+        The width of one cell.
+    dark
+        The colour of the dark cells.
+    light
+        The colour of the light cells.
+    """
     cells = np.where(rng.random((side, side, 1)) < 0.5, dark, light).astype(np.uint8)
     width = side * max(1, round(cell * zoom))
     if width > MAX_CANVAS:
@@ -140,7 +218,15 @@ def bits(
 
 @register_shape("stacked-circles")
 def stacked_circles(*, upper: Length = 10, lower: Length = 14) -> Geometry:
-    """Two touching circles of the given radii, one above the other."""
+    """Two touching circles, one above the other.
+
+    Parameters
+    ----------
+    upper
+        The radius of the upper circle.
+    lower
+        The radius of the lower circle.
+    """
     return shapely.geometrycollections([_circle(upper, -lower), _circle(lower, upper)])
 
 
@@ -151,7 +237,17 @@ def arrow(
     ends: Literal["lower", "upper", "both"] = "upper",
     sense: Literal["outward", "inward"] = "outward",
 ) -> Geometry:
-    """An upright shaft with a triangle at one or both ends. `head` is the triangle's radius."""
+    """An upright shaft with a triangle at one or both ends.
+
+    Parameters
+    ----------
+    head
+        The radius of a triangle. The shaft is three times as long.
+    ends
+        Which ends have a triangle.
+    sense
+        Whether the triangles point away from the shaft or toward it.
+    """
     near, far, half_base = 1.5 * head, 3 * head, 0.866 * head
     tip, base = (far, near) if sense == "outward" else (near, far)
     signs = {"lower": (1,), "upper": (-1,), "both": (1, -1)}[ends]
@@ -161,7 +257,15 @@ def arrow(
 
 @register_shape("contour")
 def contour(*, rng: Generator, radius: Length = 26.25, hole: Fraction = 0.095) -> Geometry:
-    """The random outline of the SVRT (Fleuret et al., 2011), between `hole` x `radius` and `radius`."""
+    """The random closed outline of the SVRT (Fleuret et al., 2011).
+
+    Parameters
+    ----------
+    radius
+        The furthest that the outline may be from its centre.
+    hole
+        The nearest that the outline may come to its centre, as a share of `radius`.
+    """
     # Few outlines stay clear of a wide hole, so many are drawn at once and dropped as they fail.
     batch = 1 if hole < _WIDE_HOLE else _BATCH
     for _ in range(1000):

@@ -32,9 +32,19 @@ def svg(
     path: str | None = None,
     size: Length = 36,
 ) -> Geometry:
-    """The silhouette in an SVG file, in one of a folder of them, or in SVG `path` data.
+    """The silhouette of an SVG drawing, which is filled by default.
 
-    `size` is its longer side.
+    Clip paths, masks, opacity and the edges of the page all apply. A stroke under about 6% of the drawing's
+    size becomes a line of the family's `line_width`, and a thicker one becomes a filled area.
+
+    Parameters
+    ----------
+    source
+        An SVG file, or a folder from which one is picked for each object.
+    path
+        In place of `source`: SVG path data, such as `"M 0 0 L 10 0 L 5 8 Z"`.
+    size
+        The length of its longer side.
     """
     if (source is None) == (path is None):
         raise ValueError("give either `source` or `path`")
@@ -49,9 +59,20 @@ def glyph(
     size: Length = 30,
     stretch: bool = False,
 ) -> Geometry:
-    """A character of a TrueType or OpenType font, by default DejaVu Sans. `size` is its longer side.
+    """A letter or other character of a font.
 
-    `stretch` makes the shorter side as long.
+    By default it is filled, with a `line_width` of 0.
+
+    Parameters
+    ----------
+    character
+        The character. `{choice: ABC}` picks one for each object.
+    font
+        A TrueType or OpenType file, or a folder of them. The default is DejaVu Sans.
+    size
+        The length of its longer side.
+    stretch
+        Whether the shorter side is stretched to the same length.
     """
     font = font or _dejavu_sans()
     return _fit(_read_glyph(font, font.stat().st_mtime_ns, character), size, stretch)

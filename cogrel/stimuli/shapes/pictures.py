@@ -16,9 +16,15 @@ from cogrel.stimuli.shapes.image_files import PICTURE_SUFFIXES, read_picture, ve
 def picture(
     *, zoom: float, source: Annotated[Path, Suffixes(PICTURE_SUFFIXES)], size: Length = 36
 ) -> Image.Image:
-    """An image file, or one of a folder of them. `size` is its longer side.
+    """A photograph or other image, with its own colours and transparency.
 
-    A transparent margin is trimmed first. A white one is part of the picture, and counts toward its size.
+    Parameters
+    ----------
+    source
+        An image file, or a folder from which one is picked for each object.
+    size
+        The length of its longer side, after any transparent margin is trimmed. A white margin is part of the
+        picture, and counts toward its size.
     """
     return _resized(source, version_of(source), max(1, round(size * zoom)))
 

@@ -24,9 +24,19 @@ _BEVELS = {"cube": 0.21, "cylinder": 0.07, "sphere": 1.0}
 
 @register_shape("solid", style={"fill": True, "line_width": 0, "colour": "grey"})
 def solid(*, form: Form = "cube", radius: Length = 10, material: Material = "rubber") -> Geometry:
-    """A solid whose width and height are twice `radius`, for tasks with a `camera`.
+    """A cube, cylinder or sphere, for a task with a `camera`.
 
-    Other tasks show its plan: a square or a disc, with a groove for a cylinder and a hole for metal.
+    It is grey by default. Other tasks show it from above as a square or a disc, with a groove for a cylinder
+    and a hole for metal.
+
+    Parameters
+    ----------
+    form
+        Which solid it is.
+    radius
+        Half of its width and height.
+    material
+        Whether it is matt like rubber or shiny like metal.
     """
 
     def disc(share: float) -> Geometry:
