@@ -16,10 +16,12 @@ def make_parser(description: str | None, models: Sequence[str], seeds: int) -> a
     parser.add_argument("--out", required=True, help="the results folder; finished runs in it are reused")
     parser.add_argument("--model", action="append", help=f"repeat for several (default: {', '.join(models)})")
     parser.add_argument("--task", action="append", default=[], help="repeat for several (default: all)")
-    parser.add_argument("--seeds", type=int, default=seeds)
-    parser.add_argument("--scale", choices=["quick", "paper"], default="quick")
+    parser.add_argument("--seeds", type=int, default=seeds, help=f"runs of each model (default: {seeds})")
+    parser.add_argument(
+        "--scale", choices=["quick", "paper"], default="quick", help="paper is the published protocol"
+    )
     parser.add_argument("--slots", metavar="FILE", help="the pretrained slot weights that ocrabs needs")
-    parser.add_argument("--device", default="auto")
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or mps")
     parser.add_argument("--smoke", action="store_true", help="train on a few trials, only to see it run")
     parser.set_defaults(default_models=list(models))
     return parser

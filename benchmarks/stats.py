@@ -1,4 +1,9 @@
-"""Time the default analysis and a logistic mixed model: python benchmarks/stats.py."""
+"""Time the default analysis and a logistic mixed model: python benchmarks/stats.py.
+
+On one thread of a first-generation AMD EPYC, the default analysis of 7 models, 4 tasks, 14 families and 10
+seeds takes 1.3 s of processor time, or 18 s with 5% of its cells missing. `FORMULA` takes 1.0 s on 10,000
+trials and 8.8 s on 100,000.
+"""
 
 import tempfile
 import time

@@ -1,4 +1,8 @@
-"""Time `cogrel compare` on ever more rows and ever more files. The time for each should stay level."""
+"""Time `cogrel compare` on ever more rows and ever more files: python benchmarks/tables.py.
+
+The time should grow in proportion to the size. On one thread of a first-generation AMD EPYC, a million rows
+take 19 s of processor time, and 3,000 files of 100 rows take 12 s.
+"""
 
 import tempfile
 import time

@@ -1,4 +1,4 @@
-"""Summarise the authors' open data as the benchmarks that cogrel ships. docs/analysis/profiles.md credits them.
+"""Summarise the authors' open data as the shipped benchmarks. docs/analysis/profiles.md credits them.
 
     python analyses/profiles/make_benchmarks.py FOLDER --out cogrel/analysis/comparative/data
 
@@ -9,6 +9,10 @@ FOLDER holds these files. Other columns in them are ignored.
     sable-meyer2021-intruder-adults.csv             shape, length (the number of adults)
     sable-meyer-intruder-side-children-adults.csv   group, subject, shape_name, correct (each trial)
     zerroug2022-cvr-adults.csv                      subject, task_name, accuracy (each block of 20 trials)
+
+Only means, spreads and covariances are written, so no subject's own data are shipped. The children's trials
+with no response are left out. The adults on the intruder are known only by their mean for each shape, which
+rises with the shape's regularity (r = .88).
 """
 
 import argparse

@@ -3,7 +3,15 @@
     cogrel evaluate analyses/profiles/study.yaml --out intruder
     python analyses/profiles/summarise.py intruder --counts counts.csv --figure layers.png
 
-Given a counts.csv that it wrote in place of the folder, it gives the same table and figure.
+The study takes about 30 minutes on one core of a first-generation AMD EPYC. A dry run says hours, because it
+does not know that only 1,980 distinct images recur. Its counts are kept, and give the same table and figure:
+
+    python analyses/profiles/summarise.py analyses/profiles/counts.csv --figure layers.png
+
+The table's intervals are uncorrected. A dagger marks a profile that may be only noise, and a star a
+Holm-corrected p under .05. DINOv2's last layers lean to the adults, but so do plain pixels, and neither lean
+survives correction. DINOv2's layer 0 is the same vector for every image, so it only guesses. ResNet-50's
+correlation with the children mostly says that both find squares and rectangles easy.
 """
 
 import argparse

@@ -41,11 +41,10 @@ def write_upright_figure(summary: pd.DataFrame, path: Path) -> None:
     lines = max(_condition_label(name).count("\n") + 1 for name in summary["condition"])
     row = max(0.06 + 0.14 * lines, 0.08 * len(subjects))
     key_lines = 2 + sum(_subject_label(name).count("\n") + 1 for name in marked_names(summary).values())
-    # The figure may travel alone, but has no room for every caveat.
+    # The figure may be shown without the report, so it carries the main caveats.
     notes = [note for note in caveats(summary) if note.startswith(("Quick", "Not accuracy"))]
-    notes = [f"{NOT_LEARNED} Some or all seeds did not learn."] * summary[
-        "n_not_learned"
-    ].any().item() + notes
+    if summary["n_not_learned"].any():
+        notes.insert(0, f"{NOT_LEARNED} Some or all seeds did not learn.")
     text = "\n".join(wrapped(note, 54) for note in ["Bars are 95% intervals.", *notes])
     height = 1 + row * summary["condition"].nunique() + 0.19 * key_lines + 0.15 * text.count("\n")
     with figure(path, UPRIGHT_WIDTH, height) as canvas:

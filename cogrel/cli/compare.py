@@ -19,14 +19,25 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
     "--data", metavar="TABLE", multiple=True, type=PATH, help="Your data: a file, a folder or a pattern."
 )
 @reading_options(
-    column_help="Your column for subject, correct, accuracy, relational, n_trials, task, condition, chance "
-    "or trial_id. Scores may be in several, as in correct=t1,t2."
+    column_help="Say what one of your columns holds, as in subject=bird. NAME is subject, correct, accuracy, "
+    "relational, n_trials, task, condition, chance or trial_id. With a column for each trial, list them, as "
+    "in correct=t1,t2."
 )
-@click.option("--by", metavar="COLUMN", multiple=True, help="Split groups further. age=3-4,5-6 makes bands.")
-@click.option("--task", metavar="T", help="The task of data that have no column for it.")
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Divide your subjects into groups by this column. age=3-4,5-6 makes age bands.",
+)
+@click.option("--task", metavar="T", help="The task that your subjects did, if no column names it.")
 @click.option("--chance", metavar="P", help="The chance level of your data, such as 0.25 or 1/3.")
 @click.option("--criterion", default=0.8, show_default=True, help="The accuracy that counts as passing.")
-@click.option("--margin", default=0.1, show_default=True, help="The largest difference that is equivalent.")
+@click.option(
+    "--margin",
+    default=0.1,
+    show_default=True,
+    help="The largest difference in accuracy that counts as equivalent.",
+)
 @click.option("--out", metavar="DIR", type=PATH, help="Where to save the figures.  [default: DIR/figures]")
 @table_options(
     csv_default="the ladder",
@@ -35,12 +46,14 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
     "nearer, profiles, benchmarks, replication, sources or evidence",
 )
 def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **options: Any) -> None:
-    """Place the models of a results folder on the ladder of species and ages.
+    """Compare the models in a results folder with animals, children and your own subjects.
 
-    Also give the set-size function, trials to criterion, error consistency, whom each model resembles,
-    and tests against any data that have a spread.
-    The published findings were transcribed by a language model: read a paper before
-    you cite it. Without DIR, describe only those findings and your data.
+    This prints the ladder, which shows who passes which task, and tests the models against your data and
+    any imported participants. Where the results allow, it also says how much training each model needed,
+    and whether it finds the same trials or conditions hard as others do. Without DIR, it describes only the
+    published findings and your data.
+
+    The published findings were transcribed by a language model, so read a paper before you cite it.
 
     \b
     Examples:
@@ -54,10 +67,12 @@ def command(folder: Path | None, columns: tuple[str, ...], out: Path | None, **o
 
     show = printer(options)
     # The shell turns an unquoted pattern into several arguments.
-    if stray := click.get_current_context().args or [str(folder)] * bool(folder and folder.is_file()):
+    extra = click.get_current_context().args
+    if extra or (folder and folder.is_file()):
         raise CogrelError(
-            f"{stray[-1]}: is not the one results folder. Give each table after its own --data, or put a "
-            "pattern in quotes, as in --data 'data/*.csv'."
+            f"{extra[-1] if extra else folder}: was not expected, since the only argument is one results "
+            "folder. Give each table after its own --data, or put a pattern in quotes, as in "
+            "--data 'data/*.csv'."
         )
     lowered = [role.lower() + sign + name for role, sign, name in (text.partition("=") for text in columns)]
     roles = named_values("--column", lowered, "ROLE=NAME, as in subject=bird")

@@ -11,18 +11,31 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
 @click.command("stats", short_help="Compare models and tasks, or fit a mixed model to any table.")
 @click.argument("source", metavar="DIR|TABLE", type=PATH)
 @click.argument("more", metavar="[TABLE]...", nargs=-1, type=PATH)
-@click.option("--formula", metavar="F", help="A model in lme4's syntax.")
-@click.option("--against", metavar="F", help="A second model, for a likelihood-ratio test and AIC.")
-@click.option("--reference", metavar="COLUMN=LEVEL", multiple=True, help="A factor's reference level.")
+@click.option("--formula", metavar="F", help="The model to fit, in the syntax of R's lme4.")
+@click.option("--against", metavar="F", help="A second formula, to compare with the first.")
+@click.option(
+    "--reference",
+    metavar="COLUMN=LEVEL",
+    multiple=True,
+    help="The level of a factor with which its other levels are compared.",
+)
 @click.option(
     "--distribution",
     metavar="NAME",
-    help="gaussian, binomial or poisson.  [default: binomial for 0/1 or cbind(), else gaussian]",
+    help="The kind of response: gaussian, binomial or poisson.  "
+    "[default: binomial for 0/1 or cbind(), else gaussian]",
 )
 @click.option("--chance", metavar="P", help="Test against this chance level, such as 0.25, 1/3 or 25%.")
-@click.option("--reml/--ml", default=None, help="How to fit a linear mixed model.  [default: REML]")
-@click.option("--by", metavar="COLUMN", multiple=True, help="Fit or test separately for each value.")
-@reading_options(column_help="A new name for a column. Several, as in correct=t1,t2, each become a row.")
+@click.option(
+    "--reml/--ml",
+    default=None,
+    help="Fit a linear mixed model by REML or by maximum likelihood.  [default: REML]",
+)
+@click.option("--by", metavar="COLUMN", multiple=True, help="Analyse each value of this column separately.")
+@reading_options(
+    column_help="Rename one of your columns, as in correct=hit. With a column for each trial, "
+    "list them, as in correct=t1,t2."
+)
 @table_options(
     csv_default="pairs or fixed",
     tables="accuracy, gaps, pairs, difficulty, task_pairs or runs; "
@@ -32,11 +45,14 @@ from cogrel.cli.options import PATH, named_values, printer, reading_options, tab
 def command(
     source: Path, more: tuple[Path, ...], columns: tuple[str, ...], reference: tuple[str, ...], **options: Any
 ) -> None:
-    """Analyse a results folder, or a table: CSV, tab-separated or .xlsx, or a folder of such files.
+    """Test the differences in a results folder, or fit a mixed model to a table of your own.
 
-    Without a formula, give each model's generalisation gap, each pair of models on the held-out
-    conditions, and the order of task difficulty. With one, fit a mixed model: binomial for a 0/1 or
-    cbind(successes, failures) response, and otherwise linear. Warnings go to standard error.
+    Without a formula, this prints how well each model generalises, whether the models differ, and which
+    tasks are hardest. With a formula, it fits a logistic model to a response of 0 and 1 or to
+    cbind(successes, failures), and a linear model to any other.
+
+    A TABLE is a CSV, tab-separated or .xlsx file, or a folder of them. Read the notes that follow the output
+    before you report a number.
 
     \b
     Examples:

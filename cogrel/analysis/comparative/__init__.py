@@ -47,17 +47,27 @@ def compare(
         A folder that `evaluate` or `import_experiment` wrote. Without one, only the published findings and
         `data` are described.
     data
-        Tables or DataFrames, with one row for each trial or each subject. A folder, or a pattern such as
-        "data/*.csv", is one table.
+        Your own tables or DataFrames, with a row for each trial, session or subject. Each is a group of its
+        own, unless each is a file with one subject. A folder, or a pattern such as "data/*.csv", is read as
+        one table.
     columns
-        Your names for "subject", "correct", "accuracy", "relational", "n_trials", "task", "condition",
-        "chance" or "trial_id", as in `{"subject": "bird"}`.
-        A score in several columns is written "t1,t2" or "t*".
+        Which of your columns has each role, as in ``{"subject": "bird"}``. A column that is named after its
+        role is found without this. Give one of the three kinds of score. If the scores are in several
+        columns, write "t1,t2" or "t*".
+
+        - "subject": who was tested.
+        - "correct": 1 or 0 for each trial, or a count of right answers, with "n_trials".
+        - "accuracy": a proportion, or a percentage with its % sign.
+        - "relational": a preference for the relational match, for each trial or as a share.
+        - "task": cogrel's name for the task.
+        - "condition": the name of one of the models' conditions, or any label.
+        - "chance": the chance level.
+        - "trial_id": cogrel's ids of the trials, which error consistency needs.
     by
-        More columns that divide subjects into groups. "age=3-4,5-6" sorts numbers into bands.
-        "age" also divides the participants in `dir`.
+        More columns that divide subjects into groups. "age=3-4,5-6" sorts ages into bands, in which 4.9
+        counts as 4. "age" also divides the participants in `dir`.
     task
-        The task of data that have no column for it.
+        The task of data that have no column for it, such as "sd".
     criterion
         The accuracy that counts as passing.
     margin
@@ -65,16 +75,37 @@ def compare(
     out
         A folder to save the figures in, as PNG and PDF. By default nothing is written.
     where
-        Which rows of `data` to use, as for `stats`. Without `data`, which of the models' results.
+        Which rows of `data` to use, as for `stats`. Without `data`, it chooses among the models' results.
     chance
-        The chance level of `data`, such as 0.25 or "1/3". By default that of its task, which a note states.
-    sheet, encoding, correct_value
-        How to read `data`, as for `stats`.
+        The chance level of `data`, such as 0.25 or "1/3". By default it is that of cogrel's task.
+    sheet
+        The sheets of a workbook to read, as for `stats`.
+    encoding
+        The encoding of text files, such as "cp1251".
+    correct_value
+        The code, or list of codes, for a right answer in `data`.
 
     Returns
     -------
     Statistics
-        As from `stats`: `tables`, `notes`, `methods` and `render`.
+        As from `stats`, it has `notes`, `methods`, `render` and `tables`. A table with no rows is left out.
+
+        - `ladder`: who passes which task, among species, ages, your groups and the models.
+        - `models` and `groups`: the means and intervals behind the verdicts on models and on your data.
+        - `against_chance`: a t test of each of your groups against chance.
+        - `differences`: each model minus each group, with tests of difference and of equivalence.
+        - `pass_rates`: how many runs and subjects pass, with Fisher's exact test.
+        - `ages`, `conditions` and `participants`: imported participants by age, by condition and one by one.
+        - `agreement`: how far a model and the participants find the same trials hard. `same_answer` is the
+          share of trials on which a run and a participant gave the same answer.
+        - `noise_ceiling`: how far the participants agree with each other. It needs three of them.
+        - `consistency`: error consistency, that is, Cohen's kappa on the trials that both sides met.
+        - `set_size` and `full_transfer`: transfer after each stage of training, and when it became complete.
+        - `learning`: the training trials that it took to reach the criterion. Pretraining is not counted.
+        - `resemblance` and `nearer`: whose pattern over conditions a model shares. `profiles` has the scores
+          that were compared, and `benchmarks` those of the published groups.
+        - `replication`: the published accuracies of the same architectures, beside yours.
+        - `evidence` and `sources`: every published finding on animals and people, and the studies used.
 
     Raises
     ------

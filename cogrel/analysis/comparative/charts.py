@@ -1,4 +1,4 @@
-"""The figures of a comparison. Each carries its own caveats and sources, since figures travel alone."""
+"""The figures of a comparison. Each carries its own caveats and sources, in case it is shown alone."""
 
 import math
 import textwrap

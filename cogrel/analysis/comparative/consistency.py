@@ -21,7 +21,9 @@ Sheets = Mapping[str, pd.DataFrame]
 """For each condition, trial ids by observers: 1 for correct, 0 for wrong and NaN for not met."""
 _BLOCKS = 50
 FEWEST = 10
+"""The fewest errors, and the fewest successes, that give an interval."""
 _SHORT = 50
+"""Pairs that share fewer trials a condition than this get the correction in `_agreement`."""
 
 
 def kappa(a: Sheets, b: Sheets | None = None) -> tuple[Estimate, int]:
@@ -84,7 +86,9 @@ def kappa(a: Sheets, b: Sheets | None = None) -> tuple[Estimate, int]:
     df = variance**2 / sum(v**2 / own for v, own in parts)
     sampled = len(parts) + (within and len(parts) > 1)
     basis = {1: "trials only", 2: "trials and one side's observers", 3: "trials and observers"}[sampled]
-    return Estimate(value, math.sqrt(variance), df, basis + ", short-test correction" * short), n_trials
+    if short:
+        basis += ", short-test correction"
+    return Estimate(value, math.sqrt(variance), df, basis), n_trials
 
 
 def _counts(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -11,10 +11,10 @@ from cogrel.analysis.comparative import published
 from cogrel.analysis.comparative.scores import ACCURACY, HELD_OUT, RELATIONAL, TRAINED, Score, score_of
 from cogrel.analysis.intervals import exact_interval
 from cogrel.analysis.stats.diagnostics import FEW_LEVELS
-from cogrel.analysis.stats.inference import Estimate, holm
+from cogrel.analysis.stats.inference import Estimate, add_holm
 from cogrel.analysis.stats.output import Row
+from cogrel.analysis.stats.replicates import ONE_RUN
 
-ONE_RUN = "none: one run"
 Paired = tuple[Score, Score, Estimate]
 """A model and a group of participants on the trials that both met, and their difference."""
 _ALPHA = 0.05
@@ -72,8 +72,8 @@ def differences(
             span = "" if pd.notna(row.value) else published.percentage(row)
             theirs = {"n": row.n_subjects, "theirs": row.value, "range": span, "source": published.cite(row)}
             rows.append(_pair(model, row.who, row.condition) | _difference(model, estimate, margin, theirs))
-    _correct(rows, "p", "p_holm")
-    _correct(rows, "p_equivalent", "p_equivalent")
+    add_holm(rows)
+    add_holm(rows, "p_equivalent", "p_equivalent")
     for row in rows:
         if math.isfinite(row["p"]):
             differs, within = row["p_holm"] < _ALPHA, row["p_equivalent"] < _ALPHA
@@ -113,7 +113,7 @@ def pass_rates(
                 counts |= {"p": math.nan, "basis": "none: criteria differ"}
             rule = {"criterion": text, "source": published.cite(row)}
             rows.append(_pair(model, row.who, row.condition) | counts | rule)
-    _correct(rows, "p", "p_holm")
+    add_holm(rows)
     return rows
 
 
@@ -181,9 +181,3 @@ def _fisher(model: Score, passing: int, passed: int, n: int) -> Row:
         "p_holm": math.nan,
         "basis": "Fisher" if runs > 1 else ONE_RUN,
     }
-
-
-def _correct(rows: Sequence[Row], source: str, target: str) -> None:
-    tested = [row for row in rows if math.isfinite(row[source])]
-    for row, p in zip(tested, holm([row[source] for row in tested]), strict=True):
-        row[target] = p

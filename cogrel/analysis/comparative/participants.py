@@ -18,6 +18,7 @@ from cogrel.analysis.comparative.scores import (
     TRAINED,
     Score,
     effective_trials,
+    qualified,
     subjects_interval,
 )
 from cogrel.analysis.stats.inference import Estimate
@@ -88,7 +89,9 @@ class Participants:
             )
         trials = pd.concat(frames, ignore_index=True)
         years = np.floor(trials["age"]).clip(upper=_ADULT)
-        bands = years.map(lambda age: f"{age:.0f}" + " and over" * (age == _ADULT), na_action="ignore")
+        bands = years.map(
+            lambda age: f"{age:.0f}" if age < _ADULT else f"{_ADULT} and over", na_action="ignore"
+        )
         if self._bands:
             ages = trials[["age"]].copy()
             ages.attrs = {"source": str(self.stored[0].folder.parent), "unit": "trial"}
@@ -104,8 +107,8 @@ class Participants:
         """Yield the name and trials of each group on each task."""
         several, found = self.trials["suite"].nunique() > 1, []
         for (suite, task, tested, _, who), trials in self.trials.groupby(_SET, sort=False):
-            details = [suite] * several + [f"practised on {task}"] * (task != tested)
-            found.append((tested, f"{who} ({', '.join(details)})" if details else who, trials))
+            practice = f"practised on {task}" if task != tested else ""
+            found.append((tested, qualified(who, suite if several else "", practice), trials))
         rank = {name: k for k, name in enumerate(natural_order({x for entry in found for x in entry[:2]}))}
         for _, who, trials in sorted(found, key=lambda entry: (rank[entry[0]], rank[entry[1]])):
             yield who, trials

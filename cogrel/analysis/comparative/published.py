@@ -1,4 +1,16 @@
-"""The shipped tables of published findings, with the marks that say how far each row can be trusted."""
+"""The shipped tables of published findings, with the marks that say how far each row can be trusted.
+
+Both tables were transcribed by a language model. Add a row only from a source that you have open.
+
+data/comparative-data.csv has a row for each study, group, task and condition. A blank means that the value
+was not read, and never zero. `source_opened` says where the row was read, and `variant` is a short form of
+`condition` for the ladder. The table has no curves by array size or entropy, and only the end points of the
+pigeons' set-size curve. Only the children of Brockbank et al. (2023) have both a spread and a task that
+cogrel draws (the suite `object-match`), so no other published mean can be tested against a model's.
+
+data/published-results.csv has the accuracies of networks, from Puebla & Bowers (2024) and the supplement of
+Webb, Mondal & Cohen (2023).
+"""
 
 import re
 from collections.abc import Iterable
@@ -17,8 +29,8 @@ TRANSCRIBED = (
     "before you cite it."
 )
 NOT_LIKE_FOR_LIKE = (
-    "Stimuli, training and pass criteria differ between studies, and from cogrel's, so orderings say more "
-    "than levels."
+    "Stimuli, training and pass criteria differ between studies, and from cogrel's, so trust the order "
+    "of results more than their percentages."
 )
 # The table's other tasks are relatives of these, such as delayed matching, and are not pooled with them.
 RUNGS = {

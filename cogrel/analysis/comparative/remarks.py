@@ -148,5 +148,5 @@ def methods_of(comparison: Comparison) -> str:
             "chance agreement taken within conditions and a jackknife interval over trials and observers."
         )
     parts += on_profiles.methods_of(comparison.resemblance)
-    parts.append("Verdicts on animals and people are readings of the authors' own, under their criteria.")
+    parts.append("Verdicts on published animals and people follow the authors' own criteria and conclusions.")
     return " ".join(parts)

@@ -19,7 +19,11 @@ _UNLIKE = {"clevr-art/rmts": "73% of the published problems have a 'different' s
 
 
 def replication(folder: Path, table: pd.DataFrame) -> list[Row]:
-    """Return a row for each published accuracy that these results have a counterpart of."""
+    """Return a row for each published accuracy that these results have a counterpart of.
+
+    The counterpart is the built-in model under the same suite, task and training families. `published_is`
+    marks values that are approximate, bounds or second-hand.
+    """
     # A user's own network may have been given a built-in model's name.
     built_in = {run.folder.name: run.model.built_in for run, _ in current_cells(folder)}
     own_task = (table["task"] == table["condition_task"]) & (table["measure"] == ACCURACY)

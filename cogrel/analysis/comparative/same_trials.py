@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import stats
 
 from cogrel.analysis.comparative.consistency import FEWEST, Sheets, kappa
-from cogrel.analysis.comparative.contrasts import ONE_RUN, Paired
+from cogrel.analysis.comparative.contrasts import Paired
 from cogrel.analysis.comparative.participants import Participants, crossed, score_of_trials, sheet
 from cogrel.analysis.comparative.scores import Score
 from cogrel.analysis.stats.inference import Estimate
 from cogrel.analysis.stats.output import Row
+from cogrel.analysis.stats.replicates import ONE_RUN
 from cogrel.results.responses import NO_RESPONSE, read_responses
 from cogrel.results.runs import RESPONSES
 from cogrel.results.selection import current_cells

@@ -114,13 +114,20 @@ def prepare(results: pd.DataFrame) -> pd.DataFrame:
     return table[table["value"].notna()]
 
 
+def qualified(name: str, *details: str) -> str:
+    """Add to a name, in brackets, those of the details that are not empty."""
+    given = ", ".join(filter(None, details))
+    return f"{name} ({given})" if given else name
+
+
 def model_scores(table: pd.DataFrame) -> list[Score]:
     """Score each model on its trained and on its held-out conditions, for each task and stage."""
     several = table["suite"].nunique() > 1
     scores = []
     for (suite, task, tested, stage, model, _, trained), rows in table.groupby(_SET, sort=False):
-        details = [suite] * several + [f"trained on {task}"] * (task != tested) + [stage] * bool(stage)
-        who = f"{model} ({', '.join(details)})" if details else model
+        who = qualified(
+            model, suite if several else "", f"trained on {task}" if task != tested else "", stage
+        )
         scores.append(score_of(rows, who, TRAINED if trained else HELD_OUT))
     return scores
 

@@ -55,8 +55,8 @@ def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
         "ages": "Participants by age in years, with 95% intervals",
         "conditions": "Participants by condition, with 95% intervals",
         "participants": "Each participant's practice and test trials, leaving out tests of preference",
-        "differences": f"Model minus subjects, with uncorrected 95% intervals; equivalent means within "
-        f"{margin}, and its p is Holm-corrected",
+        "differences": "Model minus subjects, with uncorrected 95% intervals. The test of equivalence has a "
+        f"margin of {margin}, and its p is Holm-corrected",
         "pass_rates": "Runs and subjects that pass",
         "set_size": "Accuracy by size of training set, with 95% intervals for novel items; gap high is "
         "the upper limit of trained minus novel",

@@ -151,7 +151,8 @@ def _stacked(sheets: list[Sheet], root: Path, notes: list[str]) -> pd.DataFrame:
         file = sheet.path.absolute().relative_to(root).with_suffix("").as_posix()
         origins += [(file, sheet.name)] * len(table)
         original = first_with.setdefault(hash(tuple(tuple(cells) for _, cells in sheet.rows)), place)
-        copies += [f"{place} and {original}"] * (original != place)
+        if original != place:
+            copies.append(f"{place} and {original}")
     stacked = pd.concat(tables, ignore_index=True)
     if partial := [name for name in stacked if stacked[name].isna().any()]:
         notes.append(f"Only some of the tables have the column(s) {listed(partial)}.")

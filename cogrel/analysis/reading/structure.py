@@ -87,7 +87,11 @@ def _runs(values: pd.Series) -> int:
 
 
 def may_name_subjects(table: pd.DataFrame, column: str) -> bool:
-    """Say whether a column is named like an identifier, or its values come in long runs, as those do."""
+    """Say whether a column is named like an identifier, or its values come in long runs, as identifiers do.
+
+    This decides when to stop and ask who the subjects are, so it errs towards yes and needs no scores.
+    `stats.dependence.repeated_units` is stricter, and asks whether the rows that share a value are alike.
+    """
     cells = _cells(table, column)
     shares = cells.value_counts(normalize=True)
     if len(shares.drop("", errors="ignore")) < 2 or is_time(column):

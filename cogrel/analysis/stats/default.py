@@ -28,7 +28,7 @@ _CAPTIONS = {
     "accuracy": "Held-out accuracy, with 95% intervals and the worst and best run",
     "gaps": "Generalisation gap: trained minus held-out accuracy, with 95% intervals",
     "pairs": "Model a minus model b in held-out accuracy, with uncorrected 95% intervals",
-    "difficulty": "Tasks from easiest to hardest; easier than means Holm-corrected p < 0.05",
+    "difficulty": "Tasks from easiest to hardest. The column 'easier than' needs a Holm-corrected p < 0.05",
     "task_pairs": "Task a minus task b in held-out score, with uncorrected 95% intervals",
     "runs": "Accuracy of each run",
     "chance": "Held-out accuracy against chance, uncorrected, with Cohen's d over runs",

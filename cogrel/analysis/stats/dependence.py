@@ -128,7 +128,11 @@ class _Candidate:
 def repeated_units(
     table: pd.DataFrame, scores: np.ndarray, x: np.ndarray | None = None, known: Sequence[np.ndarray] = ()
 ) -> list[str]:
-    """Name the columns that seem to identify subjects or items, beyond the `known` groupings of the rows."""
+    """Name the columns that seem to identify subjects or items, beyond the `known` groupings of the rows.
+
+    The evidence is in the scores, the predictors `x` and the layout, so it finds subjects under any column
+    name. It can miss subjects who are numbered and whose rows are shuffled.
+    """
     columns = {name: found for name in table if (found := _identifiers(table[name]))}
     rows_named = any(words and codes.max() + 1 == len(table) for codes, words in columns.values())
     # What is constant for a known subject, such as age, says no more than the subject does.

@@ -1,8 +1,9 @@
 """Estimates with intervals, and the fitted model that they come from."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -70,3 +71,10 @@ def holm(p_values: list[float]) -> list[float]:
     corrected = np.empty_like(p)
     corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
     return corrected.tolist()
+
+
+def add_holm(rows: Iterable[dict[str, Any]], source: str = "p", target: str = "p_holm") -> None:
+    """Write each row's corrected p value into it. Rows that have no p value do not count as comparisons."""
+    tested = [row for row in rows if math.isfinite(row[source])]
+    for row, p in zip(tested, holm([row[source] for row in tested]), strict=True):
+        row[target] = p

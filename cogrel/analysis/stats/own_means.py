@@ -109,7 +109,11 @@ def _subjects(
 
 
 def _evident_subject(others: pd.DataFrame, accuracy: pd.Series, *, by_trial: bool) -> str | None:
-    """Return the column that plainly names the subjects, if there is one."""
+    """Return the column that plainly names the subjects, if there is one.
+
+    A wrong guess would silently change the test. So a column of repeated values is taken only if its name or
+    layout and also its scores point to it. If the scores point elsewhere, the user is asked.
+    """
     names = [name for name in others if name != COLUMN and not is_time(name)]
     likely = [name for name in names if may_name_subjects(others, name)]
     if likely and others[likely[0]].is_unique and (len(likely) == 1 or not by_trial):

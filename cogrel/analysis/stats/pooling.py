@@ -13,7 +13,10 @@ from cogrel.specs.suite import PooledTasks, SuiteSpec
 
 
 def stored_pools(source: Source) -> dict[str, PooledTasks]:
-    """Return the `pooled` key of each suite that has one, as stored with the suite's newest run."""
+    """Return the `pooled` key of each suite that has one, as stored with the suite's newest run.
+
+    A key that is added to a finished study therefore applies only once another seed has been run.
+    """
     if not is_results_folder(source):
         return {}
     folder = Path(source)

@@ -116,7 +116,12 @@ def weighted_mean(grids: Sequence[Grid], weights: Sequence[float]) -> Estimate:
 
 
 def closed_form(tables: Sequence[np.ndarray], weights: np.ndarray) -> tuple[float, float]:
-    """Return the variance of a weighted sum of complete runs-by-families tables' means, and its df."""
+    """Return the variance of a weighted sum of complete runs-by-families tables' means, and its df.
+
+    For models A and B on F families, it is max(vf + sA + sB - eA - eB, vf, sA + sB). Here vf is the variance
+    of A - B over families, divided by F. For a model with S runs, s is its variance over runs, divided by S,
+    and e is the residual mean square of its table, divided by F S. The df are Satterthwaite's.
+    """
     count = tables[0].shape[1]
     spare = np.array([len(table) - 1 for table in tables])
     runs = weights**2 * [table.mean(axis=1).var(ddof=1) / len(table) for table in tables]

@@ -116,7 +116,8 @@ def test_the_script_summarises_subjects_and_keeps_none_of_them(tmp_path):
 def test_the_worked_study_in_the_docs_is_that_of_the_counts(tmp_path):
     resemblance, nearer = summarise.compare(summarise.read_counts(ROOT / "analyses/profiles/counts.csv"))
     page = " ".join((ROOT / "docs/analysis/profiles.md").read_text(encoding="utf-8").split())
-    assert f"the best scores {resemblance['ours'].max():.0%}," in page
+    best = resemblance.query("conditions == 11")["ours"].max()
+    assert f"the best scores {best:.0%}," in page
     survivors = resemblance.loc[resemblance["p_holm"] < 0.05, ["model", "layer", "group"]]
     assert survivors.to_numpy().tolist() == [["hf:microsoft/resnet-50", 4, "published 6-year-olds"]]
     assert "| 2 | 19.0 | 0.23 [-0.43, 0.73] | 0.94 [0.51, 0.99] † |" in summarise.table_of(resemblance)

@@ -33,7 +33,7 @@ def read_groups(
 def _subjects(rows: pd.DataFrame, groups: pd.DataFrame) -> str:
     named = rows["subject"].nunique()
     in_groups = (~pd.concat([groups, rows["subject"]], axis=1).duplicated()).sum()
-    apart = f", or {in_groups:,} counting each group's apart" if in_groups > named else ""
+    apart = f", or {in_groups:,} if each group's subjects are counted separately" if in_groups > named else ""
     return f"{named:,} subject(s){apart}"
 
 

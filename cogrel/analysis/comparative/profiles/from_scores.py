@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cogrel.analysis.comparative.profiles.profile import CONDITIONS, MODEL, OWN, TASKS, Profile
-from cogrel.analysis.comparative.scores import TRAINED, Score
+from cogrel.analysis.comparative.scores import TRAINED, Score, qualified
 from cogrel.analysis.intervals import with_levels_joined
 
 
@@ -14,8 +14,8 @@ def of_models(results: pd.DataFrame) -> list[Profile]:
     table = with_levels_joined(results[results["final"]])
     several, names = table["suite"].nunique() > 1, []
     for row in table.itertuples():
-        details = [row.suite] * several + [f"trained on {row.task}"] * (row.task != row.condition_task)
-        names.append(f"{row.model} ({', '.join(details)})" if details else row.model)
+        training = f"trained on {row.task}" if row.task != row.condition_task else ""
+        names.append(qualified(row.model, row.suite if several else "", training))
     rows = table.assign(
         who=names, subject=table["seed"], task=table["condition_task"], n=table["n_trials"]
     ).assign(scale=table["protocol"])

@@ -25,7 +25,7 @@ from cogrel.analysis.comparative.profiles.profile import (
     above_chance,
     is_flat,
 )
-from cogrel.analysis.stats.inference import holm
+from cogrel.analysis.stats.inference import add_holm
 from cogrel.analysis.stats.output import Row
 
 FLAT, ONE_CONDITION, EXACT = "flat profile", "rests on one condition", "exactly in line"
@@ -93,7 +93,9 @@ class Resemblance:
     @cached_property
     def rows(self) -> list[Row]:
         """A row for each of `pairs`."""
-        return _corrected([_resemblance_row(pair) for pair in self.pairs])
+        rows = [_resemblance_row(pair) for pair in self.pairs]
+        add_holm(rows)
+        return rows
 
     @cached_property
     def nearer_rows(self) -> list[Row]:
@@ -103,7 +105,8 @@ class Resemblance:
             if pair.subject.kind == MODEL or pair.group.kind == PUBLISHED:
                 met.setdefault(pair.subject, []).append(pair.group)
         trios = [(subject, *two) for subject, groups in met.items() for two in combinations(groups, 2)]
-        rows = _corrected([_nearer_row(Shared(*trio)) for trio in trios if _comparable(*trio)])
+        rows = [_nearer_row(Shared(*trio)) for trio in trios if _comparable(*trio)]
+        add_holm(rows)
         for row in rows:
             if not row["p_holm"] < _ALPHA:
                 row["verdict"] = "undecided" if math.isfinite(row["p"]) else ""
@@ -179,10 +182,3 @@ def _nearer_row(trio: Shared) -> Row:
         "" if correlation(x, values).low > 0 else ", but not shown to be alike"
     )
     return row | found._asdict() | {"verdict": verdict, "basis": "Williams"}
-
-
-def _corrected(rows: list[Row]) -> list[Row]:
-    tested = [row for row in rows if math.isfinite(row["p"])]
-    for row, p in zip(tested, holm([row["p"] for row in tested]), strict=True):
-        row["p_holm"] = p
-    return rows
