@@ -2,8 +2,7 @@
 
 The manual gives the speed of the Premack tasks. The other parts measured:
 
-  one-core   1,600 distinct Original contours a second (shared AMD EPYC)
-  workers    two workers 1.7 to 1.8 times as fast as one, their start included (the same)
+  workers    two workers 1.7 to 1.8 times as fast as one, their start included (shared AMD EPYC)
   memory     237 MB over all processes, and 184 MB of disk, to cache 196,000 RMTS trials (the same)
   svrt       58 to 320 images a second; 2, 3 and 13 are the slowest (2 GHz Xeon, about a third as fast)
   paradigms  trials a second, on that Xeon: 1,000 to 1,200 for the PSVRT; 160 to 510 for the intruder, the
