@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from cogrel.cli import main
 from cogrel.specs.library import is_built_in
 from cogrel.stimuli.augmentation import check_augmentation
+from cogrel.stimuli.registry import RELATIONS, SHAPES
 from cogrel.training import loop
 from cogrel.training.cost import Cost
 
@@ -98,6 +99,13 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(autouse=True)
+def plug_ins_forgotten(monkeypatch):
+    for registry in (SHAPES, RELATIONS):
+        registry._import_built_in()
+        monkeypatch.setattr(registry, "_entries", dict(registry._entries))
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,8 @@
 """The public surface. Adding to it is a promise; changing or removing any of it breaks users' programs."""
 
+import inspect
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,10 +21,16 @@ def test_the_public_surface_is_pinned():
 
 
 def test_every_public_name_is_documented():
-    page = (Path(__file__).parents[1] / "docs/reference/python.md").read_text()
-    assert [
-        name for name in cogrel.__all__ if f"`{name}" not in page or not getattr(cogrel, name).__doc__
-    ] == []
+    """The manual's reference is made from the docstrings."""
+    missing = []
+    for name in cogrel.__all__:
+        found = getattr(cogrel, name)
+        assert found.__doc__
+        if inspect.isfunction(found):
+            entries = " ".join(re.findall(r"(?m)^[*\w, ]+(?= :|\n    )", inspect.getdoc(found)))
+            described = set(re.findall(r"\w+", entries))
+            missing += [f"{name}: {key}" for key in inspect.signature(found).parameters.keys() - described]
+    assert missing == []
 
 
 def test_light_commands_load_no_torch(tmp_path):

@@ -79,7 +79,8 @@ class SupervisedNetwork(NetworkSubject):
         return [forecast_run(each, self.recipe, measurement, measured) for each in assignments]
 
     def needs(self, assignment: Assignment, protocol: Protocol, shown: Presentation | None) -> list[Need]:
-        assert shown
+        if not shown:
+            return []
         needs = assignment.test_sets(protocol, shown)
         if not assignment.stored:
             for stage in protocol.stages:

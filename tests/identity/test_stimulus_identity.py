@@ -8,7 +8,6 @@ from random_edits import cosmetic
 
 import cogrel
 from cogrel._support.plugins import load_plugin
-from cogrel.stimuli.registry import RELATIONS, SHAPES
 from cogrel.stimuli.storage.cache import cached_trials
 from cogrel.stimuli.stream import open_stream
 
@@ -45,9 +44,6 @@ TASK = "kind: task\nextends: sd\nanswers: {same: [same: pair, apart: pair], diff
 @pytest.fixture
 def stream(write, monkeypatch):
     """Write the plug-in's files, load it, and return its trials."""
-    for registry in (SHAPES, RELATIONS):
-        list(registry)
-        monkeypatch.setattr(registry, "_entries", dict(registry._entries))
     write("f.yaml", "kind: family\nshape: {mine: {r: {integer: [5, 20]}}}")
     write("t.yaml", TASK)
     write("extra.txt", "0")

@@ -8,7 +8,6 @@ from PIL import Image
 from scipy import ndimage
 
 import cogrel
-from cogrel.stimuli.registry import RELATIONS
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100">{}</svg>'
 ANYTHING = "{kind: task, objects: {a: , b: }, answers: {x: {above: [a, b]}, y: {above: [b, a]}}}"
@@ -148,9 +147,7 @@ def test_a_built_in_name_cannot_be_taken():
         cogrel.register_shape("star")(lambda: None)
 
 
-def test_a_plug_in_keeps_a_name_that_cogrel_took_later(monkeypatch):
-    RELATIONS._import_built_in()
-    monkeypatch.setattr(RELATIONS, "_entries", dict(RELATIONS._entries))
+def test_a_plug_in_keeps_a_name_that_cogrel_took_later():
     built_in = next(cogrel.trials("cvr/inside", n=1)).images()
     cogrel.register_relation("larger")(lambda a, b: a.position[0] > b.position[0])
     answers = {"ab": [{"larger": ["a", "b"]}], "ba": [{"larger": ["b", "a"]}]}
