@@ -82,7 +82,16 @@ def drawn_condition(name: str, stream: TrialStream, *, trained: bool) -> Conditi
         trials=lambda n, presentation: cached_trials(stream, n, presentation),
         trial_id=stream.trial_id,
         stream=stream,
+        notices=_unused_controls(stream),
     )
+
+
+def _unused_controls(stream: TrialStream) -> tuple[str, ...]:
+    """With a limited set of items, a foil is just another item, so nothing can be fitted to its partner."""
+    unused = [f"`{key}`" for key in ("match", "counterbalance") if getattr(stream.family.spec, key)]
+    if not (stream.items and unused):
+        return ()
+    return (f"The suite limits its items, so its family's {' and '.join(unused)} had no effect.",)
 
 
 def folder_condition(

@@ -164,3 +164,13 @@ def test_a_parent_s_training_counts_but_not_what_it_held_out(write, matcher):
     Path("known").rename("moved")
     (lost,) = measured(parents=parents[:1], test_families="open")["open"].notices
     assert lost.startswith(f"Its overlap with the parent run {first.folder.name} is unknown.")
+
+
+@pytest.mark.parametrize("limit", ["", "hold_out: {of: 12, items: 6}", "stages: [6]"])
+def test_controls_that_limited_items_switch_off_are_named(write, limit):
+    write("f.yaml", BLOB % "" + "match: [ink]")
+    write("s.yaml", f"kind: suite\ntasks: [sd]\ntrain: [f.yaml]\ntest: [f.yaml]\n{limit}")
+    sizes = {"train_size": 8, "validation_size": 4, "test_size": 4, "epochs": 1}
+    cogrel.evaluate(out="out", models="small-cnn", suites="s.yaml", settings=sizes)
+    notices = pd.read_csv("out/results.csv", keep_default_na=False)["notices"]
+    assert notices.str.contains("`match` had no effect").tolist() == [bool(limit)] * len(notices)
