@@ -185,8 +185,11 @@ class RunRecord(Record, frozen=True):
 
     def learned(self, test: "TestRecord") -> bool | None:
         """Say whether it had learned its training condition by this test. None if that is not known."""
-        stage = self._acquisitions.get(test.stage and slug(test.stage))
-        return None if stage is None else reaches_criterion(stage.accuracy, test.chance)
+        accuracy = self.acquisition(test)["validation_accuracy"]
+        # A subject that fits nothing has nothing to learn, though it may have been scored on validation.
+        if math.isnan(accuracy) or not (self._acquisitions or test.threshold is not None):
+            return None
+        return reaches_criterion(accuracy, test.chance)
 
     def acquisition(self, test: "TestRecord") -> dict[str, float]:
         """Say how well and how soon it learned in the stage before a test. NaN if that is not known."""
@@ -235,6 +238,8 @@ class TestRecord(Record, frozen=True, extra="allow"):
     median_rt: float | None = None
     validation_accuracy: float | None = None
     """Of a subject that has no learning curve to give it."""
+    threshold: float | None = None
+    """What such a subject fitted to its training trials, if anything."""
     overlap: float | None = None
     """The share of its objects, or of a folder's trials, that were in training. None if not measured."""
     notices: list[str] = []

@@ -57,6 +57,17 @@ def test_a_threshold_is_fitted_on_the_training_family_alone(write):
     assert threshold == pytest.approx(training[training > 1e-9].min() / 2, rel=1e-4)
 
 
+def test_only_a_fitted_threshold_can_fail_to_learn_and_the_table_and_findings_agree(shell):
+    small = "--test-family original --train-size 40 --test-size 20 --set model.readout=similarity"
+    for task, marked in (("sd", True), ("mts", False)):
+        printed = shell(
+            f"evaluate --model pixels --task {task} {small} --set model.centred=false --out {task}"
+        )
+        assert ("†" in printed.stdout, "†" in printed.stderr) == (marked, marked)
+        learned = pd.read_csv(f"{task}/results.csv")["learned"]
+        assert learned.eq(False).all() if marked else learned.isna().all()
+
+
 SOME_SAME = {
     "objects": {"items": {"count": 4}},
     "size": "panel",

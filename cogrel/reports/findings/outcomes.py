@@ -120,12 +120,11 @@ class Outcome:
 
 
 def _learned(run: pd.DataFrame) -> bool | None:
-    """Go by the run's mark. With no learning curve, go by its validation or its trained conditions."""
+    """Go by the run's mark. With no validation trials, go by its trained conditions."""
     if len(marks := run["learned"].dropna()):
         return bool(marks.all())
-    for scores in (run["validation_accuracy"].dropna(), run["value"][run["trained"]]):
-        if len(scores):
-            return bool(reaches_criterion(scores.mean(), run["chance"].iloc[0]))
+    if len(scores := run["value"][run["trained"]]):
+        return bool(reaches_criterion(scores.mean(), run["chance"].iloc[0]))
     return None
 
 
