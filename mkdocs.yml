@@ -10,6 +10,8 @@ theme:
   palette: {primary: blue grey}
   features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight, toc.follow]
 
+extra_css: [style.css]
+
 hooks: [tools/manual/hooks.py]
 
 plugins:
@@ -70,7 +72,6 @@ nav:
       - stimuli/audit.md
   - Subjects:
       - subjects/evaluating.md
-      - subjects/transfer.md
       - subjects/scale.md
       - subjects/models.md
       - subjects/small-forms.md
@@ -86,7 +87,6 @@ nav:
       - analysis/profiles.md
   - Results:
       - results/published.md
-      - results/slot-models.md
       - results/relational.md
       - results/speed.md
   - Reference:

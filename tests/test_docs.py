@@ -17,6 +17,7 @@ from cogrel.specs.suite import SuiteSpec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+START = ROOT / "docs/start.md"
 STUDIES = [path for path in sorted(ROOT.glob("analyses/**/*.yaml")) if "kind: study" in path.read_text()]
 # .ci/run runs these itself.
 RUN_BY_CI = ("make ", "pip install", "source .venv")
@@ -28,10 +29,30 @@ def title(page):
 
 @pytest.mark.slow
 @pytest.mark.early
-@pytest.mark.parametrize("page", PAGES, ids=title)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != START], ids=title)
 def test_examples_run(page, tmp_path):
-    for folder in ("examples", "analyses"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+    # A guide must work with nothing but the installed package.
+    if page.parent.name != "guides":
+        for folder in ("examples", "analyses"):
+            shutil.copytree(ROOT / folder, tmp_path / folder)
+    run_blocks(page, tmp_path)
+
+
+@pytest.mark.demo
+def test_the_start_ends_in_its_finding(tmp_path):
+    # After `make demo`, nothing is left to train.
+    shutil.copytree(ROOT / "demo", tmp_path / "demo")
+    run_blocks(START, tmp_path)
+    accuracy = cogrel.load_results(tmp_path / "demo")["accuracy"].sel(suite="premack", task="mts", seed=0)
+    learned = accuracy.sel(condition="original").to_series()
+    held_out = accuracy.drop_sel(condition="original").mean("condition").to_series()
+    assert learned.min() > 0.95 and held_out["object-files"] > 0.95
+    assert (learned - held_out)[["ocra-small", "ocrabs-small"]].min() > 0.05
+    report = (tmp_path / "demo/report.html").read_text(encoding="utf-8")
+    assert "equal-boxes" in report and "1 of 1 probed run failed" in report
+
+
+def run_blocks(page, tmp_path):
     for language, text in re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.M | re.S):
         # A block whose first line is a file name is saved under it, for later blocks to use.
         if named := re.match(r"# (\S+\.(?:yaml|py))\n", text):

@@ -14,9 +14,6 @@ from cogrel.models.factory import Architecture
 from cogrel.models.readout import Readout
 from cogrel.models.recipe import Recipe
 
-# The theme would break a long name across lines, in the middle of a word.
-STYLE = "<style>.md-typeset td code { word-break: normal; }</style>"
-
 SETTINGS = """\
 Change a setting for every model with `--set KEY=VALUE`, or for one model with `--set MODEL/KEY=VALUE`.
 Changes are recorded, and shown under every table of results. The defaults here apply unless a model's recipe
@@ -46,7 +43,7 @@ Case = tuple[str, str]
 
 
 def markdown() -> str:
-    parts = [STYLE, "## Training settings", SETTINGS, fields_table(Recipe, "setting")]
+    parts = ["## Training settings", SETTINGS, fields_table(Recipe, "setting")]
     parts += [*backbone_section(), "## Models", RECIPES]
     for name in sorted(cards()):
         parts += [f"### {title(name)}", *model_section(cards()[name])]
