@@ -32,7 +32,7 @@ demo: $(READY)
 
 docs: $(READY)
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
-	@echo "Open site/index.html"
+	@echo "Open site/index.html. To search it with no network, run $(BIN)/mkdocs serve."
 
 test: $(READY)
 	$(PYTEST)

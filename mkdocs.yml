@@ -32,7 +32,6 @@ plugins:
 
 markdown_extensions:
   - attr_list
-  - mkdocs-click
   - pymdownx.highlight
   - pymdownx.snippets: {check_paths: true}
   - pymdownx.superfences
@@ -47,7 +46,7 @@ validation:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - install.md
       - start.md
       - glossary.md
