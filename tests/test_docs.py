@@ -10,6 +10,7 @@ import pytest
 from example_blocks import run_python, run_shell
 
 import cogrel
+from cogrel.cli import main
 from cogrel.models.catalogue import cards
 from cogrel.protocols.request import Request, check_training_settings
 from cogrel.specs.library import load
@@ -64,6 +65,20 @@ def run_blocks(page, tmp_path):
         elif not named:
             script = "\n".join(line for line in text.splitlines() if not line.startswith(RUN_BY_CI))
             (run_shell if language == "sh" else run_python)(script, tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_commands_that_are_too_slow_to_run_or_only_mentioned_have_real_options(page):
+    text = page.read_text().replace("\\\n", "")
+    blocks = "".join(re.findall(r"^```text\n(.*?)^```", text, re.M | re.S))
+    for line in re.findall(r"`cogrel ([a-z][^`]*)`", text) + re.findall(
+        r"(?m)^cogrel ([a-z][^#\n]*)", blocks
+    ):
+        command, words = main, line.split()
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= {*known, "--help"}, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=title)
