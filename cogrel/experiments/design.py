@@ -7,8 +7,9 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from cogrel._support.errors import CogrelError
-from cogrel.protocols.protocol import Protocol, protocols, require_distinct, suites_with_tasks
+from cogrel.protocols.protocol import Protocol, require_distinct
 from cogrel.protocols.request import Request
+from cogrel.protocols.requested import protocols, suites_with_tasks
 from cogrel.specs.base import AnyCase, Section
 from cogrel.specs.factors import split_name
 from cogrel.stimuli.stream import TrialStream

@@ -149,7 +149,7 @@ def _tried(stream: TrialStream) -> TrialStream:
 
 def _check_protocols(request: Request) -> None:
     # Protocols load pandas, which takes longer than checking a family or a task does.
-    from cogrel.protocols.protocol import protocols
+    from cogrel.protocols.requested import protocols
 
     for protocol in protocols(request):
         suite = protocol.suite.spec
@@ -160,7 +160,7 @@ def _check_protocols(request: Request) -> None:
 
 
 def _check_study(request: Request) -> None:
-    from cogrel.protocols.protocol import suites_with_tasks
+    from cogrel.protocols.requested import suites_with_tasks
 
     known = model_descriptions()
     for entry in request.entries("models"):

@@ -13,8 +13,8 @@ import cogrel
 from cogrel.experiments import jspsych
 from cogrel.experiments.folder import Experiment
 from cogrel.experiments.jspsych import local_copy
-from cogrel.protocols.protocol import protocols
 from cogrel.protocols.request import Request
+from cogrel.protocols.requested import protocols
 
 pytestmark = pytest.mark.slow
 # What is used of jatos.js, as its reference describes it. The first request fails.

@@ -13,8 +13,9 @@ import cogrel
 from cogrel.models.recipe import Recipe
 from cogrel.protocols import overlap
 from cogrel.protocols.history import history
-from cogrel.protocols.protocol import Preparation, protocols
+from cogrel.protocols.protocol import Preparation
 from cogrel.protocols.request import Request
+from cogrel.protocols.requested import protocols
 from cogrel.results.runs import all_runs
 
 pytestmark = pytest.mark.usefixtures("no_figures")

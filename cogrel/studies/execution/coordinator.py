@@ -31,7 +31,8 @@ from cogrel.studies.execution.job_records import FOLDER as JOBS_FOLDER
 from cogrel.studies.execution.jobs import Job, explain, no_room, register
 from cogrel.studies.execution.remaining_work import RemainingWork, label_of
 from cogrel.studies.execution.tensorboard_log import check_log, log_folder, tensorboard_log
-from cogrel.studies.plan import Run, plan
+from cogrel.studies.plan import plan
+from cogrel.studies.run import Run
 from cogrel.training.device import choose_device, fast_arithmetic, working_on
 
 EXECUTORS = ("local", "slurm")

@@ -22,8 +22,8 @@ from cogrel.stimuli.storage.cache import TIMED_TRIALS, cached_trials, set_bytes,
 from cogrel.stimuli.storage.needs import CachedSet, FreshTrials, Need
 from cogrel.studies.execution import shared_stimuli
 from cogrel.studies.execution.single_run import tested_conditions
-from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.design import PretrainingDesign
+from cogrel.studies.run import Run
 from cogrel.subjects.interface import Forecast
 
 _PROBES_WITH_NO_TRIALS = ("weight-drift",)

@@ -20,9 +20,9 @@ from cogrel.studies.execution.job_records import JobLabel
 from cogrel.studies.execution.jobs import Job
 from cogrel.studies.execution.preparation import require_prepared
 from cogrel.studies.execution.single_run import complete_run
-from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.api import run_pretraining
 from cogrel.studies.pretraining.design import PretrainingDesign
+from cogrel.studies.run import Run
 from cogrel.subjects.interface import Forecast
 from cogrel.training.device import choose_device, fast_arithmetic, working_on
 

@@ -10,8 +10,8 @@ from cogrel._presentation import Presentation
 from cogrel.protocols.protocol import Protocol
 from cogrel.stimuli.storage.cache import TrialCost, cached_trials, trial_cost
 from cogrel.stimuli.storage.needs import CachedSet, FreshTrials, Need, training_need
-from cogrel.studies.plan import Run
 from cogrel.studies.pretraining.design import PretrainingDesign
+from cogrel.studies.run import Run
 from cogrel.subjects.interface import Forecast
 
 # A shorter job is not spread over the cores.

@@ -21,7 +21,7 @@ from cogrel.results.responses import NO_RESPONSE, write_responses
 from cogrel.results.runs import RESPONSES, UNFINISHED
 from cogrel.stimuli.stream import GENERATOR_VERSION
 from cogrel.studies.execution.tensorboard_log import tensorboard_log
-from cogrel.studies.plan import Run
+from cogrel.studies.run import Run
 from cogrel.subjects.interface import Responses, Subject
 
 

@@ -12,8 +12,9 @@ import torch
 from cogrel._support.files import digest, slug
 from cogrel.models.catalogue import OPTION, read_card
 from cogrel.models.factory import Architecture
-from cogrel.protocols.protocol import entries_of, suites_with_tasks, task_info
+from cogrel.protocols.protocol import entries_of, task_info
 from cogrel.protocols.request import Entry, Request
+from cogrel.protocols.requested import suites_with_tasks
 from cogrel.results.runs import PRETRAINING, SEGMENTATION
 from cogrel.specs.family import FamilySpec, family_digest
 from cogrel.specs.library import load
