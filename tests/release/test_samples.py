@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("questions")
 STUDIES = ("plain", "own", "grid", "stages", "hold-out", "svrt", "preference", "pretrained", "vlm")
 # What a few steps of training may differ by, between one CPU and another.
 ROUNDING = 1e-3
-VARYING = {"created_ns", "asked_ns", "pid", "started", "device", "versions"}
+VARYING = {"created_ns", "asked_ns", "pid", "started", "device", "versions", "cogrel_version"}
 
 
 def assert_columns(today, released, tolerance=1e-9):
