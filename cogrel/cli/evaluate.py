@@ -60,7 +60,9 @@ from cogrel.cli.options import (
 )
 @click.option("--log", type=one_of("tensorboard"), help="Also write the learning curves to DIR/tensorboard.")
 @click.option(
-    "--dry-run", is_flag=True, help="Check the study and estimate its time and disk space, but train nothing."
+    "--dry-run",
+    is_flag=True,
+    help="Check the study, fetch any weights, and estimate time and disk space. Train nothing.",
 )
 @click.option(
     "--prepare",

@@ -41,7 +41,7 @@ def signs(trials: pd.DataFrame) -> Iterator[str]:
             f"with a median response time of {times.median():,.0f} ms"
         )
     if (ignored := trials["ignored"].sum()) >= max(n, _FEWEST_IGNORED):
-        yield f"{ignored:,.0f} touches were ignored in {n} trials"
+        yield f"{ignored:,.0f} touches or key presses were ignored in {n} trials"
     if missed.mean() >= _MISSED_SHARE or (_runs(missed)[missed] >= _MISSES_RUNNING).any():
         yield f"{missed.sum()} of {n} trials ran out of time"
     # In some tests of preference every trial has one label, and keeping to one answer is the preference.

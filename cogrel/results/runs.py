@@ -78,7 +78,9 @@ def add_fingerprint(folder: Path, fingerprint: Json) -> None:
 
 def require_results(results: Path) -> None:
     if not (results / MARKER).is_file():
-        raise CogrelError(f"{results}: is not a results folder. Give the folder that --out named.")
+        raise CogrelError(
+            f"{results}: is not a results folder. Give the --out of an `evaluate` that has begun its runs."
+        )
     claim_results(results)
 
 

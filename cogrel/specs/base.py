@@ -74,7 +74,11 @@ class Section(BaseModel):
             return {cls.shorthand: data} if cls.shorthand and not isinstance(data, cls) else data
         for key in data:
             if key not in cls.model_fields:
-                raise mistake(f"'{key}' is not a known key. {suggest(key, cls.model_fields)}", key)
+                name, colon, value = str(key).partition(":")
+                hint = suggest(key, cls.model_fields)
+                if colon and name in cls.model_fields:
+                    hint = f"Put a space after the colon, as in `{name}: {value}`."
+                raise mistake(f"'{key}' is not a known key. {hint}", key)
         # A key that is left empty takes its default.
         return {k: v for k, v in data.items() if v is not None or cls.model_fields[k].is_required()}
 

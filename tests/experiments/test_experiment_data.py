@@ -362,7 +362,7 @@ def test_inattention_is_named_and_nobody_is_dropped(experiment, shell):
         ({"response": [1] * 40, "label": 0}, None),
         ({"rt": np.nan, "ignored": np.nan}, None),
         ({"rt": [250] * 10 + [900] * 30}, "10 of 40 answers took under 300 ms"),
-        ({"ignored": 2}, "80 touches were ignored in 40 trials"),
+        ({"ignored": 2}, "80 touches or key presses were ignored in 40 trials"),
         ({"response": [-1] * 3 + [0, 1] * 18 + [0]}, "3 of 40 trials ran out of time"),
         ({"response": [-1, 0, 1, 0] * 10}, "10 of 40 trials ran out of time"),
         ({"response": [0] * 9 + [1] + [0] * 9 + [1] + [0] * 9 + [1] + [0] * 10}, "given in 37 of 40"),

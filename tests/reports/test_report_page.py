@@ -41,7 +41,7 @@ def test_the_page_says_what_was_planted(page):
     assert "Magnotti et al. 2015 abstract check before citing" in text_of(page, "citations")
     assert "resnet50 premack sd quick 0, 1" in text_of(page, "provenance")
     assert "is a folder of images" in text_of(page, "stimuli")
-    assert "have not been audited" in text_of(page, "findings")
+    assert "have no audit yet" in text_of(page, "findings")
 
 
 def test_the_page_is_self_contained_and_names_stay_text(page):
@@ -117,3 +117,10 @@ def test_the_audit_finds_a_known_shortcut_and_is_done_once(shell, brief_audit):
     assert "Smallest training set with full transfer" in text_of(page, "learning")
     assert "Auditing" not in shell("report r").stderr
     assert text_of(page, "audit") == audit
+
+
+def test_a_small_form_is_credited_to_its_full_models_paper(shell):
+    sizes = "--train-size 8 --test-size 4 --epochs 1 --test-family original"
+    shell(f"evaluate --model ocrabs-small --task mts {sizes} --out out")
+    page = cogrel.report("out", audit="none").read_text(encoding="utf-8")
+    assert "For ocrabs-small: Webb, Mondal &amp; Cohen (2023)" in page

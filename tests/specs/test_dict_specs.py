@@ -42,6 +42,7 @@ def test_a_study_of_dicts_tells_them_apart_and_is_not_done_twice(matcher, no_fig
 @pytest.mark.parametrize(
     ("family", "message"),
     [
+        ({"extends": "lines", "padding:3": None}, "Put a space after the colon, as in `padding: 3`"),
         ({"extends": "lines", "stile": {}}, "<dict>: 'stile' is not a known key. Did you mean 'style'"),
         ({"kind": "task", "extends": "sd"}, "is a task, but a family is needed"),
         ({"extends": "lines", "style": {"colour": print}}, "holds only numbers, text, lists and dicts"),

@@ -23,7 +23,7 @@ from cogrel.results.selection import current_runs
 def in_stimuli(study: Study) -> list[str]:
     found = audits.stored(study.folder, study.everyone)
     if not found:
-        return ["The stimuli have not been audited." + (" `cogrel report` does that." if study.quick else "")]
+        return ["These results have no audit yet." + (" `cogrel report` adds one." if study.quick else "")]
     rows: list[Row] = [row | {"where": f"{s.task} ({s.family})"} for s, own in found for row in own]
     flagged = [row for row in rows if row["flagged"]]
     cues = sorted((row for row in flagged if row["kind"] == "observer"), key=lambda row: -row["accuracy"])

@@ -10,6 +10,7 @@ from cogrel.analysis.comparative.ladder import DATA, MODELS
 from cogrel.analysis.comparative.profiles.remarks import credits
 from cogrel.analysis.comparative.remarks import NOT_ON_LADDER, warnings_of
 from cogrel.analysis.stats.output import Row
+from cogrel.models.catalogue import cards
 from cogrel.reports.findings.people import group_title
 from cogrel.reports.numbers import count, percent, points
 from cogrel.reports.page import Block, Text, drawn_picture, warning
@@ -28,7 +29,7 @@ _WEBB = (
 _FLEURET = "Fleuret et al. (2011). Comparing machines and humans on a visual categorization test. PNAS."
 _CREDITS = (
     (("mts", "sd", "sosd", "rmts"), "the tasks mts, sd, sosd and rmts, and their 14 families", _PUEBLA),
-    (("art/*", "clevr-art/*", "ocrabs", "slot-*"), "ART, CLEVR-ART, OCRAbs and the slot baselines", _WEBB),
+    (("art/*", "clevr-art/*", "slot-*"), "ART, CLEVR-ART and the slot baselines", _WEBB),
     (("svrt/*",), "the SVRT", _FLEURET),
     (("intruder",), "the quadrilateral intruder", "Sablé-Meyer et al. (2021). doi:10.1073/pnas.2023123118."),
     (("cvr/*",), "CVR", "Zerroug, Vaishnav, Colin, Musslick & Serre (2022). arXiv 2206.05379."),
@@ -124,6 +125,10 @@ def citations(study: Study) -> list[Block]:
         for patterns, what, paper in _CREDITS
         if paper.split()[0] in quoted or any(fnmatch.filter(used, pattern) for pattern in patterns)
     ]
+    built_in = {run.model.built_in for run in current_runs(study.cells)}
+    for name, card in cards().items():
+        if name in built_in and (paper := cards()[card.small_form_of or name].paper):
+            blocks.append(Text(f"For {name}: {paper}"))
     blocks += map(Text, credits(study.comparison.resemblance))
     if not _is_compared(study):
         return blocks

@@ -62,7 +62,7 @@ def scored_rows(table: pd.DataFrame, request: Request, notes: list[str]) -> tupl
     if repeated and n[kept].isna().any():
         notes.append("Some subjects have several rows with no number of trials, which count equally.")
     if varied := [name for name in unused if name != ROW]:
-        notes.append(f"Averaged over the columns {listed(varied)}. Split by one with --by COLUMN.")
+        notes.append(f"Averaged over: {listed(varied)}. To keep the values of one apart, use --by COLUMN.")
     if request.task and "task" in labels:
         notes.append(f"Its column '{roles['task']}' names the tasks, so --task is not used for it.")
     rows = pd.DataFrame({"task": request.task, "condition": "", "subject": subject, "value": value, "n": n})
