@@ -209,6 +209,10 @@ def test_the_menu_stops_the_clock_and_keeps_keys_from_the_page(export, open_page
         hand.press("#close-menu")
 
     hand.wait_for("#go:enabled")
+    escape = (
+        "document.dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'})), document.activeElement.id"
+    )
+    assert [page.evaluate(escape), page.evaluate(escape)] == ["", "go"]
     visit_the_menu("Enter", "Space")
     assert page.query_selector("#go")
     page.keyboard.press("Enter")

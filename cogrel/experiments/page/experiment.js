@@ -62,6 +62,8 @@ function installMenu(session, leave) {
     [menu.hidden, SCREEN.inert] = [!open, open];
     ACTIVITY.dispatchEvent(new Event("pausing"));
     if (!open) return document.getElementById("go")?.focus();
+    // An inert button keeps the focus until the next frame, and a quick key would press it.
+    document.activeElement?.blur();
     const actions = [
       button("close-menu", "Carry on", () => toggle(false)),
       button("download-now", TEXT.download, () => download([session])),
