@@ -187,9 +187,8 @@ class RunRecord(Record, frozen=True):
         """Say whether it had learned its training condition by this test. None if that is not known."""
         accuracy = self.acquisition(test)["validation_accuracy"]
         # A subject that fits nothing has nothing to learn, though it may have been scored on validation.
-        if math.isnan(accuracy) or not (self._acquisitions or test.threshold is not None):
-            return None
-        return reaches_criterion(accuracy, test.chance)
+        fitted = bool(self._acquisitions) or test.threshold is not None
+        return reaches_criterion(accuracy, test.chance) if fitted and not math.isnan(accuracy) else None
 
     def acquisition(self, test: "TestRecord") -> dict[str, float]:
         """Say how well and how soon it learned in the stage before a test. NaN if that is not known."""

@@ -68,7 +68,7 @@ EACH = Argument(
 """The parameter that every relation takes."""
 
 
-def _parameters_in(docstring: str) -> dict[str, str]:
+def parameters_in(docstring: str) -> dict[str, str]:
     """Return the description of each parameter in a NumPy-style docstring."""
     entries = re.findall(r"^(\w+).*\n((?: .*\n?)+)", docstring.partition(_PARAMETERS)[2], re.MULTILINE)
     return {name: " ".join(text.split()) for name, text in entries}
@@ -119,7 +119,7 @@ class RegisteredFunction:
     @cached_property
     def arguments(self) -> dict[str, Argument]:
         hints = get_type_hints(self.function, include_extras=True)
-        described = _parameters_in(inspect.getdoc(self.function) or "")
+        described = parameters_in(inspect.getdoc(self.function) or "")
         return {
             name: Argument(hints.get(name, Annotated[Any, None]), parameter.default, described.get(name, ""))
             for name, parameter in inspect.signature(self.function).parameters.items()

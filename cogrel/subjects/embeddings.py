@@ -211,9 +211,7 @@ class Embeddings:
         """
         n, folder = len(trials.labels), self._own
         lock = (
-            locked(folder / f"{name}{LOCK}", f"{title}: waiting for another process that is doing this.")
-            if folder
-            else None
+            locked(folder / f"{name}{LOCK}", f"{title}: another process is doing this.") if folder else None
         )
         with lock or nullcontext(), progress(title, n) as advance:
             try:

@@ -4,7 +4,6 @@ import ast
 import inspect
 import itertools
 import pkgutil
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
@@ -13,6 +12,7 @@ from cogrel.models.catalogue import OPTION, Card, cards, read_card
 from cogrel.models.factory import Architecture
 from cogrel.models.readout import Readout
 from cogrel.models.recipe import Recipe
+from cogrel.stimuli.registry import parameters_in
 
 SETTINGS = """\
 Change a setting for every model with `--set KEY=VALUE`, or for one model with `--set MODEL/KEY=VALUE`.
@@ -156,13 +156,8 @@ def descriptions(cls: type) -> dict[str, str]:
     found = {}
     for each in reversed(cls.__mro__):
         if each.__module__.startswith("cogrel."):
-            found |= parameter_docs(each) | field_docs(each)
+            found |= parameters_in(inspect.cleandoc(each.__doc__ or "")) | field_docs(each)
     return {name: " ".join(text.split()) for name, text in found.items()}
-
-
-def parameter_docs(cls: type) -> dict[str, str]:
-    """Read the entries of a numpy-style docstring: a name on one line, and indented text below it."""
-    return dict(re.findall(r"^(\w+)\n((?:    .*\n?)+)", inspect.cleandoc(cls.__doc__ or ""), re.MULTILINE))
 
 
 def field_docs(cls: type) -> dict[str, str]:

@@ -118,14 +118,15 @@ def species(study: Study, drawn: Mapping[str, Path]) -> list[Block]:
 def citations(study: Study) -> list[Block]:
     rows = study.comparison.rows
     quoted = " ".join(row["source"] for row in rows.get("replication", []))
-    used = {name for run in current_runs(study.cells) for name in (run.task, run.plain_name)}
+    runs = list(current_runs(study.cells))
+    used = {name for run in runs for name in (run.task, run.plain_name)}
     used |= {person.task for person in study.people.stored}
     blocks: list[Block] = [
         Text(f"For {what}: {paper}")
         for patterns, what, paper in _CREDITS
         if paper.split()[0] in quoted or any(fnmatch.filter(used, pattern) for pattern in patterns)
     ]
-    built_in = {run.model.built_in for run in current_runs(study.cells)}
+    built_in = {run.model.built_in for run in runs}
     for name, card in cards().items():
         if name in built_in and (paper := cards()[card.small_form_of or name].paper):
             blocks.append(Text(f"For {name}: {paper}"))

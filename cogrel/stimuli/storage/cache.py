@@ -164,7 +164,7 @@ def cached(
     # Windows cannot replace an open file.
     del stored
     try:
-        with locked(path.with_suffix(LOCK), f"{activity}: waiting for another process to finish them."):
+        with locked(path.with_suffix(LOCK), f"{activity}: another process is doing this."):
             # Another process may have made them while this one waited for the lock.
             if (start := len(open_set(path) or ())) < n:
                 path.with_suffix(ABOUT).write_text(activity.partition(" ")[2], "utf-8", "replace")
