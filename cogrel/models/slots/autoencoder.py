@@ -102,11 +102,12 @@ class SlotEncoder(nn.Module):
         if ink_only:
             self.attention.start_local(self.position)
 
-    def forward(self, images: Tensor) -> Slots:
+    def forward(self, images: Tensor, ink: Tensor | None = None) -> Slots:
+        """If `ink` (batch, y, x) is given, pixels count in proportion to it. `ink_only` finds its own."""
         if self.ink_only:
             ink, local, maps = self.cells(images)
         else:
-            ink, maps = None, images
+            maps = images
             for conv in self.convs:
                 maps = conv(maps).relu_()
             local = maps

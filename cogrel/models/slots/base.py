@@ -13,6 +13,7 @@ from cogrel.models.contract import TaskInfo
 from cogrel.models.layers.context_norm import ContextNorm
 from cogrel.models.layers.precision import widen
 from cogrel.models.slots.autoencoder import InputRange, SlotEncoder, Slots, default_slots
+from cogrel.models.slots.true_masks import TrueMaskEncoder, require_one_scene
 from cogrel.models.slots.weights import HOW_TO_GET, load_slot_encoder
 
 
@@ -49,6 +50,9 @@ class SlotModel(nn.Module):
     ink_only
         Whether slots compete for ink alone and ignore blank canvas. This is cogrel's own aid to
         segmentation, and suits only separate dark objects on white. It needs the input range `inverted`.
+    true_masks
+        A control that is told where the objects are. The encoder sees each object alone, in its place, and
+        makes one slot of its pixels, so `slots` is not used. It needs a plain background.
     context_norm
         Whether to standardise each feature across the slots of a trial (context normalisation).
     pretraining_range
@@ -75,6 +79,7 @@ class SlotModel(nn.Module):
         input_range: InputRange = "signed",
         context_norm: bool = True,
         ink_only: bool = False,
+        true_masks: bool = False,
         pretraining_range: InputRange | None = None,
     ) -> None:
         super().__init__()
@@ -82,9 +87,12 @@ class SlotModel(nn.Module):
             raise CogrelError(f"A slot model needs pretrained slot weights. {HOW_TO_GET}")
         self.width, self.frozen = width, frozen
         self.n_slots = default_slots(task, ink_only) if slots is None else slots
+        if true_masks:
+            require_one_scene(task)
+            self.n_slots, self.presentation = task.n_objects, "objects"
         self.binary = task.n_answers == 2
         self.n_scores = 1 if self.binary else task.n_answers
-        self.encoder = SlotEncoder(
+        self.encoder = (TrueMaskEncoder if true_masks else SlotEncoder)(
             slots=self.n_slots,
             width=width,
             resolution=resolution,

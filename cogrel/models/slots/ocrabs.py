@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cogrel._support.errors import CogrelError
 from cogrel.models.contract import TaskInfo
 from cogrel.models.layers.precision import full_precision, widen
 from cogrel.models.layers.slot_attention import as_maps, as_tokens
@@ -89,6 +90,10 @@ class OCRAbs(SlotModel):
         **options: Any,
     ) -> None:
         if not slot_attention:
+            if options.get("true_masks"):
+                raise CogrelError(
+                    "model.slot_attention=false leaves no slots for model.true_masks. Set only one."
+                )
             options |= {"pretrained": False, "frozen": False, "slots": _GRID**2, "ink_only": False}
         super().__init__(task, **options)
         if not slot_attention:
