@@ -34,9 +34,10 @@ class GuidedController(nn.Module):
         heads: int,
         dropout: float,
         context_norm: bool = True,
+        average: bool = False,
     ) -> None:
         super().__init__()
-        self.steps = steps
+        self.steps, self.pool = steps, torch.mean if average else torch.sum
         self.norm = ContextNorm(width) if context_norm else nn.Identity()
         self.lstm = nn.LSTMCell(width, hidden)
         self.query = nn.Linear(hidden, width)
@@ -64,10 +65,10 @@ class GuidedController(nn.Module):
                 # With one key, as published, attention adds the same to every token and selects no location.
                 query = self.query(state[0])[:, None]
                 guidance = self.attention(tokens, query, query, need_weights=False)[0]
-                weights = self.attention_norm(tokens + self.dropout(guidance)).sum(1)
+                weights = self.pool(self.attention_norm(tokens + self.dropout(guidance)), 1)
                 # Do not factor this sum. Normalised tokens add up to a multiple of the norm's bias, which
                 # starts at 0: only rounding noise opens the ReLUs of the relation network.
-                memory.append((tokens * weights[:, None]).sum(1))
+                memory.append(self.pool(tokens * weights[:, None], 1))
                 stored = stored + memory[-1]
                 read = self.gate(state[0]).relu() * weights.sum(1, keepdim=True) * stored
             assert state is not None
@@ -97,6 +98,9 @@ class GAMR(nn.Module):
     initial_norm_bias
         The initial bias of the context normalisation. The memory is a multiple of this bias, so with the
         published value of 0 it starts empty.
+    average
+        Whether the controller averages over the feature map. As published it adds, twice over, which makes
+        the memory large and training unsteady at any but a low rate.
     """
 
     def __init__(
@@ -111,6 +115,7 @@ class GAMR(nn.Module):
         heads: int = 8,
         dropout: float = 0.1,
         initial_norm_bias: float = 0.0,
+        average: bool = False,
     ) -> None:
         super().__init__()
         at_least(1, steps=steps, heads=heads, stages=[channels for stage in stages for channels in stage])
@@ -134,7 +139,7 @@ class GAMR(nn.Module):
             # Gives the published 4, 4, 6 and 8 steps for 2, 3, 4 and 6 objects.
             steps = 4 if task.n_objects <= 3 else task.n_objects + 2
         self.controller = GuidedController(
-            width, task.n_answers, steps=steps, hidden=hidden, heads=heads, dropout=dropout
+            width, task.n_answers, steps=steps, hidden=hidden, heads=heads, dropout=dropout, average=average
         )
         nn.init.constant_(self.controller.norm.get_parameter("bias"), initial_norm_bias)
 
