@@ -2,8 +2,7 @@
 
 python analyses/art-sd-reduced/similarities.py
 
-Boosted trees read the answer from the products of whole slots at 52%. They read it at 82% from the products
-of the slots' features alone, without position, which are what OCRAbs uses.
+It compares the products of whole slots with those of the slots' features alone, which are what OCRAbs uses.
 """
 
 from pathlib import Path

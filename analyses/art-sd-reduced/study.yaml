@@ -11,11 +11,7 @@
 #   training     2,000 problems, each encoded once, for 10 epochs      4,900 problems for 50 to 150 epochs
 #
 # The slots have a foreground ARI of 0.90 (SE 0.01) on 300 new displays of the pretraining symbols, though their
-# reconstructions are still blobs. Three models do not fit their training problems, even with 30 epochs:
-# - slot-corelnet and slot-esbn see only the dot products between slots. See similarities.py.
-# - slot-gamr remembers a sum of its slots in which all have the same weight. Normalised across slots, they add
-#   up to a constant, so nothing of the image reaches its memory that way. With --epochs 30 it fits 63% of its
-#   training problems, and 84% if you add --set model.context_norm=false. Validation stays near 60%.
+# reconstructions are still blobs. docs/results/published.md says why three models do not fit their training set.
 kind: study
 models: [ocrabs, slot-transformer, slot-rn, slot-in, slot-corelnet, slot-esbn, slot-gamr]
 suites: art-m50

@@ -3,14 +3,15 @@
 for study in analyses/replications/*.yaml; do cogrel evaluate $study --out replications; done
 python analyses/replications/summarise.py replications
 
-counts.csv and curves.csv beside this script hold one run of each model, on one thread of a 2 GHz Xeon.
+counts.csv and curves.csv beside this script hold one run of each. Give this folder to draw them again. They
+ran on one thread of a 2 GHz Xeon, except that ocra on MTS ran on an AMD EPYC (Zen 4).
 
-                                 resnet50, MTS       gamr, MTS           ocra, SD
-    minutes of training          about 55            about 60            about 30
-    rate and batch               2e-3 (cosine), 16   1e-4, 16            1e-3, 32
-    published rate and batch     5e-5, 64            1e-5, 64            1e-3, 128
-    controlled/original, %       87.5 [82.1, 91.7]   81.5 [75.4, 86.6]   not tested
-    the other 13 controlled, %   68.5                69.9                not tested
+                                 resnet50, MTS       gamr, MTS           ocra, MTS    ocra, SD
+    minutes of training          about 55            about 60            about 45     about 30
+    rate and batch               2e-3 (cosine), 16   1e-4, 16            7e-4, 32     1e-3, 32
+    published rate and batch     5e-5, 64            1e-5, 64            7e-4, 128    1e-3, 128
+    controlled/original, %       87.5 [82.1, 91.7]   81.5 [75.4, 86.6]   not tested   not tested
+    the other 13 controlled, %   68.5                69.9                not tested   not tested
 
 Each published family has 500 trials, and each controlled one 200. A mean of the 13 published families is good
 to about 1.2 points for those families, or about 8 if they are taken as a sample, as `cogrel compare` does.
@@ -19,7 +20,10 @@ resnet50 started from timm/resnet50.a1_in1k, and not from torchvision's weights.
 3e-4, at which the loss did not move in 2,048 images. No setting was chosen on a test condition. As published,
 it exceeds 90% on irregular (95.6) and open (94.0). Unlike the paper's, it also does on wider (90.2).
 
-ocra did not learn. Three controls point to the budget, though none shows that it would learn with more:
+ocra did not learn. On MTS it has stopped looking. Before training, all 20 glimpses cover the image. After it,
+17 are centred within 4 px of its left edge or beyond it, in the same places in 32 validation trials, and its
+logits vary between trials with an SD of 0.0002. `network.model.glimpses` shows this. Whether it would recover,
+or avoid this with the published batch, is unknown. On SD, three controls suggest that the code is sound:
 - The authors' own OCRA, trained from the same weights on SD, sits on the same plateau over 2,560 images.
 - With the same settings and contours, it tells near pairs from far ones after 5,120 images, at 97.8%
   [96.1, 98.9]. That study is controls/ocra-near-far.yaml.
@@ -58,7 +62,7 @@ from scipy.stats import binomtest
 
 import cogrel
 
-COLOURS = {"resnet50": "#0072b2", "gamr": "#d55e00", "ocra": "#009e73"}
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#7b3294"]
 CURVE = [
     "trials_seen",
     "learning_rate",
@@ -74,14 +78,16 @@ def draw(counts: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     learning, testing = figure.subplots(1, 2, sharey=True, width_ratios=(2, 3))
     counts = counts[~counts["condition"].str.startswith("controlled/")]
     families = list(counts["condition"].unique())
-    for k, ((model, task), own) in enumerate(counts.groupby(["model", "task"], sort=False)):
-        curve, style = curves[curves["model"] == model], {"color": COLOURS.get(model), "markersize": 4}
+    cells = counts.groupby(["model", "task"], sort=False)
+    for k, ((model, task), own) in enumerate(cells):
+        curve = curves[(curves["model"] == model) & (curves["task"] == task)]
+        style = {"color": COLOURS[k % len(COLOURS)], "markersize": 4}
         learning.plot(
             curve["trials_seen"], 100 * curve["validation_accuracy"], "o-", label=f"{model}, {task}", **style
         )
         for row in own.itertuples():
             low, high = binomtest(row.correct, row.trials).proportion_ci()
-            x = families.index(row.condition) + 0.22 * (k - 1)
+            x = families.index(row.condition) + 0.18 * (k - (len(cells) - 1) / 2)
             testing.plot([x, x], [100 * low, 100 * high], linewidth=1, **style)
             testing.plot(x, 100 * row.correct / row.trials, "o", **style)
     for axes in (learning, testing):
@@ -97,7 +103,7 @@ def draw(counts: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def main(folder: Path) -> None:
+def keep_tables(folder: Path) -> None:
     grouped = cogrel.load_responses(folder).groupby(["model", "task", "run", "condition"], sort=False)
     counts = grouped["correct"].agg(trials="size", correct="sum").reset_index()
     curves = pd.concat(
@@ -106,8 +112,14 @@ def main(folder: Path) -> None:
     )
     counts.drop(columns="run").to_csv(folder / "counts.csv", index=False)
     curves[["model", "task", *CURVE]].to_csv(folder / "curves.csv", index=False, float_format="%.4g")
+
+
+def main(folder: Path) -> None:
+    if folder.resolve() != Path(__file__).resolve().parent:
+        keep_tables(folder)
+        print(cogrel.compare(folder).render(table="replication"))
+    counts, curves = (pd.read_csv(folder / name) for name in ("counts.csv", "curves.csv"))
     draw(counts, curves).savefig(folder / "replications.png", dpi=130)
-    print(cogrel.compare(folder).render(table="replication"))
 
 
 if __name__ == "__main__":
