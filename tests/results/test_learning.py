@@ -54,7 +54,11 @@ def test_statistics_say_what_they_did_with_such_runs_and_can_leave_them_out(tmp_
     assert found.tables["accuracy"].loc[0, "accuracy"] == pytest.approx(0.75)
     assert any("did not learn" in note and "net: 1 of 3" in note for note in found.notes)
     assert "1 run(s) did not learn their training condition, and were not excluded" in found.methods
-    kept = cogrel.stats(tmp_path, where={"learned": True}).tables["accuracy"]
+    chosen = cogrel.stats(tmp_path, where={"learned": True})
+    assert (
+        "Only rows with learned = True were analysed." in chosen.methods and "Only rows" not in found.methods
+    )
+    kept = chosen.tables["accuracy"]
     assert kept.loc[0, ["runs", "not_learned", "accuracy"]].tolist() == pytest.approx([2, 0, 0.85])
 
 

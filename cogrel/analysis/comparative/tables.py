@@ -44,7 +44,7 @@ def _printed(row: Row, narrow: bool) -> Row:
     return row
 
 
-def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
+def findings(comparison: Comparison, notes: Sequence[str], excluded: str) -> Findings:
     criterion, margin = f"{100 * comparison.criterion:g}%", f"{100 * comparison.margin:g} points"
     captions = {
         "ladder": f"Who passes which task. Numbers in brackets are sources ({published.MARKS})",
@@ -86,4 +86,6 @@ def findings(comparison: Comparison, notes: Sequence[str] = ()) -> Findings:
         for name, caption in captions.items()
     }
     summary = {"criterion": comparison.criterion, "margin": comparison.margin}
-    return Findings(tables, [*notes, *warnings_of(comparison)], methods_of(comparison), summary=summary)
+    return Findings(
+        tables, [*notes, *warnings_of(comparison)], methods_of(comparison) + excluded, summary=summary
+    )

@@ -63,6 +63,11 @@ def conditions_of(wanted: Where | None, columns: Sequence[str] = ()) -> list[Con
     return [Condition(name, sign, tuple(values)) for (_, sign), (name, *values) in lists.items()] + limits
 
 
+def exclusions(conditions: Sequence[Condition]) -> str:
+    """Return the sentence that a methods paragraph gains when rows were left out."""
+    return f" Only rows with {', and with '.join(map(str, conditions))} were analysed." if conditions else ""
+
+
 def select(table: pd.DataFrame, conditions: Sequence[Condition], notes: list[str]) -> pd.DataFrame:
     """Keep the rows that meet every condition."""
     keep = pd.Series(True, index=table.index)

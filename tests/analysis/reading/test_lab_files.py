@@ -175,8 +175,9 @@ def test_dates_empty_cells_and_odd_names(write, where, trials):
 
 def test_where_chooses_among_models_when_there_are_no_data(tmp_path):
     write_run(tmp_path, "net", {"original": hits(1), "lines": hits(0.9), "arrows": hits(0.5)})
-    models = cogrel.compare(tmp_path, where="condition!=arrows").tables["models"]
-    assert sorted(models["score"]) == pytest.approx([0.9, 1])
+    found = cogrel.compare(tmp_path, where="condition!=arrows")
+    assert sorted(found.tables["models"]["score"]) == pytest.approx([0.9, 1])
+    assert "Only rows with condition != arrows were analysed." in " ".join(found.render().split())
 
 
 def test_windows_cyrillic_is_shown_until_it_is_named(shell):
