@@ -22,8 +22,8 @@ it exceeds 90% on irregular (95.6) and open (94.0). Unlike the paper's, it also 
 
 ocra did not learn. On MTS it has stopped looking. Before training, all 20 glimpses cover the image. After it,
 17 are centred within 4 px of its left edge or beyond it, in the same places in 32 validation trials, and its
-logits vary between trials with an SD of 0.0002. `network.model.glimpses` shows this. Whether it would recover,
-or avoid this with the published batch, is unknown. On SD, three controls suggest that the code is sound:
+logits vary between trials with an SD of 0.0002. `network.model.glimpses` shows this. Whether it would
+recover, or avoid this with the published batch, is unknown. Three controls suggest that the code is sound:
 - The authors' own OCRA, trained from the same weights on SD, sits on the same plateau over 2,560 images.
 - With the same settings and contours, it tells near pairs from far ones after 5,120 images, at 97.8%
   [96.1, 98.9]. That study is controls/ocra-near-far.yaml.

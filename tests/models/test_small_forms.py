@@ -11,6 +11,7 @@ from written_runs import hits, write_run
 
 import cogrel
 from cogrel._support.files import file_digest
+from cogrel.models.architectures.gamr import GuidedController
 from cogrel.models.catalogue import cards, split_settings
 from cogrel.models.layers.ink import GRID, InkEncoder, far_apart
 from cogrel.models.slots.weights import slot_weights_file
@@ -104,6 +105,17 @@ def test_the_report_lists_the_departures(tmp_path):
     write_run(tmp_path, "ocra-small", {"original": hits(0.9)})
     page = cogrel.report(tmp_path, audit="none").read_text()
     assert "ocra-small is not the published ocra." in page and "It takes 3 glimpses" in page
+
+
+@pytest.mark.parametrize("average", [True, False])
+def test_a_gamr_that_averages_is_unmoved_by_the_size_of_its_feature_map(average):
+    torch.manual_seed(0)
+    sizes = {"steps": 3, "hidden": 16, "heads": 2, "dropout": 0.0}
+    controller, tokens = (
+        GuidedController(8, 2, context_norm=False, average=average, **sizes),
+        torch.randn(3, 5, 8),
+    )
+    assert torch.allclose(controller(tokens), controller(tokens.repeat(1, 4, 1)), atol=1e-5) == average
 
 
 def test_an_ocra_that_starts_wide_first_looks_at_the_whole_image():
