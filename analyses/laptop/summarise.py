@@ -14,11 +14,13 @@ Images and minutes count a run's epochs, shaping included. Drawing the stimuli, 
 ocrabs-small add one to three minutes.
 
 In the stored counts:
-- The minutes are from one thread of a 2.6 GHz Xeon whose other core was busy. In the rich regime, all but
-  ocrabs-small ran on MTS on a busy, slower AMD EPYC. These ran on a faster AMD EPYC (Zen 4): gamr-small on
-  SOSD and RMTS, and seeds 1 and 2 on SD of all but ocrabs-small.
-- The recipes were chosen with seed 0, which is among the runs. On stimuli that played no part in that choice
-  (stimulus_seed: 7351), one run of each of the six learned MTS to between 98.2 and 99.8%.
+- The minutes are from one thread of a 2.6 GHz Xeon whose other core was busy. These ran on a faster AMD EPYC
+  (Zen 4): all of gamr-small; rvit-small on MTS; ocra-small on SD; seeds 3 and 4; seed 1 of resnet-small on
+  SOSD; and seeds 1 and 2 on SD of all but ocrabs-small. In the rich regime, resnet-small, sa-rn-small and
+  ocra-small ran on a busy, slower EPYC.
+- The recipes were chosen with seed 0, which is among the runs. On stimuli that played no part in that choice,
+  one run of each learned MTS. With stimulus_seed: 48611, gamr-small reached 97.4%, but rvit-small only 82.2%.
+  With stimulus_seed: 7351, the other four reached between 98.2 and 99.8%.
 - On SD, rvit-small does better than the published RViT, but it was shaped on MTS first.
 """
 
