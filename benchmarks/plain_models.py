@@ -136,11 +136,12 @@ def gamr(model: Any, images: Tensor, labels: Tensor) -> Outcome:
     c = model.controller
     z = context_norm(c.norm, stock(model.encoder, images).flatten(2).mT)
     r, state, memory = torch.zeros_like(z[:, 0]), None, []
+    n = z.shape[1] if c.pool is torch.mean else 1
     for _ in range(c.steps):
         h, _ = state = c.lstm(r, state)
         q = c.query(h)[:, None]
-        w = c.attention_norm(z + c.dropout(c.attention(z, q, q)[0])).sum(1)
-        memory.append((z * w[:, None]).sum(1))
+        w = c.attention_norm(z + c.dropout(c.attention(z, q, q)[0])).sum(1) / n
+        memory.append((z * w[:, None]).sum(1) / n)
         r = c.gate(h).relu() * w.sum(1, keepdim=True) * torch.stack(memory).sum(0)
     relations = pair_sum(c.relations, torch.stack(memory, 1), itertools.product(range(c.steps), repeat=2))
     return scored(c.head(torch.cat([h, relations], 1)), labels)
