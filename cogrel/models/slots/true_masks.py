@@ -32,5 +32,5 @@ class TrueMaskEncoder(SlotEncoder):
         ink = (alone - background[:, :, None, None]).abs().mean(1) + 1e-6
         *found, attention = super().forward(alone, ink)
         vectors, features, positions = (each.view(*images.shape[:2], -1) for each in found)
-        masks = functional.adaptive_avg_pool2d(ink.unflatten(0, images.shape[:2]), attention.shape[2:])
+        masks = functional.adaptive_avg_pool2d(ink.unflatten(0, images.shape[:2]), attention.shape[-1])
         return Slots(vectors, features, positions, masks / masks.sum(1, keepdim=True))
