@@ -15,7 +15,7 @@ from cogrel.analysis.comparative.profiles import benchmarks
 from cogrel.analysis.comparative.published import OBJECT_MATCH, RUNGS
 from cogrel.analysis.comparative.scores import prepare
 from cogrel.analysis.comparative.tables import findings
-from cogrel.analysis.reading.filters import Where, conditions_of, exclusions, select
+from cogrel.analysis.reading.filters import Where, select
 from cogrel.analysis.reading.table import Reading, Source
 from cogrel.analysis.stats import Statistics
 from cogrel.analysis.stats.source import model_results
@@ -165,7 +165,7 @@ def compare(
     comparison = Comparison(
         folder=folder, results=results, groups=groups, people=people, criterion=criterion, margin=margin
     )
-    found = findings(comparison, notes, exclusions(conditions_of(where)))
+    found = findings(comparison, notes, request.reading.exclusions())
     if out is not None:
         from cogrel.analysis.comparative.drawing import draw
 

@@ -39,7 +39,7 @@ class Condition:
         return f"{self.column} {self.sign} {(' or ' if self.sign == '=' else ' and ').join(shown)}"
 
 
-def conditions_of(wanted: Where | None, columns: Sequence[str] = ()) -> list[Condition]:
+def conditions_of(wanted: Where | None, columns: Sequence[str]) -> list[Condition]:
     """Parse conditions. `columns` settles those whose column has a sign in its name, as in `age<5=yes`."""
     if isinstance(wanted, Mapping):
         return [Condition(name, "=", tuple(map(str, as_list(value)))) for name, value in wanted.items()]
@@ -61,11 +61,6 @@ def conditions_of(wanted: Where | None, columns: Sequence[str] = ()) -> list[Con
         else:
             lists.setdefault((name.strip().casefold(), sign), [name.strip()]).append(value.strip())
     return [Condition(name, sign, tuple(values)) for (_, sign), (name, *values) in lists.items()] + limits
-
-
-def exclusions(conditions: Sequence[Condition]) -> str:
-    """Return the sentence that a methods paragraph gains when rows were left out."""
-    return f" Only rows with {', and with '.join(map(str, conditions))} were analysed." if conditions else ""
 
 
 def select(table: pd.DataFrame, conditions: Sequence[Condition], notes: list[str]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -24,13 +24,22 @@ class Reading:
     sheet: str | int | Sequence[str | int] = ()
     encoding: str | None = None
     correct_value: object = ()
+    _applied: list[Condition] = field(default_factory=list)
 
     @property
     def right_answers(self) -> list[str]:
         return [] if self.correct_value is None else [str(value) for value in as_list(self.correct_value)]
 
     def conditions(self, table: pd.DataFrame) -> list[Condition]:
-        return conditions_of(self.where, list(table.columns))
+        """Return what `where` means for a table, which depends on the names of its columns."""
+        conditions = conditions_of(self.where, list(table.columns))
+        self._applied.extend(conditions)
+        return conditions
+
+    def exclusions(self) -> str:
+        """Return the sentence that a methods paragraph gains, once the tables have been read."""
+        kept = ", and with ".join(dict.fromkeys(map(str, self._applied)))
+        return f" Only rows with {kept} were analysed." if kept else ""
 
     def table(self, sources: Sequence[Source], scores: Sequence[str], notes: list[str]) -> pd.DataFrame:
         """Return the sources as one table of its own. `scores` are the names that its scores may have."""

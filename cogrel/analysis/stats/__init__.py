@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cogrel._support.lists import as_list
-from cogrel.analysis.reading.filters import Where, exclusions
+from cogrel.analysis.reading.filters import Where
 from cogrel.analysis.reading.table import Reading, Source
 from cogrel.analysis.stats import default, with_formula
 from cogrel.analysis.stats.options import read_options
@@ -151,5 +151,5 @@ def stats(
         found = default.analyse(table, stored_pools(sources[0]), options, notes)
     else:
         found = with_formula.analyse(table, options, notes)
-    found.methods += exclusions(reading.conditions(table))
+    found.methods += reading.exclusions()
     return found

@@ -173,6 +173,15 @@ def test_dates_empty_cells_and_odd_names(write, where, trials):
     assert group("lab.csv", where=where)[0] == [[1, trials, 1]]
 
 
+def test_the_methods_name_a_column_with_a_sign_in_it_as_it_was_filtered(write):
+    write("lab.csv", "subject,age<5,correct\na,yes,1\na,yes,0\nb,yes,1\nb,yes,0\nb,no,1\n")
+    for found in (
+        cogrel.compare(data="lab.csv", where="age<5=yes"),
+        cogrel.stats("lab.csv", where="age<5=yes", formula="correct ~ 1"),
+    ):
+        assert "Only rows with age<5 = yes were analysed." in " ".join(found.render().split())
+
+
 def test_where_chooses_among_models_when_there_are_no_data(tmp_path):
     write_run(tmp_path, "net", {"original": hits(1), "lines": hits(0.9), "arrows": hits(0.5)})
     found = cogrel.compare(tmp_path, where="condition!=arrows")
