@@ -136,7 +136,7 @@ def gamr(model: Any, images: Tensor, labels: Tensor) -> Outcome:
     c = model.controller
     z = context_norm(c.norm, stock(model.encoder, images).flatten(2).mT)
     r, state, memory = torch.zeros_like(z[:, 0]), None, []
-    n = z.shape[1] if c.pool is torch.mean else 1
+    n = z.shape[1] if c.average else 1
     for _ in range(c.steps):
         h, _ = state = c.lstm(r, state)
         q = c.query(h)[:, None]

@@ -37,7 +37,7 @@ class GuidedController(nn.Module):
         average: bool = False,
     ) -> None:
         super().__init__()
-        self.steps, self.pool = steps, torch.mean if average else torch.sum
+        self.steps, self.average = steps, average
         self.norm = ContextNorm(width) if context_norm else nn.Identity()
         self.lstm = nn.LSTMCell(width, hidden)
         self.query = nn.Linear(hidden, width)
@@ -60,15 +60,16 @@ class GuidedController(nn.Module):
             read = stored = torch.zeros_like(tokens[:, 0])
             state = None
             memory = []
+            pool = torch.mean if self.average else torch.sum
             for _ in range(self.steps):
                 state = self.lstm(read, state)
                 # With one key, as published, attention adds the same to every token and selects no location.
                 query = self.query(state[0])[:, None]
                 guidance = self.attention(tokens, query, query, need_weights=False)[0]
-                weights = self.pool(self.attention_norm(tokens + self.dropout(guidance)), 1)
+                weights = pool(self.attention_norm(tokens + self.dropout(guidance)), 1)
                 # Do not factor this sum. Normalised tokens add up to a multiple of the norm's bias, which
                 # starts at 0: only rounding noise opens the ReLUs of the relation network.
-                memory.append(self.pool(tokens * weights[:, None], 1))
+                memory.append(pool(tokens * weights[:, None], 1))
                 stored = stored + memory[-1]
                 read = self.gate(state[0]).relu() * weights.sum(1, keepdim=True) * stored
             assert state is not None
