@@ -15,6 +15,7 @@ tiny ResNet stands for timm. clip-vit is left out unless open_clip is installed.
     batch norm     each such layer, alone and in training mode, agrees with the CPU within 1%
     optimiser      a step from the same gradients agrees within 0.1%
     bf16           a training step in mixed precision is finite
+    replay         with COGREL_CUDA_GRAPHS=1, steps that are replayed give the gradients of ordinary ones
 
 Some networks magnify rounding errors. So each is also run on the CPU with errors of the device's size added
 to its layers, and the device may be off by ten times what that causes. Probabilities always pass within

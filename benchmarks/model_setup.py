@@ -58,7 +58,7 @@ def build(name: str, task: str, *, tiny: bool = False, **options: Any) -> Networ
     if fills_in_a_choice(name):
         info = TaskInfo(name=CHOICE_TASK, n_answers=4, n_objects=9, image_per_choice=True)
     torch.manual_seed(0)
-    return Network(constructor(info, **options), info)
+    return Network(constructor(info, **options), info, cuda_graph=card(name).cuda_graph)
 
 
 def batch(network: Network, size: int, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -7,6 +7,7 @@ of plain_models.py, in float32 and the default layout. A training step is the fo
 uint8 pixels, without the optimiser. Rates are trials a second in the best repeat: process time on one thread
 for a CPU, and synchronised wall time for a GPU. Memory is that of tensors in a training step, weights
 included. Only training is compiled, as in `evaluate`. Models get ready side by side, and are timed in turn.
+With COGREL_CUDA_GRAPHS=1, cogrel's training steps are replayed on CUDA, and the plain forms' are not.
 
 Compiling every model will probably take longer than the time limit, so name a few or raise --minutes.
 With --workers N it times N whole runs through `evaluate`, with one worker and with N.
@@ -38,6 +39,7 @@ from benchmarks import isolated, model_setup
 from benchmarks.plain_models import PLAIN
 from cogrel.models.network import Network, out_of_memory
 from cogrel.models.slots.autoencoder import SlotAutoencoder
+from cogrel.training.replay import STEPS_BEFORE_RECORDING, Replayer, can_replay
 
 CPU_BATCH = {"resnet50": 8, "clip-vit": 4, "rvit": 4, "gamr": 8, "ocra": 32, "esbn": 32}
 """Two for the other models of full size."""
@@ -49,8 +51,10 @@ FORMS = ("plain", "cogrel")
 
 class Form(NamedTuple):
     network: Network
-    train: Callable[[], None]
+    train: Callable[[], object]
     infer: Callable[[], object]
+    train_afresh: Callable[[], object]
+    """A step that is not replayed, and so shows the memory that it takes."""
 
 
 class Cell(NamedTuple):
@@ -97,7 +101,10 @@ def make_form(
     name: str, form: str, compiled: bool, arguments: argparse.Namespace, device: torch.device
 ) -> Form:
     """Both forms of a model get the same weights."""
-    network = model_setup.build(name, arguments.task, tiny=arguments.tiny)
+    # Like the plain form, ocra stays in training mode.
+    options = {"eval_after_first_batch": False} if name == "ocra" else {}
+    network = model_setup.build(name, arguments.task, tiny=arguments.tiny, **options)
+    network.cuda_graph &= form == "cogrel"
     network = network.to(device) if form == "plain" else model_setup.placed(network, device)
     pixels, labels = model_setup.batch(network, batch_size(name, arguments, device), device)
     loss = answer = plain_loss(name, network, device) if form == "plain" else network.loss
@@ -105,14 +112,21 @@ def make_form(
         answer = lambda pixels, _: network(pixels)  # noqa: E731
     if compiled:
         loss = torch.compile(loss, backend=arguments.backend)
-    mixed = partial(torch.autocast, device.type, torch.bfloat16, enabled=arguments.bf16 and form == "cogrel")
+    bf16 = arguments.bf16 and form == "cogrel"
+    mixed = partial(torch.autocast, device.type, torch.bfloat16, enabled=bf16)
+    replayer = Replayer(network) if network.cuda_graph and can_replay(device) else None
 
-    def train() -> None:
-        torch.set_flush_denormal(form == "cogrel")
-        network.train()
+    def step(pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         with mixed():
             value = loss(pixels, labels)[0]
         value.backward()
+        return value.detach(), labels
+
+    def train(replayer: Replayer | None) -> None:
+        torch.set_flush_denormal(form == "cogrel")
+        network.train()
+        if not (replayer and replayer.replay(step, "training", pixels, labels)):
+            step(pixels, labels)
         network.zero_grad()
 
     def infer() -> object:
@@ -121,7 +135,7 @@ def make_form(
         with torch.no_grad(), mixed():
             return answer(pixels, labels)
 
-    return Form(network, train, infer)
+    return Form(network, partial(train, replayer), infer, partial(train, None))
 
 
 def plain_loss(name: str, network: Network, device: torch.device) -> Callable[[Tensor, Tensor], Any]:
@@ -156,10 +170,10 @@ def peak_mebibytes(form: Form, device: torch.device) -> float:
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
         before = torch.cuda.memory_allocated(device)
-        form.train()
+        form.train_afresh()
         return (weights + torch.cuda.max_memory_allocated(device) - before) / 2**20
     with TensorMemory() as memory:
-        form.train()
+        form.train_afresh()
     return (weights + memory.peak) / 2**20
 
 
@@ -170,8 +184,8 @@ def measure(name: str, compiled: bool, arguments: argparse.Namespace, device: to
     for kind in FORMS if name in PLAIN else FORMS[1:]:
         try:
             forms[kind] = make_form(name, kind, compiled, arguments, device)
-            # The first steps choose or compile kernels.
-            for mode in modes * (1 if device.type == "cpu" else 2):
+            # The first steps choose, compile or record kernels.
+            for mode in modes * (1 if device.type == "cpu" else STEPS_BEFORE_RECORDING + 2):
                 getattr(forms[kind], mode)()
         except Exception as error:
             # It may yet fit, once it has the device to itself.

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import xarray as xr
@@ -45,6 +46,7 @@ from cogrel.results.records import RunRecord
 from cogrel.results.runs import RESPONSES, tests_of
 from cogrel.studies.pretraining.design import SLOTS
 from cogrel.training.device import describe_device, fast_arithmetic, seeded
+from cogrel.training.replay import STEPS_BEFORE_RECORDING, can_replay
 from cogrel.training.schedule import make_optimiser
 from cogrel.training.step import Stepper
 
@@ -53,7 +55,9 @@ _FLOAT32_ERROR, _TF32_ERROR = 2**-19, 2**-11
 _MARGIN = 10
 # A difference below the first always passes, and one above the second never does.
 _PROBABILITY_LIMITS, _GRADIENT_LIMITS = (1e-4, 0.02), (1e-2, 0.25)
+_REPLAY_LIMITS = 1e-4, 0.05
 _BATCH_NORM_TOLERANCE, _UPDATE_TOLERANCE = 1e-2, 1e-3
+_REPLAYS = 2
 
 
 def check_architecture(bench: Bench, name: str) -> Iterator[Line]:
@@ -71,6 +75,8 @@ def check_architecture(bench: Bench, name: str) -> Iterator[Line]:
                 yield attempt("batch norm", model.batch_norms_agree)
             yield attempt("optimiser", model.updates_agree)
             yield attempt("bf16", model.steps_in_bf16)
+            if can_replay(bench.device) and model_setup.card(name).cuda_graph:
+                yield attempt("replay", model.replays_agree)
 
 
 class Trained:
@@ -176,6 +182,35 @@ class Trained:
             figure += f"; a step waits for the device {_waits(step)} time(s)"
         return verdict(finite), figure
 
+    def replays_agree(self) -> Verdict:
+        """Some kernels add up in no fixed order, so two trainings with no replay set the tolerance."""
+        torch.backends.cudnn.deterministic = True
+        graph = torch.cuda.CUDAGraph
+        with mock.patch.object(graph, "replay", autospec=True, side_effect=graph.replay) as replays:
+            found, expected, again = (self._steps(cuda_graph) for cuda_graph in (True, False, False))
+        if replays.call_count < _REPLAYS:
+            return FAILED, f"only {replays.call_count} steps were replayed"
+        return _judge(relative(found, expected), relative(again, expected), _REPLAY_LIMITS)
+
+    def _steps(self, cuda_graph: bool) -> Tensor:
+        """Return the gradients of steps in training mode, each with other pixels, labels and weights."""
+        network = model_setup.placed(self._awake, self.device)
+        network.cuda_graph = cuda_graph
+        stepper, gradients = Stepper(network, self.recipe, self.device), list[Tensor]()
+        pixels, labels = (each.to(self.device) for each in self.trials)
+        with seeded(self.device, "replay"):
+            network.start_epoch(0)
+            # One more, since a model may change its mode in the first step.
+            for number in range(1 + STEPS_BEFORE_RECORDING + _REPLAYS):
+                moved = torch.empty_like(pixels).copy_(pixels.roll(number, -1))
+                stepper.accumulate(network.loss, moved, labels.roll(number))
+                if number > STEPS_BEFORE_RECORDING:
+                    gradients.append(_gradient_of(network))
+                with torch.no_grad():
+                    for each in _trainable(network).values():
+                        each *= 0.99
+        return torch.cat(gradients)
+
     @cached_property
     def _awake(self) -> Network:
         """With biases and gains off their initial values, at which a gradient can be all rounding error."""
@@ -229,8 +264,12 @@ class Trained:
         device, loss = _device_of(network), torch.compile(network.loss) if compiled else network.loss
         with fixed_slot_noise(network, 0):
             Stepper(network, self.recipe, device).accumulate(loss, *(each.to(device) for each in self.trials))
-        weights = _trainable(network).items()
-        return joined({name: torch.zeros_like(w) if w.grad is None else w.grad for name, w in weights})
+        return _gradient_of(network)
+
+
+def _gradient_of(network: Network) -> Tensor:
+    weights = _trainable(network).items()
+    return joined({name: torch.zeros_like(w) if w.grad is None else w.grad for name, w in weights})
 
 
 def _both_passes(layer: nn.Module, x: Tensor, pull: Tensor) -> list[Tensor]:

@@ -19,6 +19,8 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 import cogrel
 from benchmarks import isolated
 from benchmarks.checks.bench import CPU, FAILED, Bench, Line, Verdict, attempt, joined, verdict
+from cogrel.models import factory
+from cogrel.models.network import Network
 from cogrel.results.records import RunRecord
 from cogrel.results.runs import weights_file
 from cogrel.training.checkpoints import Checkpoints
@@ -58,7 +60,13 @@ def resumes(bench: Bench, folder: Path) -> Verdict:
 
 def _repeatable_run(bench: Bench, out: Path) -> list[RunRecord]:
     torch.backends.cudnn.deterministic = True
-    return bench.evaluate(_NOISY, out, _THREE_EPOCHS)
+    with _replaying():
+        return bench.evaluate(_NOISY, out, _THREE_EPOCHS)
+
+
+def _replaying() -> Any:
+    """Let steps be replayed wherever those of a built-in model would be."""
+    return mock.patch.object(factory, "Network", lambda *given, **_: Network(*given, cuda_graph=True))
 
 
 def _die_in_training(bench: Bench, out: Path) -> None:
@@ -91,7 +99,7 @@ def survives_lack_of_memory(bench: Bench, folder: Path) -> Verdict:
     settings = _THREE_EPOCHS | _SGD | {"batch_size": batch, "train_size": batch, "model.width": width}
     (whole,) = bench.evaluate(_STEADY, folder / "whole", settings)
     for number, limit in enumerate(_limits(bench.device, batch)):
-        with limit as how:
+        with limit as how, _replaying():
             (split,) = bench.evaluate(_STEADY, folder / f"split-{number}", settings)
         if split.training and (size := split.training.micro_batch):
             tolerance = _GPU_TOLERANCE if bench.device.type == "cuda" else _SPLIT_TOLERANCE

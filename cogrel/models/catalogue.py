@@ -38,6 +38,9 @@ class Card:
     """Whether it has no final layer, so that it is always a backbone."""
     trunk: str = ""
     """The part whose layers `model.layer` names, if the class only wraps a library's network."""
+    cuda_graph: bool = False
+    """Whether a training step may be recorded on CUDA and replayed. Its Python must then never depend on a
+    batch's values, or draw random numbers. The tests check this for each card that says so."""
     extends: str | None = None
     """A card whose settings apply first."""
     small_form_of: str | None = None

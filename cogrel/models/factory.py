@@ -113,7 +113,7 @@ class Architecture:
             if task.image_per_choice and getattr(self.constructor, "presentation", "scene") == "scene":
                 judge = self._construct(one_choice(task), options)
                 if judge.presentation == "scene":
-                    return Network(judge.model, task)
+                    return Network(judge.model, task, cuda_graph=judge.cuda_graph)
             network = self._construct(task, options)
         except CogrelError:
             raise
@@ -141,9 +141,9 @@ class Architecture:
         readout.check(self.name)
         model = self.constructor(**self.bound, **arguments)
         check_declarations(self.name, model)
-        network = Network(model, task)
         if not readout.reads_features:
-            return network
+            return Network(model, task, cuda_graph=self.card.cuda_graph)
+        network = Network(model, task)
         if self.card.head:
             model.set_submodule(self.card.head, nn.Identity())
         if readout.by_similarity or readout.layer is not None:

@@ -73,7 +73,14 @@ class Preprocessor(nn.Module):
 class Network(nn.Module):
     """A model with its preprocessing and its loss. The loops know models only through this class."""
 
-    def __init__(self, model: nn.Module, task: TaskInfo, preprocessing: Preprocessing | None = None) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        task: TaskInfo,
+        preprocessing: Preprocessing | None = None,
+        *,
+        cuda_graph: bool = False,
+    ) -> None:
         super().__init__()
         self.model = model
         self.task = task
@@ -81,6 +88,8 @@ class Network(nn.Module):
         self.preprocess = Preprocessor(preprocessing or getattr(model, "preprocessing", Preprocessing()))
         self.look_up: Callable[[Tensor], Tensor] | None = None
         """Gives what `model.encode` would for uint8 images, without repeating the work."""
+        self.cuda_graph = cuda_graph
+        """Whether its training steps may be replayed, as `Card.cuda_graph` says."""
 
     @property
     def one_image(self) -> bool:

@@ -19,6 +19,7 @@ from cogrel.training.checkpoints import Checkpoints
 from cogrel.training.device import random_states, seeded, set_random_states
 from cogrel.training.drift import cosines, trained_weights
 from cogrel.training.encodings import EncodedFeed
+from cogrel.training.replay import plain_attributes
 from cogrel.training.schedule import learning_rate, make_optimiser
 from cogrel.training.signals import Held, held_signals
 from cogrel.training.step import Stepper
@@ -26,8 +27,6 @@ from cogrel.training.testing import score
 
 Epoch = dict[str, float]
 """One row of a learning curve."""
-
-_PLAIN = (bool, int, float)
 
 
 class Training:
@@ -129,11 +128,7 @@ class Training:
                 "seconds": time.perf_counter() - start,
                 "augmentation": self._train.rng_state,
                 "random": random_states(stepper.device),
-                # Such as whether a layer is in training mode, or a count of steps.
-                "attributes": {
-                    name: {key: value for key, value in vars(module).items() if type(value) in _PLAIN}
-                    for name, module in stepper.network.named_modules()
-                },
+                "attributes": plain_attributes(stepper.network),
             }
 
         for inputs, labels in self._timed(self._train.load(batches[done:], rng)):

@@ -12,6 +12,7 @@ from cogrel._support.console import say
 from cogrel._support.errors import CogrelError
 from cogrel.models.network import Network, out_of_memory
 from cogrel.models.recipe import Recipe
+from cogrel.training.replay import Replayer, can_replay
 
 T = TypeVar("T")
 LossFunction = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
@@ -41,6 +42,8 @@ class Stepper:
         self.network, self.recipe, self.device = network, recipe, device
         self.micro_batch = recipe.micro_batch
         self._capacity = capacity
+        replays = network.cuda_graph and can_replay(device)
+        self._replayer = Replayer(network) if replays else None
 
     def accumulate(self, loss_of: LossFunction, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Leave the gradient of the batch's mean loss on the parameters. Return that loss and the logits."""
@@ -54,6 +57,14 @@ class Stepper:
 
         if self.micro_batch is None and self._capacity is not None and len(inputs) > self._capacity:
             self._split(self._capacity, len(inputs))
+        if self._replayer and self.micro_batch is None:
+            try:
+                if replayed := self._replayer.replay(backward, (loss_of, self.recipe), inputs, labels):
+                    return _joined([replayed])
+            except Exception as error:
+                if not out_of_memory(error):
+                    raise
+                self._replayer = None
         return _joined(self.in_parts(backward, inputs, labels))
 
     def measure(self, loss_of: LossFunction, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -96,6 +107,10 @@ class Stepper:
                     raise CogrelError(
                         f"The run ran out of memory on {self.device}, which it shared."
                     ) from error
+                if self._replayer:
+                    # A recording holds memory of its own, which must not be what splits a batch.
+                    self._replayer = None
+                    continue
                 largest = -(-len(inputs) // n_parts)
                 if largest == 1:
                     raise CogrelError(

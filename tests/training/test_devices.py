@@ -26,6 +26,8 @@ from cogrel.training.cost import _gpu_bytes
 from cogrel.training.device import choose_device, to_device
 from cogrel.training.step import Stepper, shared_by
 
+TASK = cogrel.TaskInfo(name="", n_answers=2, n_objects=2, height=8, width=8)
+
 
 @pytest.fixture
 def gpus(monkeypatch):
@@ -96,7 +98,7 @@ def test_on_mps_channels_are_never_last_in_memory(monkeypatch, as_mps):
     assert [needs_plain_layout(torch.device(kind)) for kind in ("mps", "cuda", "cpu")] == [True, False, False]
     if as_mps:
         monkeypatch.setattr(network_module, "_PLAIN_LAYOUT_DEVICES", ("cpu",))
-    network = Network(Layouts(), cogrel.TaskInfo(name="", n_answers=2, n_objects=2, height=8, width=8))
+    network = Network(Layouts(), TASK)
     to_device(network, torch.device("cpu"))
     network(network.example_pixels(2))
     assert network.model.plain == [as_mps] * 3
@@ -168,7 +170,7 @@ def test_no_gpu_is_shared_unasked_if_a_worker_would_compute_otherwise_or_not_at_
 )
 def test_the_peak_of_a_few_trials_is_scaled_to_a_whole_pass(monkeypatch, changes, split, peak):
     monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda device: 1000)
-    stepper = Stepper(nn.Linear(4, 2), Recipe(batch_size=64, **changes), torch.device("cuda"))
+    stepper = Stepper(Network(nn.Linear(4, 2), TASK), Recipe(batch_size=64, **changes), torch.device("cuda"))
     stepper.micro_batch = split
     # Adam keeps two numbers of four bytes for each of the ten weights.
     assert _gpu_bytes(stepper, 16) == (peak and peak + 80)
@@ -182,7 +184,7 @@ def test_a_run_that_shares_a_gpu_never_splits_its_batch():
 
     def parts(sharers, device):
         with shared_by(sharers, device):
-            return Stepper(nn.Identity(), Recipe(), torch.device(device)).in_parts(
+            return Stepper(Network(nn.Identity(), TASK), Recipe(), torch.device(device)).in_parts(
                 needs_small_parts, torch.ones(4)
             )
 
