@@ -104,7 +104,6 @@ def make_form(
     # Like the plain form, ocra stays in training mode.
     options = {"eval_after_first_batch": False} if name == "ocra" else {}
     network = model_setup.build(name, arguments.task, tiny=arguments.tiny, **options)
-    network.cuda_graph &= form == "cogrel"
     network = network.to(device) if form == "plain" else model_setup.placed(network, device)
     pixels, labels = model_setup.batch(network, batch_size(name, arguments, device), device)
     loss = answer = plain_loss(name, network, device) if form == "plain" else network.loss
@@ -114,7 +113,7 @@ def make_form(
         loss = torch.compile(loss, backend=arguments.backend)
     bf16 = arguments.bf16 and form == "cogrel"
     mixed = partial(torch.autocast, device.type, torch.bfloat16, enabled=bf16)
-    replayer = Replayer(network) if network.cuda_graph and can_replay(device) else None
+    replayer = Replayer(network) if form == "cogrel" and network.cuda_graph and can_replay(device) else None
 
     def step(pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         with mixed():
