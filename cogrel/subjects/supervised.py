@@ -18,6 +18,7 @@ from cogrel._support.tables import write_table
 from cogrel.identity.fingerprints import OUTPUT
 from cogrel.identity.networks import output_parts
 from cogrel.models.contract import TaskInfo
+from cogrel.models.layers.ink import InkEncoder
 from cogrel.models.network import Network
 from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
@@ -235,10 +236,21 @@ class SupervisedNetwork(NetworkSubject):
         )
 
     def _blindness(self, network: Network, condition: Condition) -> list[str]:
-        if not (network.preprocess.steps.grey and condition.stream and condition.stream.needs_colour):
+        """Say where a low score would come from what the network can see, and not from what it learned."""
+        if not condition.stream:
             return []
-        fix = " Set model.grey=false." if "grey" in self.architecture.options else ""
-        return [f"{self.architecture.name} sees only grey, and these trials have relations of colour.{fix}"]
+        name, task, notices = self.architecture.name, condition.stream.task.spec, []
+        if network.preprocess.steps.grey and condition.stream.needs_colour:
+            fix = " Set model.grey=false." if "grey" in self.architecture.options else ""
+            notices.append(f"{name} sees only grey, and these trials have relations of colour.{fix}")
+        seeks_ink = any(isinstance(layer, InkEncoder) for layer in network.modules())
+        if seeks_ink and (task.camera or task.background != (255, 255, 255)):
+            notices.append(
+                f"{name} looks for dark objects on white, and takes this background for part of them."
+            )
+        elif self.options.get("true_masks") and task.camera:
+            notices.append(f"With model.true_masks, {name} takes the floor's shading for part of an object.")
+        return notices
 
     def describe(self) -> Description:
         recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}

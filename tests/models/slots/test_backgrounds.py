@@ -1,0 +1,28 @@
+"""A model that finds objects by their ink says when the background would pass for ink."""
+
+import pandas as pd
+import pytest
+
+BRIEF = "--train-size 4 --test-size 2 --epochs 1 --set epoch_size=4 --set validation_size=2 --set shaping=[]"
+
+
+def notices(shell, options):
+    shell(f"evaluate --task task.yaml {options} {BRIEF} --out out")
+    return pd.read_csv("out/results.csv", keep_default_na=False).set_index("subject")["notices"]
+
+
+@pytest.mark.parametrize(("background", "noticed"), [("[128, 128, 128]", True), ("white", False)])
+def test_slots_for_ink_need_a_white_background(background, noticed, write, shell, no_figures):
+    write("task.yaml", f"kind: task\nextends: sd\nbackground: {background}\n")
+    found = notices(shell, "--model ocrabs-small --model sa-rn-small --model ocra-small --test-family filled")
+    expected = {"ocrabs-small": noticed, "sa-rn-small": noticed, "ocra-small": False}
+    assert found.str.contains("dark objects on white").to_dict() == expected
+
+
+def test_true_masks_need_a_background_without_shading(write, shell, no_figures):
+    pytest.importorskip("mitsuba")
+    write("task.yaml", "kind: task\nextends: sd\nresolution: 32\ncamera: {samples: 1}\n")
+    model = "--model slot-rn --set model.pretrained=false --set model.resolution=16 --set model.width=8"
+    solids = "--train-family clevr-art/train --test-family clevr-art/test"
+    found = notices(shell, f"{model} {solids} --set model.true_masks=true")
+    assert "takes the floor's shading" in found["slot-rn"]
