@@ -19,6 +19,9 @@ In the stored counts:
   seed 0 of SD for resnet-small and sa-rn-small; seed 0 of SOSD and RMTS for resnet-small; and SD and SOSD for
   ocrabs-small. In the rich regime, resnet-small, sa-rn-small and ocra-small ran on a busy, slower EPYC,
   and seed 0 of ocrabs-small on the Xeon.
+- Six of the Xeon's runs were repeated on the EPYC with the same seed, and those repeats are not counted.
+  Original stayed within 1 point. The held-out mean stayed within 2 points in five of them, but rose by 8
+  for sa-rn-small on SD.
 - The recipes were chosen with seeds that are among the runs. Four were revised because test scores on
   Original were low: rvit-small's for MTS, ocra-small's for SD, gamr-small's for SOSD and RMTS, and
   ocrabs-small's for RMTS. The new settings were judged on validation trials.
@@ -36,7 +39,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from scipy.stats import spearmanr
+from scipy.stats import spearmanr, ttest_ind
 
 import cogrel
 
@@ -115,13 +118,26 @@ def cell_table(counts: pd.DataFrame, paper: pd.Series) -> pd.DataFrame:
     return in_order(pd.DataFrame.from_dict(rows, orient="index").rename_axis(CELL))
 
 
+def gain(runs: pd.DataFrame) -> str:
+    """Give rich minus plain training, with Welch's 95% interval, from a cell's percentage in each run."""
+    rich, plain = (runs.loc[runs["suite"] == suite, "percent"] for suite in ("premack-rich", "premack"))
+    if rich.empty or plain.empty:
+        return ""
+    difference = f"{rich.mean() - plain.mean():+.1f}"
+    if min(len(rich), len(plain)) < 2:
+        return difference
+    low, high = ttest_ind(rich, plain, equal_var=False).confidence_interval()
+    return f"{difference} [{low:.1f}, {high:.1f}]"
+
+
 def rich_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """Compare the regimes on the families that neither trains on."""
+    """Compare the regimes on the families that neither trains on, in the runs that learned."""
     rich = counts[counts["suite"] == "premack-rich"]
     table = cell_table(rich, pd.Series()).drop(columns="published")
-    plain = by_family(counts[counts["suite"] == "premack"])
-    same = plain.reindex(columns=rich.loc[~rich["trained"], "condition"].unique()).mean(axis=1)
-    return table.assign(**{"the same, after Original alone": same.map("{:.1f}".format)}).fillna("")
+    held_out = counts["condition"].isin(rich.loc[~rich["trained"], "condition"])
+    runs = counts[held_out & counts["learned"]].groupby(RUN, as_index=False)["percent"].mean()
+    gains = {cell: gain(own) for cell, own in runs.groupby(CELL)}
+    return table.assign(gain=[gains.get(cell, "") for cell in table.index])
 
 
 def rank_correlation(ours: pd.Series, theirs: pd.Series) -> str:

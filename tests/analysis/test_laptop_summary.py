@@ -45,6 +45,22 @@ def test_planted_means_come_back_and_runs_that_did_not_learn_stay_out_of_them(su
     assert summarise(tmp_path / "summary/counts.csv") == printed
 
 
+def test_the_gain_of_rich_training_is_on_the_families_that_neither_regime_trains_on(summarise, tmp_path):
+    runs = [("premack", seed, 95, held_out) for seed, held_out in enumerate([60, 62, 64])]
+    runs += [("premack-rich", seed, 95, held_out) for seed, held_out in enumerate([70, 72, 74])]
+    runs += [("premack-rich", 3, 50, 50)]
+    rows = []
+    for suite, seed, original, held_out in runs:
+        run = {"suite": suite, "task": "mts", "model": "gamr-small", "seed": seed, "learned": original > 80}
+        rich = suite == "premack-rich"
+        families = [("original", True, original), ("lines", rich, original if rich else 40)]
+        families += [("rectangles", False, held_out - 1), ("connected-circles", False, held_out + 1)]
+        rows += [run | {"condition": name, "trained": seen, "n_correct": n} for name, seen, n in families]
+    pd.DataFrame(rows).assign(chance=0.5, n_trials=100, images=1, minutes=1).to_csv(tmp_path / "planted.csv")
+    # The standard error is 2 * sqrt(2 / 3), and t is 2.776 with 4 degrees of freedom.
+    assert "| +10.0 [5.5, 14.5] |" in summarise(tmp_path / "planted.csv")
+
+
 def test_a_run_with_a_changed_setting_is_not_the_studys(summarise, tmp_path):
     write(tmp_path / "runs", "gamr-small", 0.95, 0.8, changed={"epochs": 1})
     with pytest.raises(cogrel.CogrelError, match="no setting changed"):
