@@ -68,6 +68,10 @@ class Recipe:
     """The number of trials in each test condition. If unset, the suite decides."""
     shaping: tuple[int | str | dict[str, Any], ...] = ()
     """Easier stages to train on first, written as a suite's `stages` are. No test follows them."""
+    mix_families: bool = False
+    """Whether each batch draws on all the training families. If false, they take turns, one batch each. A
+    network with batch normalisation can then come to depend on each family's own statistics, and score far
+    less in tests than in training."""
 
     def epoch_trials(self, n_train: int) -> int:
         """Return about how many trials an epoch trains on, when the training sets hold `n_train`."""

@@ -180,9 +180,7 @@ class SuiteSpec(Spec):
     tasks: Annotated[OneOrMore[str], Field(min_length=1)]
     """The tasks. Each is trained in a run of its own."""
     train: Annotated[OneOrMore[str], Field(min_length=1)]
-    """The training families, which take turns, one batch each. A network with batch normalisation can then
-    come to depend on each family's own statistics, and score far less in tests than in training. To mix
-    objects within a batch, make them `variants` of one family."""
+    """The training families. They take turns, one batch each, unless the setting `mix_families` is true."""
     test: Annotated[OneOrMore[ConditionSpec], Field(min_length=1)]
     """The test conditions. The simplest condition is the name of a family."""
     factors: dict[str, Factor] = Field(default_factory=dict)

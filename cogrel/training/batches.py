@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cogrel._support.errors import CogrelError
 from cogrel.models.network import Network
 
 _FLIP_AXES = {"flip-vertical": 1, "flip-horizontal": 2}
@@ -34,6 +35,26 @@ class TrialSet(Protocol):
 
     def images(self, indices: NDArray[np.int64]) -> NDArray[np.uint8]:
         """Return (trial, image, y, x, channel). A set that is trained on with jitter also takes `rng`."""
+
+
+class Pooled:
+    """Several sets as one, so that a batch can mix them."""
+
+    def __init__(self, sets: Sequence[TrialSet]) -> None:
+        self._sets = sets
+        self._starts = np.cumsum([0, *(len(trials.labels) for trials in sets)])
+        self.labels = np.concatenate([trials.labels for trials in sets])
+        if len({trials.images(np.arange(1)).shape for trials in sets}) > 1:
+            raise CogrelError("Images of different sizes cannot share a batch. Set mix_families=false.")
+
+    def images(self, indices: NDArray[np.int64], **moves: Any) -> NDArray[np.uint8]:
+        sources = np.searchsorted(self._starts, indices, side="right") - 1
+        parts = [
+            self._sets[source].images(indices[sources == source] - self._starts[source], **moves)
+            for source in np.unique(sources)
+        ]
+        # The parts are sorted by source, so this puts the trials back in the order of `indices`.
+        return np.concatenate(parts)[sources.argsort(kind="stable").argsort()]
 
 
 class Batch(NamedTuple):

@@ -14,7 +14,7 @@ from torch import Tensor
 from cogrel._support.console import progress, say
 from cogrel._support.errors import CogrelError
 from cogrel.results.learning import KEPT_BY
-from cogrel.training.batches import Batch, Feed, PixelFeed, TrialSet, endless, shuffled
+from cogrel.training.batches import Batch, Feed, PixelFeed, Pooled, TrialSet, endless, shuffled
 from cogrel.training.checkpoints import Checkpoints
 from cogrel.training.device import random_states, seeded, set_random_states
 from cogrel.training.drift import cosines, trained_weights
@@ -46,6 +46,8 @@ class Training:
         self._checkpoints = Checkpoints(checkpoint) if checkpoint else None
         self._held = Held()
         network, recipe, device = stepper.network, stepper.recipe, stepper.device
+        if recipe.mix_families:
+            train_sets = [Pooled(train_sets)]
         train = PixelFeed(network, train_sets, device, augment if recipe.augment else ())
         validation = PixelFeed(network, validation_sets, device)
         self._train: Feed = train
