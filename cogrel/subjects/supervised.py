@@ -18,7 +18,6 @@ from cogrel._support.tables import write_table
 from cogrel.identity.fingerprints import OUTPUT
 from cogrel.identity.networks import output_parts
 from cogrel.models.contract import TaskInfo
-from cogrel.models.layers.ink import InkEncoder
 from cogrel.models.network import Network
 from cogrel.models.slots.weights import pretraining_families
 from cogrel.protocols.conditions import Condition
@@ -34,6 +33,7 @@ from cogrel.subjects.embedding_cost import shown_condition, shown_stream
 from cogrel.subjects.embeddings import Embeddings, attach_embeddings
 from cogrel.subjects.interface import Assignment, Description, Forecast, Responses
 from cogrel.subjects.network_cost import forecast_run, measure_network
+from cogrel.subjects.network_notices import batch_dependence, blindness
 from cogrel.subjects.network_subject import NetworkSubject, describe_network
 from cogrel.subjects.stored_networks import CPU, changes_since, restore, save_weights
 from cogrel.training.batches import PixelFeed
@@ -232,25 +232,8 @@ class SupervisedNetwork(NetworkSubject):
             responses=scores.responses,
             probabilities=scores.probabilities,
             record={"device": describe_device(device)},
-            notices=self._blindness(network, condition),
+            notices=blindness(self, network, condition) + batch_dependence(self, network, assignment),
         )
-
-    def _blindness(self, network: Network, condition: Condition) -> list[str]:
-        """Say where a low score would come from what the network can see, and not from what it learned."""
-        if not condition.stream:
-            return []
-        name, task, notices = self.architecture.name, condition.stream.task.spec, []
-        if network.preprocess.steps.grey and condition.stream.needs_colour:
-            fix = " Set model.grey=false." if "grey" in self.architecture.options else ""
-            notices.append(f"{name} sees only grey, and these trials have relations of colour.{fix}")
-        seeks_ink = any(isinstance(layer, InkEncoder) for layer in network.modules())
-        if seeks_ink and (task.camera or task.background != (255, 255, 255)):
-            notices.append(
-                f"{name} looks for dark objects on white, and takes this background for part of them."
-            )
-        elif self.options.get("true_masks") and task.camera:
-            notices.append(f"With model.true_masks, {name} takes the floor's shading for part of an object.")
-        return notices
 
     def describe(self) -> Description:
         recipe = {key: value for key, value in dataclasses.asdict(self.recipe).items() if key != "test_size"}
