@@ -17,8 +17,8 @@ In the stored counts:
 - The minutes are from one thread of an AMD EPYC (Zen 4) whose other core was busy, with these exceptions.
   A slower 2.6 GHz Xeon ran seeds 0 to 2 of MTS for resnet-small, sa-rn-small, ocra-small and ocrabs-small;
   seed 0 of SD for resnet-small and sa-rn-small; seed 0 of SOSD and RMTS for resnet-small; and SD and SOSD for
-  ocrabs-small. In the rich regime, resnet-small, sa-rn-small and ocra-small ran on a busy, slower EPYC,
-  and seed 0 of ocrabs-small on the Xeon.
+  ocrabs-small. In the rich regime's MTS, seed 0 of sa-rn-small ran on a busy, slower EPYC, and seed 0 of
+  ocrabs-small on the Xeon. Some runs shared their core with other work, so minutes are processor time.
 - Six of the Xeon's runs were repeated on the EPYC with the same seed, and those repeats are not counted.
   Original stayed within 1 point. The held-out mean stayed within 2 points in five of them, but rose by 8
   for sa-rn-small on SD.
