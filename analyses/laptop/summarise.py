@@ -225,8 +225,10 @@ def markdown(table: pd.DataFrame) -> str:
 
 def main(sources: list[Path], out: Path) -> None:
     counts = pd.concat(map(read_counts, sources)).drop_duplicates([*RUN, "condition"], keep="last")
+    # The order of a sum can decide how it rounds, so it must not depend on the order of the sources.
+    counts = counts.sort_values(RUN, kind="stable")
     out.mkdir(parents=True, exist_ok=True)
-    counts.sort_values(RUN, kind="stable").to_csv(out / "counts.csv", index=False)
+    counts.to_csv(out / "counts.csv", index=False)
     counts = counts.assign(percent=100 * counts["n_correct"] / counts["n_trials"]).reset_index(drop=True)
     plain, paper = counts[counts["suite"] == "premack"], published("test_accuracy_pct")["ood_mean"]
     if not plain["learned"].any():
