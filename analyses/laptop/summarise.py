@@ -18,7 +18,7 @@ In the stored counts:
   A slower 2.6 GHz Xeon ran seeds 0 to 2 of MTS for resnet-small, sa-rn-small, ocra-small and ocrabs-small;
   seed 0 of SD for resnet-small and sa-rn-small; seed 0 of SOSD and RMTS for resnet-small; and SD and SOSD for
   ocrabs-small. In the rich regime's MTS, seed 0 of sa-rn-small ran on a busy, slower EPYC, and seed 0 of
-  ocrabs-small on the Xeon. Some runs shared their core with other work, so minutes are processor time.
+  ocrabs-small on the Xeon. Some runs shared their core with other work, so most minutes are processor time.
 - Six of the Xeon's runs were repeated on the EPYC with the same seed, and those repeats are not counted.
   Original stayed within 1 point. The held-out mean stayed within 2 points in five of them, but rose by 8
   for sa-rn-small on SD.
@@ -178,7 +178,8 @@ def draw_families(axes: Axes, families: pd.DataFrame, means: pd.DataFrame, cells
             Rectangle((x - 0.44, y - 0.42), 0.88, 0.84, fill=False, color="#e69f00", linewidth=1.8)
         )
     for y in np.flatnonzero(table["original"].isna()):
-        axes.text(-0.3, y, f"did not learn: {cells['trained on'].iloc[y]}% on Original", va="center", size=8)
+        mean = cells["trained on"].iloc[y].split()[0]
+        axes.text(-0.3, y, f"did not learn: {mean}% on Original", va="center", size=8)
     tasks = table.index.get_level_values("task")
     axes.hlines(np.flatnonzero(tasks[1:] != tasks[:-1]) + 0.5, -0.5, table.shape[1] - 0.5, "w", linewidth=4)
     axes.vlines([0.5, families.shape[1] - 0.5], -0.5, len(table) - 0.5, "w", linewidth=4)
