@@ -54,6 +54,15 @@ class Acquisition(NamedTuple):
 ACQUISITION = ("validation_accuracy", "criterion", "trials_to_criterion", "trials_trained")
 
 
+def read_stages(run: Path) -> dict[str, list[dict[str, str]]]:
+    """Return the epochs of a run's curve, in order, by the slug of each stage's name."""
+    stages: dict[str, list[dict[str, str]]] = {}
+    with (run / CURVE).open(encoding="utf-8", newline="") as file:
+        for epoch in csv.DictReader(file):
+            stages.setdefault(slug(epoch.get("stage", "")), []).append(epoch)
+    return stages
+
+
 def read_acquisitions(run: Path, keep: str, criteria: list[float | None]) -> dict[str, Acquisition]:
     """Return how each tested stage went, by the slug of its name.
 
@@ -61,12 +70,9 @@ def read_acquisitions(run: Path, keep: str, criteria: list[float | None]) -> dic
     out. The last stage is also stored under "". The result is empty if there is no curve to read.
     """
     column, sign = KEPT_BY[keep]
-    stages: dict[str, list[dict[str, str]]] = {}
     found, start = {}, 0.0
     try:
-        with (run / CURVE).open(encoding="utf-8", newline="") as file:
-            for epoch in csv.DictReader(file):
-                stages.setdefault(slug(epoch.get("stage", "")), []).append(epoch)
+        stages = read_stages(run)
         for (name, epochs), criterion in zip([*stages.items()][-len(criteria) :], criteria, strict=False):
             kept = max(epochs, key=lambda epoch: sign * float(epoch[column]))
             curve = [(float(e["trials_seen"]) - start, float(e["validation_accuracy"])) for e in epochs]

@@ -232,7 +232,10 @@ class SupervisedNetwork(NetworkSubject):
             responses=scores.responses,
             probabilities=scores.probabilities,
             record={"device": describe_device(device)},
-            notices=blindness(self, network, condition) + batch_dependence(self, network, assignment),
+            notices=[
+                *blindness(self, network, condition, trials),
+                *batch_dependence(self, network, assignment, condition),
+            ],
         )
 
     def describe(self) -> Description:

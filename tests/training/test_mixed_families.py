@@ -91,3 +91,18 @@ def test_a_network_that_needs_each_familys_statistics_is_noticed_unless_mixing_d
     assert curve["train_accuracy"].iloc[-1] == pytest.approx(training, abs=0.1)
     assert results["accuracy"].mean() == pytest.approx(tested, abs=0.1)
     assert results["notices"].str.contains("mix_families=true").tolist() == [noticed] * len(families)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_only_the_stage_whose_families_took_turns_is_noticed(order, write, no_figures):
+    write("task.yaml", BIG_OR_SMALL)
+    stages = ["{name: NA, train: [original, filled]}", "{name: one, train: original}"][::order]
+    suite = f"kind: suite\ntasks: task.yaml\ntrain: original\ntest: original\nstages: [{', '.join(stages)}]\n"
+    cogrel.evaluate(
+        out="out",
+        models=f"{write('more_ink.py', MORE_INK)}:MoreInk",
+        suites=str(write("suite.yaml", suite)),
+        settings={"stop_accuracy": None},
+    )
+    notices = pd.read_csv("out/results.csv", keep_default_na=False).set_index("stage")["notices"]
+    assert notices.str.contains("mix_families=true").to_dict() == {"NA": True, "one": False}

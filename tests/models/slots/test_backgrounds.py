@@ -19,6 +19,15 @@ def test_slots_for_ink_need_a_white_background(background, noticed, write, shell
     assert found.str.contains("dark objects on white").to_dict() == expected
 
 
+@pytest.mark.parametrize(("background", "noticed"), [("[255, 255, 200]", True), ("white", False)])
+def test_the_background_of_a_folder_is_read_from_its_images(background, noticed, write, shell, no_figures):
+    write("task.yaml", "kind: task\nextends: sd\n")
+    write("other.yaml", f"kind: task\nextends: sd\nbackground: {background}\n")
+    shell("generate other.yaml --family original -n 4 --out images")
+    found = notices(shell, "--model sa-rn-small --test-folder images")
+    assert ("dark objects on white" in found.iloc[-1]) == noticed
+
+
 def test_true_masks_need_a_background_without_shading(write, shell, no_figures):
     pytest.importorskip("mitsuba")
     write("task.yaml", "kind: task\nextends: sd\nresolution: 32\ncamera: {samples: 1}\n")
