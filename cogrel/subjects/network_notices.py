@@ -1,11 +1,13 @@
 """Notices for a trained network's low scores that may have another cause than what it learned."""
 
 import numpy as np
+import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from cogrel._support.files import slug
 from cogrel.models.layers.ink import InkEncoder
 from cogrel.models.network import Network
+from cogrel.models.slots.true_masks import border_colour
 from cogrel.protocols.conditions import Condition
 from cogrel.results.learning import CURVE, read_stages
 from cogrel.stimuli.storage.packed import PackedTrials
@@ -35,7 +37,8 @@ def blindness(
 def _on_white(trials: PackedTrials) -> bool:
     """Judge by the pixels, since a folder of images does not state its background."""
     spread = np.linspace(0, len(trials) - 1, _TRIALS_INSPECTED, dtype=np.int64)
-    return bool((np.median(trials.images(spread), axis=(2, 3)) == _WHITE).all())
+    images = torch.from_numpy(trials.images(spread)).flatten(0, 1).movedim(-1, 1)
+    return bool((border_colour(images) == _WHITE).all())
 
 
 def batch_dependence(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -19,6 +20,12 @@ def require_one_scene(task: TaskInfo) -> None:
         )
 
 
+def border_colour(images: Tensor) -> Tensor:
+    """Return the background of (image, channel, y, x), even where an object covers most of it."""
+    sides = images[:, :, 0], images[:, :, -1], images[..., 0], images[..., -1]
+    return torch.cat(sides, dim=2).median(2).values
+
+
 class TrueMaskEncoder(SlotEncoder):
     """Maps (batch, object, channel, y, x) to one slot for each object, with the weights of a slot encoder."""
 
@@ -28,8 +35,7 @@ class TrueMaskEncoder(SlotEncoder):
 
     def forward(self, images: Tensor, ink: Tensor | None = None) -> Slots:
         alone = images.flatten(0, 1)
-        background = alone.flatten(2).median(2).values
-        ink = (alone - background[:, :, None, None]).abs().mean(1) + 1e-6
+        ink = (alone - border_colour(alone)[:, :, None, None]).abs().mean(1) + 1e-6
         *found, attention = super().forward(alone, ink)
         vectors, features, positions = (each.view(*images.shape[:2], -1) for each in found)
         masks = functional.adaptive_avg_pool2d(ink.unflatten(0, images.shape[:2]), attention.shape[-1])

@@ -29,6 +29,16 @@ def test_each_slot_holds_the_pixels_of_its_own_object(name, options, family):
 
 
 @pytest.mark.parametrize(("name", "options"), ENCODERS)
+def test_an_object_that_covers_most_of_the_canvas_is_not_taken_for_the_background(name, options):
+    network = cogrel.create_model(name, task="sd", true_masks=True, **options)
+    pixels = torch.full((1, 2, 3, 128, 128), 255, dtype=torch.uint8)
+    pixels[0, 0, :, 8:120, 8:96] = 0
+    pixels[0, 1, :, 56:72, 104:120] = 0
+    held = functional.interpolate(network.model.slot_masks(network.preprocess(pixels)), 128)[0]
+    assert held[0, 16:112, 16:88].min() > 0.99 and held[1, 60:68, 108:116].min() > 0.99
+
+
+@pytest.mark.parametrize(("name", "options"), ENCODERS)
 def test_a_slot_is_where_its_object_is_and_knows_nothing_of_the_others(name, options):
     network = cogrel.create_model(name, task="mts", true_masks=True, **options)
     encoder, trials = network.model.encoder, list(cogrel.trials("mts", n=2))
