@@ -103,16 +103,18 @@ def not_learned_note(summary: pd.DataFrame) -> list[str]:
 
 
 def _who(rows: pd.DataFrame, summary: pd.DataFrame, details: Sequence[str] = ()) -> str:
-    """List the subjects of some rows of a summary, with their tasks if it has several."""
+    """List the subjects of some rows of a summary, with their tasks and suites if it has several."""
     several = len(summary[["suite", "task"]].drop_duplicates()) > 1
     names = rows["subject"] + (" on " + rows["task"] if several else "")
+    if summary["suite"].nunique() > 1:
+        names += " in " + rows["suite"]
     return listed(names + list(details) if details else names, 12)
 
 
 def caveats(summary: pd.DataFrame) -> list[str]:
     """Say what a reader must know before quoting these figures."""
     notes = not_learned_note(summary)
-    notes += notice_lines((r.task, r.condition, text) for r in summary.itertuples() for text in r.notices)
+    notes += notice_lines(summary.explode("notices").fillna({"notices": ""}))
     if summary["trained_at"].ne("").any():
         apart = re.findall(r"(\w+)=", " ".join(summary["trained_at"]))
         notes.append(f"Each level of {listed(apart)} has a run of its own.")

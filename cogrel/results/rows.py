@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
+
+import pandas as pd
 
 from cogrel._support.lists import listed
 from cogrel.results.records import RunRecord, Tested, TestRecord, describe_settings
+from cogrel.specs.factors import split_name
 
 SHARE = "share_"
 
@@ -37,12 +39,17 @@ def table_row(who: Tested, test: TestRecord) -> dict[str, Any]:
     return row | {"seed": "", "scale": "", "settings": ""} | outcome | person | untrained
 
 
-def notice_lines(rows: Iterable[tuple[str, str, str]]) -> list[str]:
-    """Give each notice once, from rows of task, condition and notices."""
+def notice_lines(table: pd.DataFrame) -> list[str]:
+    """Give each notice once, with the suite and the subjects wherever it is not true of them all."""
+    rows = table.assign(suite=table["suite"].map(lambda name: split_name(name)[0]))
+    several_suites = rows["suite"].nunique() > 1
     found: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for task, condition, notices in rows:
-        if notices:
-            found[condition, notices].append(task)
+    for (suite, task, condition), cell in rows.groupby(["suite", "task", "condition"], sort=False):
+        for notices, own in cell[cell["notices"] != ""].groupby("notices", sort=False):
+            details = [suite] if several_suites else []
+            if own["subject"].nunique() < cell["subject"].nunique():
+                details += [name for name in own["subject"].unique() if name not in notices.split()]
+            found[condition, notices].append(f"{task} ({listed(details)})" if details else task)
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (condition, notices), tasks in found.items():
         alike[listed(tasks), notices].append(condition)

@@ -5,7 +5,9 @@ import pytest
 from written_runs import hits, write_run
 
 import cogrel
+from cogrel.analysis.intervals import caveats, summarise
 from cogrel.results.learning import reaches_criterion, read_acquisitions
+from cogrel.results.store import results_table
 
 
 @pytest.mark.parametrize(("chance", "least"), [(0.5, 0.8), (0.25, 0.7)])
@@ -60,6 +62,37 @@ def test_statistics_say_what_they_did_with_such_runs_and_can_leave_them_out(tmp_
     )
     kept = chosen.tables["accuracy"]
     assert kept.loc[0, ["runs", "not_learned", "accuracy"]].tolist() == pytest.approx([2, 0, 0.85])
+
+
+def test_the_ladder_does_not_show_a_failure_to_learn_as_one_to_generalise(tmp_path):
+    for model, scores in {"stuck": (0.5, 0.5), "erratic": (0.5, 0.95), "narrow": (0.95, 0.95)}.items():
+        for seed, score in enumerate(scores):
+            write_run(
+                tmp_path, model, {"original": hits(score), "lines": hits(0.5)}, seed=seed, curve=[score]
+            )
+    ladder = cogrel.compare(tmp_path).tables["ladder"]
+    assert dict(ladder.loc[ladder["finding"].str.startswith("held-out"), ["who", "finding"]].values) == {
+        "stuck": "held-out: fail, did not learn, 2 runs only",
+        "erratic": "held-out: fail, 1 of 2 did not learn, 2 runs only",
+        "narrow": "held-out: fail, 2 runs only",
+    }
+
+
+def test_what_is_true_of_one_suite_or_model_is_not_said_of_the_others(tmp_path):
+    for suite, model, score in [
+        ("premack", "a", 0.9),
+        ("premack-rich", "a", 0.5),
+        ("premack-rich", "b", 0.9),
+    ]:
+        notices = {"notices": ["Its objects were in training."] if model == "b" else []}
+        conditions = {"original": hits(score), "lines": (hits(score), notices)}
+        write_run(tmp_path, model, conditions, suite=suite, curve=[score])
+    overlap = "lines, in sd (premack-rich, b): Its objects were in training."
+    failure, notice = caveats(summarise(results_table(tmp_path)))[:2]
+    assert failure.endswith(": a on sd in premack-rich (1 of 1 runs).") and notice == overlap
+    assert overlap in cogrel.stats(tmp_path).notes
+    compared = cogrel.compare(tmp_path).notes
+    assert overlap in compared and any(note.endswith(": a (premack-rich) on sd.") for note in compared)
 
 
 def test_a_run_with_no_curve_is_not_judged(tmp_path):

@@ -51,6 +51,8 @@ def entries(
                 text = f"{score.items}: {verdict}" if score.items else verdict
                 if kind == DATA and verdict in (PARTIAL, FAIL):
                     text += f", at a chance of {score.chance:.2f}"
+                if score.items == HELD_OUT and (failed := score.n_not_learned):
+                    text += ", did not learn" if failed == n else f", {failed} of {n} did not learn"
                 if n < FEW_LEVELS:
                     text += f", {n} {unit}s only" if n > 1 else f", {n} {unit} only"
                 found.append(LadderLine(kind, score.who, rung, verdict, text, score.scale))

@@ -53,8 +53,7 @@ def scale_notes(comparison: Comparison) -> list[str]:
 
 
 def _did_not_learn(score: Score) -> bool:
-    marked = "learned" in score.rows and score.rows["learned"].eq(False).any()
-    return bool(marked) or (score.items == TRAINED and score.low <= score.chance)
+    return score.n_not_learned > 0 or (score.items == TRAINED and score.low <= score.chance)
 
 
 def warnings_of(comparison: Comparison) -> list[str]:
@@ -72,7 +71,7 @@ def warnings_of(comparison: Comparison) -> list[str]:
             notes.append(f"{NO_SHARED_TRIALS}, so none is compared with {listed(alone)}.")
     if off := [score.task for score in comparison.models if not published.rung_of(score.task)]:
         notes.append(f"{NOT_ON_LADDER}, which has no such task: {listed(off)}.")
-    if unlearned := [score.who for score in comparison.models if score.final and _did_not_learn(score)]:
+    if unlearned := [f"{s.who} on {s.task}" for s in comparison.models if s.final and _did_not_learn(s)]:
         notes.append(
             "Some or all runs were not shown to have learned what they were trained on. They are included, "
             f"and their failure elsewhere is not one of generalisation: {listed(unlearned)}."

@@ -61,6 +61,12 @@ class Score:
     def sd(self) -> float:
         return float(self.values.std(ddof=1)) if len(self.values) > 1 else math.nan
 
+    @property
+    def n_not_learned(self) -> int:
+        """The number of runs that did not learn what they were trained on."""
+        rows = self.rows
+        return int(rows.loc[rows["learned"].eq(False), "run"].nunique()) if "learned" in rows else 0
+
     def verdict(self, criterion: float) -> str:
         if self.low >= criterion:
             return PASS

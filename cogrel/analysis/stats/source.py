@@ -174,8 +174,8 @@ def result_notices(table: pd.DataFrame) -> list[str]:
     """Repeat what `evaluate` found of each condition, such as its overlap with training."""
     if not is_results(table):
         return []
-    columns = (optional_labels(table, name) for name in ("task", "condition", "notices"))
-    return notice_lines(zip(*columns, strict=True))
+    names = ("subject", "suite", "task", "condition", "notices")
+    return notice_lines(pd.DataFrame({name: optional_labels(table, name) for name in names}))
 
 
 def is_results(table: pd.DataFrame) -> bool:

@@ -172,7 +172,7 @@ def _summarise(results: Path, before: set[Path]) -> None:
         write_summaries(results)
         table = results_table(results)
         write_accuracy_figure(table, results / FIGURE)
-        for line in notice_lines(table[["task", "condition", "notices"]].to_numpy()):
+        for line in notice_lines(table):
             say(f"Note: {line}")
 
 
