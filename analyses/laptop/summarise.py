@@ -14,14 +14,11 @@ Images and minutes count a run's epochs, shaping included. Drawing the stimuli, 
 ocrabs-small add one to three minutes.
 
 In the stored counts:
-- The minutes are from one thread of an AMD EPYC (Zen 4) whose other core was busy, with these exceptions.
-  A slower 2.6 GHz Xeon ran seeds 0 to 2 of MTS for resnet-small, sa-rn-small, ocra-small and ocrabs-small;
-  seed 0 of SD for resnet-small and sa-rn-small; seed 0 of SOSD and RMTS for resnet-small; and SD and SOSD for
-  ocrabs-small. In the rich regime's MTS, seed 0 of sa-rn-small ran on a busy, slower EPYC, and seed 0 of
-  ocrabs-small on the Xeon. Some runs shared their core with other work, so most minutes are processor time.
-- Six of the Xeon's runs were repeated on the EPYC with the same seed, and those repeats are not counted.
-  Original stayed within 1 point. The held-out mean stayed within 2 points in five of them, but rose by 8
-  for sa-rn-small on SD.
+- All runs used one thread of an AMD EPYC (Zen 4) whose other core was busy. Most were started singly and
+  timed in processor time. The command above accepts them as its own runs.
+- A seed fixes a run on one kind of processor only. 24 of the runs were also made on other processors, and
+  those are not counted. All learned on both. The trained score differed by at most 1 point in 22 of them,
+  and by 4 at most. The held-out mean differed by under 3 points in 23, but by 8 for sa-rn-small on SD.
 - The recipes were chosen with seeds that are among the runs. Four were revised because test scores on
   Original were low: rvit-small's for MTS, ocra-small's for SD, gamr-small's for SOSD and RMTS, and
   ocrabs-small's for RMTS. The new settings were judged on validation trials.
@@ -123,7 +120,7 @@ def gain(runs: pd.DataFrame) -> str:
     rich, plain = (runs.loc[runs["suite"] == suite, "percent"] for suite in ("premack-rich", "premack"))
     if rich.empty or plain.empty:
         return ""
-    difference = f"{rich.mean() - plain.mean():+.1f}"
+    difference = f"{rich.mean() - plain.mean():+z.1f}"
     if min(len(rich), len(plain)) < 2:
         return difference
     low, high = ttest_ind(rich, plain, equal_var=False).confidence_interval()
@@ -175,7 +172,7 @@ def draw_families(axes: Axes, families: pd.DataFrame, means: pd.DataFrame, cells
     high = published("test_accuracy_pct_lower_bound").reindex(index=table.index, columns=table.columns)
     for y, x in np.argwhere(high.notna()):
         axes.add_patch(
-            Rectangle((x - 0.44, y - 0.42), 0.88, 0.84, fill=False, color="#e69f00", linewidth=1.8)
+            Rectangle((x - 0.44, y - 0.42), 0.88, 0.84, fill=False, color="#e69f00", linewidth=1.8, zorder=3)
         )
     for y in np.flatnonzero(table["original"].isna()):
         mean = cells["trained on"].iloc[y].split()[0]
