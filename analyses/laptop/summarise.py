@@ -22,9 +22,9 @@ In the stored counts:
 - The recipes were chosen with seeds that are among the runs. Four were revised because test scores on
   Original were low: rvit-small's for MTS, ocra-small's for SD, gamr-small's for SOSD and RMTS, and
   ocrabs-small's for RMTS. The new settings were judged on validation trials.
-- On stimuli that played no part in those choices, each model had one run of MTS. With stimulus_seed: 48611,
-  gamr-small reached 97.4%. With 90217, rvit-small reached 98.8%. With 7351, the other four reached between
-  98.2 and 99.8%.
+- On stimuli that played no part in those choices (stimulus_seed: 60493), one run of MTS reached 99.0% for
+  resnet-small, 97.6 for gamr-small, 95.8 for rvit-small, 97.8 for sa-rn-small, 97.0 for ocra-small and 99.4
+  for ocrabs-small.
 - On SD, rvit-small does better than the published RViT, but it was shaped on MTS first.
 """
 
